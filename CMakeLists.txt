@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.24)
+project(sampan LANGUAGES CXX)
+
+option(SAMPAN_PYTHON "Build the Python extension" ON)
+option(SAMPAN_TESTS "Build the C++ tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+if(SAMPAN_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+endif()
+find_package(Threads REQUIRED)
+
+# Sets `variable` to the folder of a build dependency that came from PyPI.
+function(sampan_find_python_package variable package)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import ${package}; print(${package}.__path__[0])"
+    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} "${folder}" PARENT_SCOPE)
+endfunction()
+
+include(cmake/GenerateOperators.cmake)
+
+add_library(sampan_options INTERFACE)
+target_include_directories(sampan_options INTERFACE include src "${SAMPAN_GENERATED}")
+# Without contraction, a scalar expression gives the same bits on every processor. The simd folder switches it on.
+target_compile_options(sampan_options INTERFACE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+                       -Wmissing-declarations -fno-math-errno -ffp-contract=off)
+
+set(library_globs)
+foreach(layer core ir ops autograd passes formats runtime)
+  list(APPEND library_globs "src/${layer}/*.cpp")
+endforeach()
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_globs})
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/cpu/*.cpp)
+file(GLOB_RECURSE generated_sources "${SAMPAN_GENERATED}/*.cpp")
+list(APPEND library_sources ${kernel_sources} ${generated_sources})
+
+set(simd_sources ${library_sources})
+list(FILTER simd_sources INCLUDE REGEX "/kernels/cpu/simd/")
+list(FILTER library_sources EXCLUDE REGEX "/kernels/cpu/simd/")
+set_source_files_properties(src/kernels/cpu/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+add_library(sampan STATIC ${library_sources})
+target_link_libraries(sampan PUBLIC sampan_options Threads::Threads)
+sampan_find_python_package(json_package nlohmann_json)
+target_include_directories(sampan SYSTEM PRIVATE "${json_package}/include")
+
+include(cmake/InstructionSets.cmake)
+
+if(SAMPAN_PYTHON)
+  add_subdirectory(src/bindings)
+endif()
+if(SAMPAN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

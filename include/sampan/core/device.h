@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace sampan {
+
+enum class DeviceType : uint8_t { cpu, gpu };
+inline constexpr int kDeviceTypeCount = 2;
+
+struct Device {
+  DeviceType type = DeviceType::cpu;
+  int16_t index = 0;
+
+  bool operator==(const Device&) const = default;
+};
+
+inline std::string to_string(Device device) {
+  return device.type == DeviceType::cpu ? "cpu" : "gpu:" + std::to_string(device.index);
+}
+
+}  // namespace sampan

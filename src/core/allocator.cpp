@@ -1,0 +1,115 @@
+#include "sampan/core/allocator.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <mutex>
+
+#include "core/system.h"
+#include "sampan/core/error.h"
+
+namespace sampan {
+namespace {
+
+// Keeps freed blocks in lists by size, four sizes to a doubling, since fresh pages cost more than most kernels.
+class HostAllocator final : public Allocator {
+ public:
+  static HostAllocator& instance() {
+    // Never destroyed: tensors may outlive static destructors.
+    static HostAllocator* const allocator = [] {
+      const auto unlock = [] { instance().mutex_.unlock(); };
+      system::on_fork([] { instance().mutex_.lock(); }, unlock, unlock);
+      return new HostAllocator;
+    }();
+    return *allocator;
+  }
+
+  void* allocate(size_t bytes) override {
+    check(bytes <= kLargestBlock, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory.", bytes);
+    const size_t index = class_of(bytes);
+    const size_t size = size_of(index);
+    const std::lock_guard lock(mutex_);
+    void* block = free_[index] != nullptr ? pop(index) : allocate_fresh(size);
+    check(block != nullptr, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory; tensors hold {} bytes.",
+          bytes, statistics_.live_bytes);
+    ++statistics_.allocations;
+    statistics_.live_bytes += size;
+    statistics_.peak_live_bytes = std::max(statistics_.peak_live_bytes, statistics_.live_bytes);
+    return block;
+  }
+
+  void deallocate(void* block, size_t bytes) noexcept override {
+    const size_t index = class_of(bytes);
+    const size_t size = size_of(index);
+    const std::lock_guard lock(mutex_);
+    statistics_.live_bytes -= size;
+    if (statistics_.cached_bytes + size > kMostCached) return system::free_block(block, size);
+    free_[index] = new (block) FreeBlock{free_[index]};
+    statistics_.cached_bytes += size;
+  }
+
+  void trim() override {
+    const std::lock_guard lock(mutex_);
+    shrink_cache(0);
+  }
+
+  Statistics statistics() const override {
+    const std::lock_guard lock(mutex_);
+    return statistics_;
+  }
+
+ private:
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
+  static constexpr size_t kLargestBlock = size_t{1} << 47;
+  static constexpr size_t kMostCached = size_t{2} << 30;
+  static constexpr size_t kSlack = size_t{16} << 20;
+
+  // Classes 0 to 3 are 64 to 256 bytes; after them each doubling has four steps.
+  static size_t class_of(size_t bytes) {
+    const size_t last = bytes == 0 ? 0 : (bytes - 1) / kAlignment;
+    if (last < 4) return last;
+    const size_t shift = std::bit_width(last) - 3;
+    return 4 * shift + (last >> shift);
+  }
+  static size_t size_of(size_t index) {
+    return kAlignment * (index < 4 ? index + 1 : (index % 4 + 5) << (index / 4 - 1));
+  }
+
+  void* pop(size_t index) {
+    statistics_.cached_bytes -= size_of(index);
+    return std::exchange(free_[index], free_[index]->next);
+  }
+
+  // Live and cached memory together stay within half as much again as the most that was ever live.
+  void* allocate_fresh(size_t size) {
+    const size_t live = statistics_.live_bytes + size;
+    const size_t peak = std::max(statistics_.peak_live_bytes, live);
+    shrink_cache(peak + peak / 2 + kSlack - live);
+    if (void* block = system::allocate_block(size, kAlignment)) return block;
+    shrink_cache(0);
+    return system::allocate_block(size, kAlignment);
+  }
+
+  void shrink_cache(size_t bytes) {
+    for (size_t index = free_.size(); statistics_.cached_bytes > bytes && index-- > 0;) {
+      while (free_[index] != nullptr && statistics_.cached_bytes > bytes)
+        system::free_block(pop(index), size_of(index));
+    }
+  }
+
+  mutable std::mutex mutex_;
+  std::array<FreeBlock*, 160> free_{};
+  Statistics statistics_;
+};
+
+}  // namespace
+
+Allocator& allocator_for(Device device) {
+  check(device.type == DeviceType::cpu, "cannot use {}: this build of Sampan runs on the CPU only.", device);
+  return HostAllocator::instance();
+}
+
+}  // namespace sampan

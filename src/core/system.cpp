@@ -1,0 +1,79 @@
+#include "core/system.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <thread>
+
+namespace sampan::system {
+namespace {
+
+// Blocks this large are mapped directly, so that freeing one returns it to the system.
+constexpr size_t kMappedBytes = size_t{1} << 20;
+
+int cores_in_quota(double quota, double period) {
+  return quota > 0 && period > 0 ? static_cast<int>(std::min(std::ceil(quota / period), 1e6)) : INT_MAX;
+}
+
+// A quota of "max" or -1, like a missing file, means no limit.
+int quota_cores() {
+  double quota = 0;
+  double period = 0;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  int cores = cores_in_quota(quota, period);
+
+  // Under cgroup v2, each group from this process's own up to the root may set a limit.
+  std::ifstream groups("/proc/self/cgroup");
+  std::string group;
+  for (std::string line; std::getline(groups, line);) {
+    if (line.starts_with("0::/")) group = line.substr(3);
+  }
+  for (;; group.resize(group.rfind('/'))) {
+    if (std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period) {
+      cores = std::min(cores, cores_in_quota(quota, period));
+    }
+    if (group.empty()) return cores;
+  }
+}
+
+}  // namespace
+
+int available_cores() {
+  int cores = static_cast<int>(std::thread::hardware_concurrency());
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+  static const int quota = quota_cores();
+  return std::max(1, std::min(cores, quota));
+}
+
+void* allocate_block(size_t bytes, size_t alignment) {
+  if (bytes < kMappedBytes) return std::aligned_alloc(alignment, bytes);
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+  madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void free_block(void* block, size_t bytes) {
+  if (bytes < kMappedBytes) {
+    std::free(block);
+  } else {
+    munmap(block, bytes);
+  }
+}
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) { pthread_atfork(before, in_parent, in_child); }
+
+}  // namespace sampan::system

@@ -1,0 +1,19 @@
+#pragma once
+
+// All that the core asks of the operating system.
+
+#include <cstddef>
+
+namespace sampan::system {
+
+// The cores that this process may use, given its affinity and its container's quota.
+int available_cores();
+
+// Null when there is not that much memory. Free the block with `free_block`.
+void* allocate_block(size_t bytes, size_t alignment);
+void free_block(void* block, size_t bytes);
+
+// Any of the three may be null.
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+}  // namespace sampan::system

@@ -1,0 +1,76 @@
+#include "kernels/cpu/copy.h"
+
+#include <cstring>
+
+#include "kernels/cpu/strided_loop.h"
+#include "sampan/core/element_types.h"
+
+namespace sampan::cpu {
+namespace {
+
+constexpr int64_t kGrainBytes = 128 << 10;
+
+template <size_t Size>
+void move_row(const std::byte* source, int64_t source_step, std::byte* target, int64_t target_step, int64_t count) {
+  if (source_step == Size && target_step == Size) {
+    std::memcpy(target, source, count * Size);
+  } else if (source_step == 0 && target_step == Size) {
+    std::byte value[Size];
+    std::memcpy(value, source, Size);
+    for (int64_t i = 0; i < count; ++i) std::memcpy(target + i * Size, value, Size);
+  } else {
+    for (int64_t i = 0; i < count; ++i) std::memcpy(target + i * target_step, source + i * source_step, Size);
+  }
+}
+
+template <class From, class To>
+void convert_row(const std::byte* source, int64_t source_step, std::byte* target, int64_t target_step, int64_t count) {
+  if (source_step == 0 && count > 0) {
+    const To value = convert<To>(*reinterpret_cast<const From*>(source));
+    return move_row<sizeof(To)>(reinterpret_cast<const std::byte*>(&value), 0, target, target_step, count);
+  }
+  // Only conversions to and from float32 are common enough to be given a vectorised loop.
+  if constexpr (std::is_same_v<From, float> || std::is_same_v<To, float>) {
+    if (source_step == sizeof(From) && target_step == sizeof(To)) {
+      const auto* __restrict from = reinterpret_cast<const From*>(source);
+      auto* __restrict to = reinterpret_cast<To*>(target);
+      for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+      return;
+    }
+  }
+  for (; count > 0; --count, source += source_step, target += target_step) {
+    *reinterpret_cast<To*>(target) = convert<To>(*reinterpret_cast<const From*>(source));
+  }
+}
+
+}  // namespace
+
+ConvertRow row_converter(DType from, DType to) {
+  return visit_dtype(from, [&]<class From>() {
+    return visit_dtype(to, []<class To>() -> ConvertRow {
+      if constexpr (std::is_same_v<From, To>) {
+        return move_row<sizeof(To)>;
+      } else {
+        return convert_row<From, To>;
+      }
+    });
+  });
+}
+
+void copy(const Context& context, const Tensor& source, const Tensor& target) {
+  const ConvertRow convert = row_converter(source.dtype(), target.dtype());
+  if (target.numel() == 1) return convert(source.bytes(), 0, target.bytes(), 0, 1);
+  const StridedLoop loop(target.shape(), {&source, &target});
+  loop.run(context, kGrainBytes / item_size(target.dtype()), [&](std::byte* const* rows, int64_t count) {
+    convert(rows[0], loop.step(0), rows[1], loop.step(1), count);
+  });
+}
+
+Tensor contiguous_as(const Context& context, const Tensor& source, DType dtype) {
+  if (source.is_contiguous() && source.dtype() == dtype) return source;
+  Tensor result = Tensor::empty(source.shape(), dtype, source.device());
+  copy(context, source, result);
+  return result;
+}
+
+}  // namespace sampan::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sampan/core/context.h"
+#include "sampan/core/tensor.h"
+
+namespace sampan::cpu {
+
+// Writes `source`, broadcast to the shape of `target` and converted to its dtype. Either may be strided.
+// They must not overlap. With a 0-D source this fills.
+void copy(const Context& context, const Tensor& source, const Tensor& target);
+
+// `source` itself if it is contiguous and of that dtype, else a copy that is.
+Tensor contiguous_as(const Context& context, const Tensor& source, DType dtype);
+
+// Converts `count` elements. Steps are in bytes; the source's may be zero.
+using ConvertRow = void (*)(const std::byte* source, int64_t source_step, std::byte* target, int64_t target_step,
+                            int64_t count);
+ConvertRow row_converter(DType from, DType to);
+
+}  // namespace sampan::cpu
