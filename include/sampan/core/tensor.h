@@ -15,6 +15,7 @@ namespace sampan {
 // Defined by the layers that use them; the core only carries them.
 class GradNode;
 class Tracer;
+struct ViewBase;
 struct ViewOrigin;
 
 // What is known of a tensor without its data.
@@ -58,6 +59,7 @@ struct TensorImpl {
 
   GradEdge edge;
   std::shared_ptr<ViewOrigin> view;  // null unless this is a view of another tensor
+  std::weak_ptr<ViewBase> base;      // through which its own views refer to this
   uint64_t generation = 0;           // moves when a write gives this a new value or edge, which its views then take up
   void* binding = nullptr;           // the one object that stands for this tensor in the host language, not owned
 };
