@@ -52,6 +52,7 @@ set(simd_sources ${library_sources})
 list(FILTER simd_sources INCLUDE REGEX "/kernels/cpu/simd/")
 list(FILTER library_sources EXCLUDE REGEX "/kernels/cpu/simd/")
 set_source_files_properties(src/kernels/cpu/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/formats/program_json.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the slowest to compile
 
 add_library(sampan STATIC ${library_sources})
 target_link_libraries(sampan PUBLIC sampan_options Threads::Threads)

@@ -179,9 +179,7 @@ class OpSpec:
     check: Callable | None = None
     inplace: Callable | None = None  # the twin that writes the result to its first argument
     exact: bool = False  # `ref` gets and gives arrays of the true dtypes, and the values must be identical
-    out_dtype: str | Callable | None = (
-        None  # of every result; or a function from the dtype under test to one or several
-    )
+    out_dtype: str | Callable | None = None  # of every result, or a function from the dtype under test to theirs
     tolerance: float = 1  # multiplies the usual allowance for rounding
     grad_order: int = 2  # the highest order of gradient that exists
     known_sizes: bool = False  # a graph has to know every size; `known` on an input pins fewer
