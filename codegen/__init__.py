@@ -1,0 +1,1 @@
+"""Turns the operators' YAML declarations into C++ and Python."""

@@ -1,0 +1,37 @@
+#pragma once
+
+// The steps of a call on real data, shared by the dispatcher and by a graph's plan. None records anything.
+
+#include "sampan/ops/operator.h"
+
+namespace sampan::ops {
+
+// Checks the arguments, and gives the outputs' shapes and dtypes.
+MetaList infer_outputs(const Operator& op, std::span<const Argument> arguments);
+
+// The device of the first tensor that is not a weak scalar.
+Device device_of(std::span<const Argument> arguments);
+
+// Fills `outputs`, which a data-dependent operator allocates itself.
+void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs);
+
+// Marks work long enough that the host language should let its other threads run meanwhile. Scopes may nest.
+class LongWork {
+ public:
+  struct Hooks {
+    void* (*begin)() = nullptr;
+    void (*end)(void*) = nullptr;
+  };
+  static void set_hooks(Hooks hooks);
+
+  explicit LongWork(bool is_long = true);
+  LongWork(const LongWork&) = delete;
+  LongWork& operator=(const LongWork&) = delete;
+  ~LongWork();
+
+ private:
+  bool outermost_;
+  void* token_ = nullptr;
+};
+
+}  // namespace sampan::ops

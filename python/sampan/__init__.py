@@ -1,0 +1,24 @@
+"""A deep learning framework with PaddlePaddle's Python API."""
+
+import importlib as _importlib
+import types as _types
+
+from sampan._core import Tensor
+from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from sampan.framework.dtype import *
+from sampan.framework.dtype import bool_ as bool
+from sampan.framework.place import *
+from sampan.tensor import *
+
+# Imported on first use, which keeps `import sampan` quick.
+_LAZY_MODULES = ("device", "inference", "io", "jit", "metric", "nn", "optimizer", "regularizer", "static", "utils")
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    if name in _LAZY_MODULES:
+        return _importlib.import_module(f"sampan.{name}")
+    raise AttributeError(f"module 'sampan' has no attribute {name!r}; if Paddle has it, Sampan does not offer it yet")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_MODULES})

@@ -1,0 +1,1 @@
+"""Dtypes, places, modes, parameters and saving."""

@@ -1,0 +1,6 @@
+"""Functions on tensors. Importing them also gives `Tensor` its methods."""
+
+from sampan.tensor import attributes as _attributes
+from sampan.tensor.conversion import *
+from sampan.tensor.dlpack import from_dlpack
+from sampan.tensor.reshaping import *

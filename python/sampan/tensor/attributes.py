@@ -1,0 +1,147 @@
+"""What a tensor tells of itself, and how it behaves as a Python object."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from sampan import _core, _ops
+from sampan._core import Tensor
+from sampan.framework.place import CPUPlace, CUDAPlace, Place
+from sampan.tensor.conversion import to_tensor
+from sampan.tensor.methods import tensor_members
+
+_name_numbers = itertools.count()
+
+
+class Size(list[int]):
+    """A tensor's shape: a list of sizes."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+    def __repr__(self) -> str:
+        return f"paddle.Size({list(self)})"
+
+
+class _ElementCount(int):
+    """``x.size`` is the number of elements, and ``x.size(dim)`` a size."""
+
+    shape: list[int]
+
+    def __call__(self, dim: int | None = None) -> int | list[int]:
+        return self.shape if dim is None else self.shape[dim]
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return int, (int(self),)
+
+
+def _one_element(x: Tensor, purpose: str) -> Any:
+    try:
+        return _core.to_number(x, purpose)
+    except ValueError as error:
+        raise AssertionError(str(error)) from None  # Paddle's type
+
+
+def _rebuild(kind: type[Tensor], array: Any, stop_gradient: bool, attributes: dict[str, Any]) -> Tensor:
+    tensor = kind.__new__(kind)
+    tensor._become(to_tensor(array, stop_gradient=stop_gradient))
+    vars(tensor).update(attributes)
+    return tensor
+
+
+@tensor_members
+class _Attributes(Tensor):
+    persistable = False
+
+    @property
+    def name(self) -> str:
+        """A name for messages and saved files."""
+        if "name" not in vars(self):
+            self.name = f"generated_tensor_{next(_name_numbers)}"
+        return str(vars(self)["name"])
+
+    @name.setter
+    def name(self, name: str) -> None:
+        vars(self)["name"] = name
+
+    @property
+    def size(self) -> Any:
+        """The number of elements."""
+        shape = self.shape
+        if any(size == -1 for size in shape if isinstance(size, int)):
+            return -1
+        count = math.prod(shape)
+        if isinstance(count, Tensor):
+            return count
+        counted = _ElementCount(count)
+        counted.shape = shape
+        return counted
+
+    @property
+    def place(self) -> Place:
+        """The device that holds the data."""
+        return CPUPlace()
+
+    @property
+    def inplace_version(self) -> int:
+        """How many writes that autograd sees the storage has had."""
+        return self._inplace_version()
+
+    def dim(self) -> int:
+        """The number of axes."""
+        return self.ndim
+
+    ndimension = dim
+
+    def cpu(self) -> Tensor:
+        """This tensor in host memory."""
+        return self
+
+    def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
+        """This tensor on a GPU."""
+        return to_tensor(self, place=CUDAPlace(device_id or 0))
+
+    def contiguous(self) -> Tensor:
+        """This tensor if its elements lie in row-major order, and else a copy in which they do."""
+        return self if self.is_contiguous() else _ops.assign(self)
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise AssertionError("len() of a 0-D tensor is not defined.")
+        size = self._dims[0]
+        return size if isinstance(size, int) else int(_core.to_number(size, "len() of an unknown size"))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if self.ndim == 0:
+            raise TypeError("a 0-D tensor cannot be iterated over.")
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(_one_element(self, "a Python condition"))
+
+    def __float__(self) -> float:
+        return float(_one_element(self, "float()").real)
+
+    def __int__(self) -> int:
+        return int(_one_element(self, "int()").real)
+
+    def __complex__(self) -> complex:
+        return complex(_one_element(self, "complex()"))
+
+    def __index__(self) -> int:
+        if self._is_traced or self.size == 1:
+            value = _core.to_number(self, "a Python index")
+            if isinstance(value, int):
+                return int(value)
+        raise TypeError(f"an index must be one integer, but this tensor is {self.dtype} of shape {list(self.shape)}.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self.numpy(), self.stop_gradient, dict(vars(self)))
+
+
+_core.register_size_type(Size)

@@ -1,0 +1,194 @@
+"""Tensors from and to other data, and copies of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from sampan import _core, _ops
+from sampan._core import Tensor
+from sampan.framework import dtype as dtypes
+from sampan.framework.aliases import write_out
+from sampan.framework.dtype import DType, DTypeLike, as_dtype
+from sampan.framework.place import PlaceLike, check_place
+from sampan.tensor.methods import tensor_members, tensor_method
+
+__all__ = ["assign", "cast", "clone", "is_tensor", "to_tensor"]
+
+_MAX_RANK = 32
+
+
+def _from_array(array: np.ndarray[Any, Any], dtype: DType | None) -> Tensor:
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
+        array = array.view(np.uint16)
+    elif array.dtype.kind == "u" and array.itemsize > 1 and dtype is not None:
+        # Asked for another dtype, unsigned integers are numbers and not the bits of a bfloat16.
+        array = array if array.itemsize == 2 and dtype is dtypes.bfloat16 else array.astype(np.int64)
+    if array.dtype.kind not in "biufc" or array.dtype.char in "gG" or (array.dtype.kind == "u" and array.itemsize > 2):
+        raise ValueError(f"a tensor cannot be made from elements of dtype {array.dtype}.")
+    if not (array.dtype.isnative and array.flags.aligned and array.flags.c_contiguous):
+        array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    return _core.copy_array(array, dtype)
+
+
+def _holds_tensor(data: object, depth: int = 0) -> bool:
+    if not isinstance(data, (list, tuple)):
+        return isinstance(data, Tensor)
+    if depth == _MAX_RANK:
+        raise ValueError(f"a tensor has at most {_MAX_RANK} dimensions, but the data is nested deeper.")
+    return any(_holds_tensor(item, depth + 1) for item in data)
+
+
+def _stack_nested(data: Any, dtype: DType) -> Tensor:
+    if isinstance(data, (list, tuple)) and _holds_tensor(data):
+        return _ops.stack([_stack_nested(item, dtype) for item in data], 0)
+    return to_tensor(data, dtype)
+
+
+def _sample(data: Any) -> list[Any]:
+    """One number of the right type for each tensor or number in ``data``."""
+    if isinstance(data, (list, tuple)):
+        return [number for item in data for number in _sample(item)]
+    if isinstance(data, Tensor):
+        return [np.zeros((), "float32" if data.dtype is dtypes.bfloat16 else dtypes.dtype_name(data.dtype))]
+    return [np.zeros((), np.asarray(data).dtype)]
+
+
+def _literal_dtype(dtype: DType) -> DType:
+    """The dtype that Python numbers of this kind get."""
+    default = _core.default_dtype()
+    if dtypes.is_complex(dtype):
+        return dtypes.complex128 if default is dtypes.float64 else dtypes.complex64
+    return default if dtypes.is_floating(dtype) else dtype
+
+
+def _from_python(data: Any, dtype: DType | None) -> Tensor:
+    if _core.is_tracing() and _holds_tensor(data):
+        return _stack_nested(data, dtype or _literal_dtype(as_dtype(np.array(_sample(data)).dtype)))
+    array = np.array(data)
+    if dtype is None and array.dtype.kind in "fc":
+        dtype = _literal_dtype(as_dtype(array.dtype))
+    return _from_array(array, dtype)
+
+
+def to_tensor(
+    data: Any, dtype: DTypeLike | None = None, place: PlaceLike | None = None, stop_gradient: bool = True
+) -> Tensor:
+    """A new tensor with a copy of ``data``: a number, nested lists of numbers, an array or a tensor.
+
+    Python ints become int64 and Python floats the default dtype; an array or a tensor keeps its own.
+    """
+    if place is not None:
+        check_place(place)
+    wanted = None if dtype is None else as_dtype(dtype)
+    if isinstance(data, (np.ndarray, np.generic)):
+        tensor = _from_array(np.asarray(data), wanted)
+    elif isinstance(data, Tensor):
+        tensor = _ops.cast(_ops.detach(data), wanted or (_literal_dtype(data.dtype) if data._is_weak else data.dtype))
+    elif isinstance(data, (int, float, complex, list, tuple, range)):
+        tensor = _from_python(data, wanted)
+    else:
+        raise TypeError(f"a tensor is made from a number, list, tuple, array or Tensor, but got {type(data).__name__}.")
+    if not stop_gradient:
+        tensor.stop_gradient = False
+    return tensor
+
+
+def is_tensor(x: object) -> bool:
+    """Whether ``x`` is a Tensor."""
+    return isinstance(x, Tensor)
+
+
+@tensor_method
+def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """``x`` with its elements converted to ``dtype``."""
+    return _ops.cast(x, dtype)
+
+
+@tensor_method
+def clone(x: Tensor, name: str | None = None) -> Tensor:
+    """A copy of ``x``, through which gradients flow."""
+    return _ops.assign(x)
+
+
+def assign(x: Any, output: Tensor | None = None) -> Tensor:
+    """A copy of ``x``, a tensor or what `to_tensor` takes. Given ``output``, the copy is written there."""
+    source = x if isinstance(x, Tensor) else to_tensor(np.array([x]) if np.isscalar(x) else x)
+    return _ops.assign(source) if output is None else write_out(source, output)
+
+
+def _as_operand(value: object) -> object:
+    if isinstance(value, np.generic) and value.dtype.kind in "biufc":
+        return complex(value) if value.dtype.kind == "c" else float(value) if value.dtype.kind == "f" else value.item()
+    return to_tensor(value) if isinstance(value, np.ndarray) else None
+
+
+@tensor_members
+class _Conversion(Tensor):
+    __array_priority__ = 100  # so that `array + tensor` is the tensor's to compute
+
+    def __init__(self, data: Any = (), /) -> None:
+        """Share a tensor's data, copy an array's, or make floats of a list."""
+        if isinstance(data, Tensor):
+            self._become(_ops.detach(data))
+        elif isinstance(data, (np.ndarray, list, tuple)):
+            self._become(to_tensor(data, None if isinstance(data, np.ndarray) else _core.default_dtype()))
+        else:
+            raise TypeError(f"Tensor() takes a Tensor, an array or a list, but got {type(data).__name__}.")
+
+    def numpy(self) -> np.ndarray[Any, Any]:
+        """A copy as a NumPy array. bfloat16 comes as its bits, in uint16."""
+        return _core.to_numpy(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError("a Tensor becomes an array only by a copy; use np.from_dlpack to share its memory.")
+        return self.numpy() if dtype is None else self._numbers().astype(dtype, copy=False)
+
+    def _numbers(self) -> np.ndarray[Any, Any]:
+        return (_ops.cast(self, dtypes.float32) if self.dtype is dtypes.bfloat16 else self).numpy()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return self._numbers().tolist()
+
+    def item(self, *args: int) -> Any:
+        """One element as a Python number: the only one, or the one at a flat index or at an index for each axis."""
+        if not args:
+            return _core.to_number(self, "item()")
+        try:
+            return self._numbers().item(*args)
+        except IndexError as error:
+            raise ValueError(f"item{args} does not fit the shape {list(self.shape)}: {error}.") from None
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        """This tensor if it has that dtype, and else a converted copy."""
+        wanted = as_dtype(dtype)
+        return self if wanted is self.dtype and not self._is_weak else _ops.cast(self, wanted)
+
+    def detach(self) -> Tensor:
+        """A tensor that shares this one's data, and through which no gradient flows."""
+        return _ops.detach(self)
+
+    def set_value(self, value: Any) -> None:
+        """Overwrite the elements with those of a tensor or an array of this shape and dtype, unseen by autograd."""
+        # The exception types are Paddle's.
+        if not isinstance(value, (Tensor, np.ndarray)):
+            raise AssertionError(f"set_value takes a Tensor or an array, but got {type(value).__name__}.")
+        source = value if isinstance(value, Tensor) else to_tensor(value)
+        if source.dtype is not self.dtype:
+            raise AssertionError(f"set_value: {self.name} has dtype {self.dtype}, but the value has {source.dtype}.")
+        try:
+            _ops.set_value_(self, source)
+        except ValueError as error:
+            raise AssertionError(f"{self.name}: {error}") from None
+
+    def _replace_data(self, other: Tensor) -> None:
+        """Take the data of ``other``, of any shape and dtype, and stay the same object."""
+        stop_gradient = self.stop_gradient
+        self._become(_ops.detach(other))
+        self.stop_gradient = stop_gradient
+
+
+_core.register_operand_converter(_as_operand)

@@ -1,0 +1,194 @@
+#include "sampan/autograd/sweep.h"
+
+#include <algorithm>
+#include <memory_resource>
+#include <unordered_map>
+
+#include "sampan/ops/arithmetic.h"
+#include "sampan/ops/basic.h"
+#include "sampan/ops/elementwise.h"
+#include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/reduction.h"
+#include "sampan/ops/tape.h"
+#include "sampan/ops/tracer.h"
+#include "sampan/ops/views.h"
+
+namespace sampan::autograd {
+namespace {
+
+// Undoes the broadcasting and conversion that the forward operator applied.
+Tensor fit(Tensor grad, const TensorMeta& meta) {
+  if (is_complex(grad.dtype()) && !is_complex(meta.dtype)) grad = ops::real(grad);
+  if (grad.shape() != meta.shape) grad = ops::sum_to(grad, meta.shape);
+  return grad.dtype() == meta.dtype && !grad.is_weak() ? grad : ops::cast(grad, meta.dtype);
+}
+
+std::vector<GradEdge> edges_of(const TensorList& tensors) {
+  std::vector<GradEdge> edges;
+  for (const Tensor& tensor : tensors) edges.push_back(ops::gradient_edge(ops::current(tensor)));
+  return edges;
+}
+
+class Sweep {
+ public:
+  // With no `targets`, gradients go to the leaves.
+  Sweep(SweepOptions options, const std::vector<GradEdge>* targets, const std::vector<GradEdge>& blocked)
+      : options_(options), targets_(targets), blocked_(blocked) {}
+
+  TensorList run(const TensorList& outputs, const TensorList& output_grads) {
+    check(outputs.size() == output_grads.size(), "there are {} outputs, but {} gradients for them.", outputs.size(),
+          output_grads.size());
+    const std::vector<GradEdge> roots = edges_of(outputs);
+    const ops::GradMode mode(options_.create_graph);
+    discover(roots);
+    mark_useful();
+    for (size_t i = 0; i < roots.size(); ++i) {
+      if (roots[i].node) add(roots[i], seed(roots[i].node->outputs[roots[i].slot], output_grads[i]));
+    }
+    TensorList results(targets_ != nullptr ? targets_->size() : 0);
+    for (State* state : order_) visit(*state, results);
+    return results;
+  }
+
+ private:
+  struct State {
+    std::shared_ptr<GradNode> node;
+    TensorList grads;
+    SmallVector<uint32_t, 1> targets;  // positions in `targets_`
+    bool useful = false;               // it is a target, or leads to one
+  };
+
+  static Tensor seed(const TensorMeta& meta, const Tensor& given) {
+    if (!given.defined()) return ops::full(meta.shape, Tensor::number(1), meta.dtype);
+    check(may_equal(given.shape(), meta.shape), "an output has shape {}, but the gradient given for it has shape {}.",
+          meta.shape, given.shape());
+    return ops::current(given);
+  }
+
+  // Nodes are older than those that use them, so the newest first is an order in which to visit them.
+  void discover(const std::vector<GradEdge>& roots) {
+    uint64_t oldest = 0;
+    if (targets_ != nullptr) {
+      oldest = UINT64_MAX;
+      for (const GradEdge& target : *targets_) oldest = target.node ? std::min(oldest, target.node->sequence) : oldest;
+    }
+    const auto reach = [&](const GradEdge& edge) {
+      if (!edge.node || (edge.node->sequence < oldest && Tracer::active() == nullptr)) return;
+      const auto [entry, added] = states_.try_emplace(edge.node.get());
+      if (!added) return;
+      entry->second.node = edge.node;
+      order_.push_back(&entry->second);
+    };
+    for (const GradEdge& root : roots) reach(root);
+    for (size_t next = 0; next < order_.size(); ++next) {  // NOLINT(modernize-loop-convert): the loop appends
+      for (const GradEdge& input : order_[next]->node->inputs) reach(input);
+    }
+    std::sort(order_.begin(), order_.end(), [](State* a, State* b) { return a->node->sequence > b->node->sequence; });
+  }
+
+  void mark_useful() {
+    for (uint32_t i = 0; targets_ != nullptr && i < targets_->size(); ++i) {
+      if (State* state = find((*targets_)[i])) state->targets.push_back(i);
+    }
+    for (auto state = order_.rbegin(); state != order_.rend(); ++state) {
+      const auto& inputs = (*state)->node->inputs;
+      (*state)->useful = targets_ == nullptr || !(*state)->targets.empty() ||
+                         std::any_of(inputs.begin(), inputs.end(), [&](const GradEdge& edge) { return needs(edge); });
+    }
+    if (Tracer::active() != nullptr && targets_ != nullptr) check_history_is_inside();
+  }
+
+  // A graph cannot see whether one of its arguments was computed from another.
+  void check_history_is_inside() const {
+    const auto outside = [](const GradNode& node) {
+      return node.is_leaf() ? static_cast<const LeafNode&>(node).outside : LeafNode::Outside::none;
+    };
+    for (const State* state : order_) {
+      if (outside(*state->node) != LeafNode::Outside::result) continue;
+      for (const GradEdge& target : *targets_) {
+        check(!target.node || target.node == state->node || outside(*target.node) == LeafNode::Outside::none,
+              ErrorKind::untraceable,
+              "this gradient may pass through operators that ran before the converted function was called. Compute "
+              "its outputs from its inputs inside the function.");
+      }
+    }
+  }
+
+  State* find(const GradEdge& edge) {
+    const auto found = edge.node ? states_.find(edge.node.get()) : states_.end();
+    return found == states_.end() ? nullptr : &found->second;
+  }
+
+  bool needs(const GradEdge& edge) {
+    if (targets_ == nullptr) return edge.node != nullptr;
+    const State* state = find(edge);
+    const auto is_edge = [&](const GradEdge& other) { return other.node == edge.node && other.slot == edge.slot; };
+    return state != nullptr && state->useful && std::none_of(blocked_.begin(), blocked_.end(), is_edge);
+  }
+
+  void add(const GradEdge& edge, Tensor grad) {
+    State* state = find(edge);
+    if (state == nullptr) return;
+    grad = fit(std::move(grad), edge.node->outputs[edge.slot]);
+    state->grads.resize(edge.node->outputs.size());
+    Tensor& sum = state->grads[edge.slot];
+    sum = sum.defined() ? sum + grad : std::move(grad);
+  }
+
+  void visit(State& state, TensorList& results) {
+    const std::shared_ptr<GradNode> node = std::move(state.node);
+    TensorList grads = std::move(state.grads);
+    if (grads.empty()) return;
+    // On a copy, since a hook may remove itself.
+    for (const GradNode::Hook& hook : std::vector(node->hooks)) {
+      Tensor& grad = grads[hook.slot];
+      if (grad.defined()) grad = fit((*hook.call)(grad), node->outputs[hook.slot]);
+    }
+    for (const uint32_t i : state.targets) results[i] = grads[(*targets_)[i].slot];
+    if (targets_ == nullptr && node->is_leaf()) return static_cast<LeafNode&>(*node).accumulate(std::move(grads[0]));
+
+    SmallVector<bool, 8> needed;
+    for (const GradEdge& input : node->inputs) needed.push_back(needs(input));
+    if (std::find(needed.begin(), needed.end(), true) == needed.end()) return;
+    TensorList input_grads = node->backward(grads, {needed.data(), needed.size()}, options_.retain_graph);
+    grads.clear();
+    for (size_t i = 0; i < input_grads.size(); ++i) {
+      if (needed[i] && input_grads[i].defined()) add(node->inputs[i], std::move(input_grads[i]));
+    }
+  }
+
+  SweepOptions options_;
+  const std::vector<GradEdge>* targets_;
+  const std::vector<GradEdge>& blocked_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<const GradNode*, State> states_{&memory_};
+  std::vector<State*> order_;
+};
+
+}  // namespace
+
+void backward(const TensorList& outputs, const TensorList& output_grads, SweepOptions options) {
+  check(Tracer::active() == nullptr, ErrorKind::untraceable,
+        "backward() changes the gradients of tensors outside the graph. Call it on the result of the converted "
+        "function, or use paddle.grad.");
+  Sweep(options, nullptr, {}).run(outputs, output_grads);
+}
+
+TensorList grad_of_edges(const TensorList& outputs, const TensorList& output_grads, const std::vector<GradEdge>& inputs,
+                         SweepOptions options, const std::vector<GradEdge>& blocked) {
+  return Sweep(options, &inputs, blocked).run(outputs, output_grads);
+}
+
+TensorList grad(const TensorList& outputs, const TensorList& output_grads, const TensorList& inputs,
+                SweepOptions options, const TensorList& blocked) {
+  TensorList results = grad_of_edges(outputs, output_grads, edges_of(inputs), options, edges_of(blocked));
+  // Rules pass gradients along unchanged, and the caller must be free to write to what it is given.
+  const ops::GradMode mode(options.create_graph);
+  for (Tensor& result : results) {
+    if (!result.defined()) continue;
+    if (result.is_traced() || result.use_count() > 1 || result.storage().use_count() > 1) result = ops::assign(result);
+  }
+  return results;
+}
+
+}  // namespace sampan::autograd

@@ -1,0 +1,115 @@
+// Data in and out: NumPy, DLPack and Python numbers.
+
+#include <nanobind/ndarray.h>
+
+#include "bindings/python.h"
+#include "kernels/cpu/copy.h"
+#include "sampan/ops/basic.h"
+#include "sampan/ops/execution.h"
+#include "sampan/ops/tracer.h"
+
+namespace sampan::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  Code code = is_complex(dtype) ? Code::Complex : is_floating(dtype) ? Code::Float : Code::Int;
+  if (dtype == DType::boolean) code = Code::Bool;
+  if (dtype == DType::uint8) code = Code::UInt;
+  if (dtype == DType::bfloat16) code = Code::Bfloat;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * item_size(dtype)), 1};
+}
+
+// NumPy has no bfloat16, so Paddle passes its bits as uint16.
+constexpr nb::dlpack::dtype kUInt16{static_cast<uint8_t>(Code::UInt), 16, 1};
+
+DType from_dlpack_dtype(nb::dlpack::dtype given) {
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (dlpack_dtype(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  }
+  check(given == kUInt16, "a tensor cannot hold elements of {} bits with the DLPack type code {}.", given.bits,
+        given.code);
+  return DType::bfloat16;
+}
+
+template <class Array>
+Tensor borrow_array(const Array& array) {
+  check(array.device_type() == nb::device::cpu::value,
+        "only arrays in host memory can be read, but the DLPack device type is {}.", array.device_type());
+  TensorMeta meta{{}, from_dlpack_dtype(array.dtype())};
+  Layout layout;
+  for (size_t axis = 0; axis < array.ndim(); ++axis) {
+    meta.shape.push_back(static_cast<int64_t>(array.shape(axis)));
+    layout.strides.push_back(array.stride(axis));
+  }
+  auto storage = std::make_shared<Storage>(const_cast<void*>(static_cast<const void*>(array.data())), array.nbytes(),
+                                           Device{}, std::make_shared<Array>(array));
+  return Tensor::from_storage(std::move(meta), std::move(storage), std::move(layout));
+}
+
+Tensor copied(const Tensor& source, DType dtype) {
+  Tensor copy = Tensor::empty(source.shape(), dtype);
+  const ops::LongWork work(copy.numel() >= int64_t{1} << 18);
+  cpu::copy({}, source, copy);
+  return copy;
+}
+
+Tensor copy_array(const nb::ndarray<nb::ro>& array, nb::handle dtype) {
+  const Tensor source = borrow_array(array);
+  const Tensor copy = copied(source, dtype.is_none() ? source.dtype() : to_dtype(dtype));
+  return Tracer::active() != nullptr ? ops::constant(copy) : copy;
+}
+
+Tensor share_array(const nb::ndarray<>& array) {
+  check(Tracer::active() == nullptr || Tracer::active()->hand_built, ErrorKind::untraceable,
+        "a graph cannot share memory with an array. Make the tensor outside the converted function.");
+  return borrow_array(array);
+}
+
+template <class Framework>
+nb::object export_array(const Tensor& tensor, nb::dlpack::dtype dtype) {
+  const SmallVector<size_t, 6> sizes = [&] {
+    const IntList signed_sizes = tensor.sizes();
+    return SmallVector<size_t, 6>(signed_sizes.begin(), signed_sizes.end());
+  }();
+  using Owner = std::shared_ptr<Storage>;
+  const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return nb::ndarray<Framework>(tensor.bytes(), sizes.size(), sizes.data(), owner, tensor.strides().data(), dtype,
+                                nb::device::cpu::value)
+      .cast(nb::rv_policy::reference);
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  return export_array<nb::numpy>(copied(readable(tensor, "numpy()"), dtype),
+                                 dtype == DType::bfloat16 ? kUInt16 : dlpack_dtype(dtype));
+}
+
+nb::object to_exporter(const Tensor& tensor) {
+  readable(tensor, "DLPack").storage()->mark_foreign();
+  return export_array<nb::array_api>(tensor, dlpack_dtype(tensor.dtype()));
+}
+
+nb::object to_number(const Tensor& tensor, const char* purpose) {
+  check(readable(tensor, purpose).numel() == 1, "{} needs a tensor of one element, but the shape is {}.", purpose,
+        tensor.shape());
+  if (is_complex(tensor.dtype())) {
+    const Tensor wide = copied(tensor, DType::complex128);
+    return nb::steal(PyComplex_FromDoubles(wide.data<double>()[0], wide.data<double>()[1]));
+  }
+  if (is_floating(tensor.dtype())) return nb::float_(tensor.as_double());
+  return is_integer(tensor.dtype()) ? nb::object(nb::int_(tensor.as_int())) : nb::object(nb::bool_(tensor.as_bool()));
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  module.def("copy_array", copy_array, nb::arg("array").noconvert(), nb::arg("dtype").none());
+  module.def("share_array", share_array, nb::arg("array").noconvert());
+  module.def("to_numpy", to_numpy);
+  module.def("to_exporter", to_exporter);
+  module.def("to_number", to_number);
+}
+
+}  // namespace sampan::python

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "bindings/python.h"
+#include "sampan/ops/tape.h"
+
+namespace sampan::python {
+
+// Owns a Python object on behalf of the core, which may let go of it on any thread and without the GIL.
+class HostReference {
+ public:
+  explicit HostReference(nb::object object) : object_(std::move(object)) {}
+  HostReference(const HostReference&) = delete;
+  HostReference& operator=(const HostReference&) = delete;
+  ~HostReference() {
+    if (!nb::is_alive()) {
+      object_.release();
+      return;
+    }
+    const nb::gil_scoped_acquire gil;
+    object_.reset();
+  }
+
+  const nb::object& get() const { return object_; }
+
+ private:
+  nb::object object_;
+};
+
+}  // namespace sampan::python

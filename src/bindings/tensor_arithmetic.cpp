@@ -1,0 +1,90 @@
+#include <array>
+
+#include "bindings/tensor_slots.h"
+#include "sampan/ops/dispatch.h"
+#include "sampan/ops/registry.h"
+
+namespace sampan::python {
+namespace {
+
+// A string as a template argument.
+template <size_t N>
+struct Name {
+  char text[N] = {};
+  constexpr Name(const char (&literal)[N]) {  // NOLINT(google-explicit-constructor)
+    for (size_t i = 0; i < N; ++i) text[i] = literal[i];
+  }
+};
+
+template <Name name>
+const ops::Operator& named() {
+  static const ops::Operator* const op = ops::find_operator(name.text);
+  check(op != nullptr, ErrorKind::not_found, "there is no operator {}.", name.text);
+  return *op;
+}
+
+nb::object apply(const ops::Operator& op, std::initializer_list<PyObject*> operands) {
+  SmallVector<ops::Argument, 4> arguments;
+  for (PyObject* object : operands) {
+    Tensor operand = to_operand(object);
+    if (!operand.defined()) return nb::borrow(Py_NotImplemented);
+    arguments.push_back(std::move(operand));
+  }
+  // Only matmul has more parameters: its two transpositions.
+  while (arguments.size() < op.parameters.size()) arguments.push_back(false);
+  return wrap(ops::dispatch_one(op, {arguments.data(), arguments.size()}));
+}
+
+template <Name name>
+PyObject* unary(PyObject* x) {
+  return guarded([&] { return apply(named<name>(), {x}); });
+}
+
+template <Name name>
+PyObject* binary(PyObject* x, PyObject* y) {
+  return guarded([&] { return apply(named<name>(), {x, y}); });
+}
+
+PyObject* power(PyObject* x, PyObject* y, PyObject* modulus) {
+  return modulus == Py_None ? binary<"pow">(x, y) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* positive(PyObject* x) { return Py_NewRef(x); }
+
+PyObject* compare(PyObject* x, PyObject* y, int relation) {
+  switch (relation) {
+    case Py_LT: return binary<"less_than">(x, y);
+    case Py_LE: return binary<"less_equal">(x, y);
+    case Py_EQ: return binary<"equal">(x, y);
+    case Py_NE: return binary<"not_equal">(x, y);
+    case Py_GT: return binary<"greater_than">(x, y);
+    default: return binary<"greater_equal">(x, y);
+  }
+}
+
+}  // namespace
+
+// There are no in-place slots: in Paddle, `x += y` makes a new tensor.
+void add_arithmetic_slots(std::vector<PyType_Slot>& slots) {
+  const auto add = [&](int slot, auto* function) { slots.push_back({slot, reinterpret_cast<void*>(function)}); };
+  add(Py_nb_add, &binary<"add">);
+  add(Py_nb_subtract, &binary<"subtract">);
+  add(Py_nb_multiply, &binary<"multiply">);
+  add(Py_nb_true_divide, &binary<"divide">);
+  add(Py_nb_floor_divide, &binary<"floor_divide">);
+  add(Py_nb_remainder, &binary<"remainder">);
+  add(Py_nb_matrix_multiply, &binary<"matmul">);
+  add(Py_nb_and, &binary<"bitwise_and">);
+  add(Py_nb_or, &binary<"bitwise_or">);
+  add(Py_nb_xor, &binary<"bitwise_xor">);
+  add(Py_nb_lshift, &binary<"bitwise_left_shift">);
+  add(Py_nb_rshift, &binary<"bitwise_right_shift">);
+  add(Py_nb_negative, &unary<"negative">);
+  add(Py_nb_absolute, &unary<"abs">);
+  add(Py_nb_invert, &unary<"bitwise_not">);
+  add(Py_nb_positive, &positive);
+  add(Py_nb_power, &power);
+  add(Py_tp_richcompare, &compare);
+}
+
+}  // namespace sampan::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "bindings/python.h"
+
+namespace sampan::python {
+
+// Python's arithmetic and comparison operators, which go straight to the dispatcher.
+void add_arithmetic_slots(std::vector<PyType_Slot>& slots);
+// The attributes that are read too often to be Python properties.
+PyGetSetDef* tensor_attributes();
+
+}  // namespace sampan::python

@@ -1,0 +1,118 @@
+#include "sampan/ops/execution.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/cpu/copy.h"
+
+namespace sampan::ops {
+namespace {
+
+// Elements in and out, from which a kernel takes long enough to be worth letting other threads in.
+constexpr int64_t kLongKernel = int64_t{1} << 16;
+
+LongWork::Hooks long_work_hooks;
+thread_local bool in_long_work = false;
+
+void check_dtype(const Operator& op, std::span<const Argument> arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::span<const Tensor> tensors = tensors_in(arguments[i]);
+    if (tensors.empty() || (op.promoted != 0 && !contains(op.promoted, i))) continue;
+    const DType dtype = tensors.front().dtype();
+    if (contains(op.dtypes, static_cast<size_t>(dtype))) return;
+    std::vector<DType> allowed;
+    for (int candidate = 0; candidate < kDTypeCount; ++candidate) {
+      if (contains(op.dtypes, candidate)) allowed.push_back(static_cast<DType>(candidate));
+    }
+    fail(ErrorKind::not_found, "{} has dtype {}, but must be one of {}.", op.parameters[i].name, dtype, allowed);
+  }
+}
+
+DType kernel_dtype(const Operator& op, const Tensor& tensor) {
+  return op.widen && is_half(tensor.dtype()) ? DType::float32 : tensor.dtype();
+}
+
+bool suits_kernel(const Operator& op, const Tensor& tensor) {
+  return (op.strided || tensor.is_contiguous()) && kernel_dtype(op, tensor) == tensor.dtype();
+}
+
+[[gnu::noinline]] void run_on_copies(const Operator& op, Operator::Kernel kernel, const Context& context,
+                                     std::span<const Argument> arguments, TensorList& outputs) {
+  std::vector<Argument> copies(arguments.begin(), arguments.end());
+  for (Argument& argument : copies) {
+    for (Tensor& tensor : tensors_in(argument)) {
+      if (!suits_kernel(op, tensor)) tensor = cpu::contiguous_as(context, tensor, kernel_dtype(op, tensor));
+    }
+  }
+  if (op.data_dependent) return kernel(context, copies.data(), outputs);
+  TensorList results = outputs;
+  for (Tensor& result : results) {
+    if (!suits_kernel(op, result)) result = Tensor::empty(result.shape(), kernel_dtype(op, result), result.device());
+  }
+  kernel(context, copies.data(), results);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!results[i].is(outputs[i])) cpu::copy(context, results[i], outputs[i]);
+  }
+}
+
+}  // namespace
+
+MetaList infer_outputs(const Operator& op, std::span<const Argument> arguments) {
+  check_dtype(op, arguments);
+  MetaList metas;
+  op.infer(arguments.data(), metas);
+  if (op.weak) return metas;
+  bool weak = op.elementwise;
+  for (size_t i = 0; weak && i < arguments.size(); ++i) {
+    for (const Tensor& tensor : tensors_in(arguments[i])) weak = weak && tensor.is_weak();
+  }
+  for (TensorMeta& meta : metas) meta.weak = weak;
+  return metas;
+}
+
+Device device_of(std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) {
+    for (const Tensor& tensor : tensors_in(argument)) {
+      if (!tensor.is_weak()) return tensor.device();
+    }
+  }
+  return {};
+}
+
+void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs) {
+  const Operator::Kernel kernel = op.kernels[static_cast<int>(context.device.type)];
+  check(kernel != nullptr, ErrorKind::not_found, "there is no kernel for {}.", context.device);
+  int64_t elements = 0;
+  bool suits = true;
+  const auto inspect = [&](const Tensor& tensor) {
+    elements += std::min(tensor.numel(), kLongKernel);
+    suits = suits && suits_kernel(op, tensor);
+  };
+  for (const Tensor& output : outputs) inspect(output);
+  if (elements == 0 && !op.data_dependent && !op.has_effects) return;
+  for (const Argument& argument : arguments) {
+    for (const Tensor& tensor : tensors_in(argument)) inspect(tensor);
+  }
+  const LongWork work(elements >= kLongKernel);
+  if (suits) {
+    kernel(context, arguments.data(), outputs);
+  } else {
+    run_on_copies(op, kernel, context, arguments, outputs);
+  }
+}
+
+void LongWork::set_hooks(Hooks hooks) { long_work_hooks = hooks; }
+
+LongWork::LongWork(bool is_long) : outermost_(is_long && long_work_hooks.begin != nullptr && !in_long_work) {
+  if (!outermost_) return;
+  in_long_work = true;
+  token_ = long_work_hooks.begin();
+}
+
+LongWork::~LongWork() {
+  if (!outermost_) return;
+  long_work_hooks.end(token_);
+  in_long_work = false;
+}
+
+}  // namespace sampan::ops
