@@ -1,0 +1,68 @@
+# Each target sets up what it needs in .venv. It takes Python 3.10 or later and a C++20 compiler.
+# ARGS goes to the demo, pytest or the benchmarks: make demo ARGS="--data /usr/share/datasets/fashion-mnist"
+
+PYTHON ?= python3
+BUILD := build/make
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+PY := .venv/bin/python
+PIP_INSTALL := $(PY) -m pip install --quiet
+
+# Folders are listed too, so that removing a file counts as a change.
+NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
+CPP_FILES = $(shell find include src tests -name '*.h' -o -name '*.cpp')
+
+.PHONY: build demo test test-cpp test-python lint format bench clean
+.NOTPARALLEL:
+
+build: .venv/.sampan
+
+demo: build .venv/.group-demo
+	$(PY) examples/train_and_serve.py $(ARGS)
+
+test: test-cpp test-python
+
+# In the package's own build folder, so that the library is compiled once.
+test-cpp: build
+	.venv/bin/cmake -S . -B $(BUILD) -DSAMPAN_TESTS=ON --log-level=WARNING
+	.venv/bin/cmake --build $(BUILD) --target sampan_tests
+	$(BUILD)/tests/cpp/sampan_tests --gtest_brief=1
+
+test-python: build .venv/.group-test
+	$(PY) -m pytest -q $(ARGS)
+
+lint: build .venv/.group-test .venv/.group-lint
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	@.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	ln -sf ../../$(BUILD)/generated/python/_ops.pyi python/sampan/
+	.venv/bin/mypy
+	$(PY) tools/check_layers.py
+	$(PY) tools/check_instruction_sets.py $(BUILD)
+	$(PY) tools/run_clang_tidy.py $(BUILD)
+
+format: .venv/.group-lint
+	.venv/bin/ruff check --select I --fix
+	.venv/bin/ruff format
+	@.venv/bin/clang-format -i $(CPP_FILES)
+
+bench: build
+	$(PY) benchmarks/run.py $(ARGS)
+
+clean:
+	rm -rf $(BUILD) .venv
+
+.venv/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Sampan needs Python 3.10 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(PIP_INSTALL) 'pip>=25.1'
+	@touch $@
+
+.venv/.group-%: pyproject.toml .venv/.created
+	$(PIP_INSTALL) --group $*
+	@touch $@
+
+# Editable: a change to Python needs no rebuild, and one to C++ recompiles only what it touches.
+.venv/.sampan: .venv/.group-build $(NATIVE_SOURCES)
+	@echo "Compiling Sampan. The first time, this takes a few minutes."
+	$(PIP_INSTALL) --no-build-isolation --config-settings=build-dir=$(BUILD) --editable .
+	@touch $@

@@ -1,0 +1,33 @@
+"""Fails if a layer includes a header of one that is built on it, or if any but the bindings includes Python."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LAYERS = ["core", "kernels", "ir", "ops", "autograd", "passes", "formats", "runtime", "bindings"]
+INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:sampan/)?([^">]+)[">]')
+
+
+def layer_of(header: str) -> str:
+    return "bindings" if header == "Python.h" or header.startswith("nanobind/") else header.partition("/")[0]
+
+
+def faults(root: Path) -> Iterator[str]:
+    for base in (root / "include/sampan", root / "src"):
+        for path in sorted([*base.rglob("*.h"), *base.rglob("*.cpp")]):
+            own = path.relative_to(base).parts[0]
+            if own not in LAYERS:
+                yield f"{path}: belongs to no layer"
+                continue
+            for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
+                if not (include := INCLUDE.match(line)):
+                    continue
+                if ".." in include[1]:
+                    yield f"{path}:{number}: name {include[1]} from its layer down"
+                elif layer_of(include[1]) in LAYERS[LAYERS.index(own) + 1 :]:
+                    yield f"{path}:{number}: {own} cannot depend on {layer_of(include[1])}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(__file__).parent.parent)) or None)
