@@ -3,12 +3,16 @@
 import importlib as _importlib
 import types as _types
 
+from sampan import version
 from sampan._core import Tensor
+from sampan._stand_in import stand_in
 from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from sampan.framework.dtype import *
 from sampan.framework.dtype import bool_ as bool
 from sampan.framework.place import *
 from sampan.tensor import *
+
+__version__ = version.full_version
 
 # Imported on first use, which keeps `import sampan` quick.
 _LAZY_MODULES = ("device", "inference", "io", "jit", "metric", "nn", "optimizer", "regularizer", "static", "utils")
