@@ -10,6 +10,7 @@ from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_gra
 from sampan.framework.dtype import *
 from sampan.framework.dtype import bool_ as bool
 from sampan.framework.place import *
+from sampan.framework.random import *
 from sampan.tensor import *
 
 __version__ = version.full_version

@@ -1,6 +1,9 @@
 """Functions on tensors. Importing them also gives `Tensor` its methods."""
 
 from sampan.tensor import attributes as _attributes
+from sampan.tensor._ordering import *
 from sampan.tensor.conversion import *
+from sampan.tensor.creation import *
 from sampan.tensor.dlpack import from_dlpack
-from sampan.tensor.reshaping import *
+from sampan.tensor.manipulation import *
+from sampan.tensor.random import *

@@ -3,12 +3,11 @@
 #include <cstring>
 
 #include "kernels/cpu/strided_loop.h"
+#include "kernels/cpu/transposing_copy.h"
 #include "sampan/core/element_types.h"
 
 namespace sampan::cpu {
 namespace {
-
-constexpr int64_t kGrainBytes = 128 << 10;
 
 template <size_t Size>
 void move_row(const std::byte* source, int64_t source_step, std::byte* target, int64_t target_step, int64_t count) {
@@ -60,8 +59,9 @@ ConvertRow row_converter(DType from, DType to) {
 void copy(const Context& context, const Tensor& source, const Tensor& target) {
   const ConvertRow convert = row_converter(source.dtype(), target.dtype());
   if (target.numel() == 1) return convert(source.bytes(), 0, target.bytes(), 0, 1);
+  if (transposing_copy(context, source, target)) return;
   const StridedLoop loop(target.shape(), {&source, &target});
-  loop.run(context, kGrainBytes / item_size(target.dtype()), [&](std::byte* const* rows, int64_t count) {
+  loop.run(context, kCopyGrainBytes / item_size(target.dtype()), [&](std::byte* const* rows, int64_t count) {
     convert(rows[0], loop.step(0), rows[1], loop.step(1), count);
   });
 }
@@ -71,6 +71,10 @@ Tensor contiguous_as(const Context& context, const Tensor& source, DType dtype) 
   Tensor result = Tensor::empty(source.shape(), dtype, source.device());
   copy(context, source, result);
   return result;
+}
+
+void copy_unless_in_place(const Context& context, const Tensor& x, const Tensor& out) {
+  if (x.bytes() != out.bytes()) copy(context, x, out);
 }
 
 }  // namespace sampan::cpu

@@ -1,1 +1,5 @@
 """Neural network operators as functions."""
+
+from sampan.nn.functional.dropout import *
+from sampan.nn.functional.input import *
+from sampan.nn.functional.padding import *

@@ -1,0 +1,59 @@
+"""Vectors for integer ids."""
+
+from __future__ import annotations
+
+import math
+import operator
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.aliases import aliases
+from sampan.tensor._sizes import Size, is_exactly
+
+__all__ = ["embedding", "one_hot"]
+
+
+@aliases(x="input")
+def one_hot(x: Tensor, num_classes: Size = -1, name: str | None = None) -> Tensor:
+    """For each id, a float32 vector with 1 at that place. By default it is just long enough for the largest."""
+    return _ops.one_hot(x, _ops.max(x, [], False) + 1 if is_exactly(num_classes, -1) else num_classes)
+
+
+def _limit_norms(ids: Tensor, weight: Tensor, max_norm: float, norm_type: float) -> None:
+    table = weight.detach()
+    rows = _ops.embedding(ids, table, -1, False)
+    if norm_type == math.inf:
+        norms = _ops.max(abs(rows), [-1], True)
+    else:
+        norms = _ops.sum(abs(rows) ** norm_type, [-1], True) ** (1 / norm_type)
+    limited = _ops.where(norms > max_norm, rows * (max_norm / norms), rows)
+    _ops.set_value_(weight, _ops.index_put(table, [ids], limited, False, 0))
+
+
+@aliases(x="input")
+def embedding(
+    x: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The row of ``weight`` for each id in ``x``; for ``padding_idx``, zeros and no gradient.
+
+    ``max_norm`` first scales down, in ``weight`` itself, each of those rows whose norm exceeds it.
+    ``scale_grad_by_freq`` divides a row's gradient by the number of times that it was read. The gradient is a dense
+    tensor, whatever ``sparse`` says.
+    """
+    padding_row = -1
+    if padding_idx is not None and weight.ndim == 2:
+        padding_row = padding_idx if padding_idx >= 0 else padding_idx + operator.index(weight._dims[0])
+        if padding_row < 0:
+            raise ValueError(
+                f"embedding: padding_idx {padding_idx} is out of range for a weight of shape {weight.shape}."
+            )
+    if max_norm is not None:
+        _limit_norms(x, weight, max_norm, norm_type)
+    return _ops.embedding(x, weight, padding_row, scale_grad_by_freq)

@@ -1,0 +1,135 @@
+#include "kernels/cpu/declared/shape.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/cpu/copy.h"
+#include "sampan/core/windows.h"
+
+namespace sampan::cpu {
+namespace {
+
+// `part` is an alias of some of `out`.
+void replace_part(const Context& context, const Tensor& x, const Tensor& value, const Tensor& part, const Tensor& out) {
+  copy_unless_in_place(context, x, out);
+  copy(context, value, part);
+}
+
+// Each shifted axis from `axis` on cuts the copy in two.
+void roll_from(const Context& context, const Tensor& x, const IntList& shifts, int64_t axis, const Tensor& out) {
+  while (axis < x.rank() && shifts[axis] == 0) ++axis;
+  if (axis == x.rank()) return copy(context, x, out);
+  const int64_t shift = shifts[axis];
+  const int64_t rest = x.size(axis) - shift;
+  roll_from(context, narrowed(x, axis, 0, rest), shifts, axis + 1, narrowed(out, axis, shift, rest));
+  roll_from(context, narrowed(x, axis, rest, shift), shifts, axis + 1, narrowed(out, axis, 0, shift));
+}
+
+void keep_triangle(const Context& context, const Tensor& x, Dim diagonal, bool upper, const Tensor& out) {
+  const int64_t rows = x.size(-2);
+  const int64_t columns = x.size(-1);
+  const int64_t item = item_size(x.dtype());
+  const int64_t row_bytes = columns * item;
+  const int64_t first_edge = std::clamp(diagonal.value(), -rows, columns) + (upper ? 0 : 1);
+  const std::byte* source = x.bytes();
+  std::byte* target = out.bytes();
+  context.parallel_for(x.numel() / columns, kCopyGrainBytes / row_bytes, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t edge = std::clamp<int64_t>(row % rows + first_edge, 0, columns) * item;
+      const int64_t kept = row * row_bytes + (upper ? edge : 0);
+      if (source != target) std::memcpy(target + kept, source + kept, upper ? row_bytes - edge : edge);
+      std::memset(target + row * row_bytes + (upper ? 0 : edge), 0, upper ? edge : row_bytes - edge);
+    }
+  });
+}
+
+}  // namespace
+
+void slice_scatter(const Context& context, const Tensor& x, const Tensor& value, const IntList& axes,
+                   const Shape& starts, const Shape& ends, const IntList& strides, const Tensor& out) {
+  const Tensor part =
+      out.alias(slice_shape(out.shape(), axes, starts, ends, strides), slice_layout(out, axes, starts, ends, strides));
+  replace_part(context, x, value, part, out);
+}
+
+void select_scatter(const Context& context, const Tensor& x, const Tensor& value, int64_t axis, Dim index,
+                    const Tensor& out) {
+  replace_part(context, x, value, out.alias(select_shape(out.shape(), axis, index), select_layout(out, axis, index)),
+               out);
+}
+
+void diagonal_scatter(const Context& context, const Tensor& x, const Tensor& value, int64_t offset, int64_t axis1,
+                      int64_t axis2, const Tensor& out) {
+  const Tensor part =
+      out.alias(diagonal_shape(out.shape(), offset, axis1, axis2), diagonal_layout(out, offset, axis1, axis2));
+  replace_part(context, x, value, part, out);
+}
+
+void concat(const Context& context, const TensorList& x, int64_t axis, const Tensor& out) {
+  axis = normalize_axis(axis, out.rank());
+  int64_t first = 0;
+  for (const Tensor& part : x) {
+    copy(context, part, narrowed(out, axis, first, part.size(axis)));
+    first += part.size(axis);
+  }
+}
+
+void split(const Context& context, const Tensor& x, const Shape& sections, int64_t axis, const TensorList& out) {
+  axis = normalize_axis(axis, x.rank());
+  int64_t first = 0;
+  for (const Tensor& part : out) {
+    copy(context, narrowed(x, axis, first, part.size(axis)), part);
+    first += part.size(axis);
+  }
+}
+
+void flip(const Context& context, const Tensor& x, const IntList& axis, const Tensor& out) {
+  const uint64_t flipped = axis_bits(axis, x.rank());
+  Layout layout = x.layout();
+  for (int64_t i = 0; i < x.rank(); ++i) {
+    if (!has_axis(flipped, i)) continue;
+    layout.offset += (x.size(i) - 1) * x.stride(i);
+    layout.strides[i] = -x.stride(i);
+  }
+  copy(context, x.alias(x.shape(), std::move(layout)), out);
+}
+
+void roll(const Context& context, const Tensor& x, const Shape& shifts, const IntList& axis, const Tensor& out) {
+  IntList totals(x.shape().size());
+  for (size_t i = 0; i < axis.size(); ++i) {
+    const int64_t size = x.size(axis[i]);
+    int64_t& total = totals[normalize_axis(axis[i], x.rank())];
+    total = (total + (shifts[i].value() % size + size) % size) % size;
+  }
+  roll_from(context, x, totals, 0, out);
+}
+
+void pad(const Context& context, const Tensor& x, const Shape& paddings, const Tensor& value, const Tensor& out) {
+  const Tensor fill = contiguous_as(context, value, out.dtype()).alias({});
+  Tensor source = x;
+  Tensor target = out;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t before = paddings[2 * axis].value();
+    if (before == 0 && paddings[2 * axis + 1] == 0) continue;
+    // x covers [first, last) of this axis of the result.
+    const int64_t size = out.size(axis);
+    const int64_t first = std::clamp<int64_t>(before, 0, size);
+    const int64_t last = std::clamp(std::min(before, size) + x.size(axis), first, size);
+    if (first > 0) copy(context, fill, narrowed(target, axis, 0, first));
+    if (last < size) copy(context, fill, narrowed(target, axis, last, size - last));
+    if (first == last) return;
+    source = narrowed(source, axis, first - before, last - first);
+    target = narrowed(target, axis, first, last - first);
+  }
+  copy(context, source, target);
+}
+
+void tril(const Context& context, const Tensor& x, Dim diagonal, const Tensor& out) {
+  keep_triangle(context, x, diagonal, false, out);
+}
+
+void triu(const Context& context, const Tensor& x, Dim diagonal, const Tensor& out) {
+  keep_triangle(context, x, diagonal, true, out);
+}
+
+}  // namespace sampan::cpu
