@@ -54,6 +54,10 @@ list(FILTER library_sources EXCLUDE REGEX "/kernels/cpu/simd/")
 set_source_files_properties(src/kernels/cpu/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(src/formats/program_json.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the slowest to compile
 
+# Integer tensors wrap on overflow.
+file(GLOB elementwise_tables "${SAMPAN_GENERATED}/kernels/cpu/elementwise/*.cpp")
+set_source_files_properties(${elementwise_tables} PROPERTIES COMPILE_OPTIONS -fwrapv)
+
 add_library(sampan STATIC ${library_sources})
 target_link_libraries(sampan PUBLIC sampan_options Threads::Threads)
 sampan_find_python_package(json_package nlohmann_json)

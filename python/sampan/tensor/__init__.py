@@ -5,5 +5,10 @@ from sampan.tensor._ordering import *
 from sampan.tensor.conversion import *
 from sampan.tensor.creation import *
 from sampan.tensor.dlpack import from_dlpack
+from sampan.tensor.logic import *
 from sampan.tensor.manipulation import *
+from sampan.tensor.math import *
+from sampan.tensor.ops import *
 from sampan.tensor.random import *
+from sampan.tensor.reductions import *
+from sampan.tensor.stat import *

@@ -1,5 +1,6 @@
 """Neural network operators as functions."""
 
+from sampan.nn.functional.activation import *
 from sampan.nn.functional.dropout import *
 from sampan.nn.functional.input import *
 from sampan.nn.functional.padding import *

@@ -1,0 +1,203 @@
+"""Nonlinearities that act on each element."""
+
+from __future__ import annotations
+
+import math
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.aliases import aliases
+from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._twins import update
+from sampan.tensor.ops import sigmoid, tanh, tanh_
+
+__all__ = [
+    "celu",
+    "elu",
+    "elu_",
+    "gelu",
+    "hardshrink",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "hardtanh_",
+    "leaky_relu",
+    "leaky_relu_",
+    "log_sigmoid",
+    "mish",
+    "prelu",
+    "relu",
+    "relu6",
+    "relu_",
+    "selu",
+    "sigmoid",
+    "silu",
+    "softplus",
+    "softshrink",
+    "softsign",
+    "swish",
+    "tanh",
+    "tanh_",
+    "tanhshrink",
+    "thresholded_relu",
+    "thresholded_relu_",
+]
+
+
+def relu(x: Tensor, name: str | None = None) -> Tensor:
+    """``max(x, 0)``."""
+    return _ops.relu(x)
+
+
+def relu_(x: Tensor, name: str | None = None) -> Tensor:
+    """``relu``, written into ``x``, which is returned."""
+    return _ops.relu_(x)
+
+
+def relu6(x: Tensor, name: str | None = None) -> Tensor:
+    """``x`` held within ``[0, 6]``."""
+    return _ops.hardtanh(x, 0.0, 6.0)
+
+
+def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
+    """``x``, times ``negative_slope`` where it is negative."""
+    return _ops.leaky_relu(x, negative_slope)
+
+
+def leaky_relu_(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
+    """``leaky_relu``, written into ``x``, which is returned."""
+    return _ops.leaky_relu_(x, negative_slope)
+
+
+def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
+    """``leaky_relu`` with a learned slope: one for all, or one for each channel."""
+    if data_format not in ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC"):
+        raise ValueError(f"prelu: data_format must be such as 'NCHW' or 'NHWC', but got {data_format!r}.")
+    if weight.ndim == 0 or weight.shape == [1]:
+        return _ops.prelu(x, _ops.reshape(weight, []))
+    axis = 1 if data_format[1] == "C" else x.ndim - 1
+    if weight.ndim != 1 or x.ndim < 2 or _differ(x._dims[axis], weight._dims[0]):
+        raise AssertionError(
+            f"prelu: weight has shape {weight.shape}, but needs one element, or one for each channel of x, which has shape {x.shape} read as {data_format}."
+        )
+    return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
+
+
+def _differ(a: int | Tensor, b: int | Tensor) -> bool:
+    return isinstance(a, int) and isinstance(b, int) and a != b
+
+
+def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` where it is positive, and ``alpha * (exp(x) - 1)`` elsewhere."""
+    return _ops.elu(x, alpha, 1.0, 1.0)
+
+
+def elu_(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    """``elu``, written into ``x``, which is returned."""
+    return _ops.elu_(x, alpha, 1.0, 1.0)
+
+
+def selu(
+    x: Tensor, scale: float = 1.0507009873554805, alpha: float = 1.6732632423543772, name: str | None = None
+) -> Tensor:
+    """``scale * elu(x, alpha)``."""
+    if scale <= 1 or alpha < 0:
+        raise ValueError(f"selu: scale must exceed 1 and alpha must not be negative, but they are {scale} and {alpha}.")
+    return _ops.elu(x, alpha, 1.0, scale)
+
+
+def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` where it is positive, and ``alpha * (exp(x / alpha) - 1)`` elsewhere."""
+    if alpha == 0:
+        raise ZeroDivisionError("celu: alpha must not be zero.")
+    return _ops.elu(x, alpha, 1 / alpha, 1.0)
+
+
+@aliases(x="input")
+def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
+    """``x`` times the normal distribution function, or its ``tanh`` approximation if asked."""
+    if isinstance(approximate, str):
+        if approximate not in ("none", "tanh"):
+            raise ValueError(f"gelu: approximate must be a bool, 'none' or 'tanh', but got {approximate!r}.")
+        approximate = approximate == "tanh"
+    return _ops.gelu_tanh(x) if approximate else _ops.gelu(x)
+
+
+@aliases(x="input")
+def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
+    """``x * sigmoid(x)``."""
+    return _ops.silu_(x) if inplace else _ops.silu(x)
+
+
+def swish(x: Tensor, name: str | None = None) -> Tensor:
+    """``x * sigmoid(x)``."""
+    return _ops.silu(x)
+
+
+def mish(x: Tensor, name: str | None = None) -> Tensor:
+    """``x * tanh(softplus(x))``."""
+    return _ops.mish(x)
+
+
+def hardswish(x: Tensor, name: str | None = None) -> Tensor:
+    """``x * relu6(x + 3) / 6``."""
+    return _ops.hardswish(x)
+
+
+def hardsigmoid(x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None) -> Tensor:
+    """``x * slope + offset``, held within ``[0, 1]``."""
+    return _ops.hardsigmoid(x, slope, offset)
+
+
+def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
+    """``x`` held within ``[min, max]``."""
+    return _ops.hardtanh(x, min, max)
+
+
+def hardtanh_(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
+    """``hardtanh``, written into ``x``, which is returned."""
+    return _ops.hardtanh_(x, min, max)
+
+
+def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    """Zero where ``abs(x) < threshold``, and ``x`` elsewhere."""
+    return _ops.where(_ops.abs(x) < threshold, 0, x)
+
+
+def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    """``x`` moved toward zero by ``threshold``, but not past it."""
+    if threshold < 0:
+        raise ValueError(f"softshrink: threshold must not be negative, but is {threshold}.")
+    return x - _ops.clip(x, -threshold, threshold)
+
+
+def tanhshrink(x: Tensor, name: str | None = None) -> Tensor:
+    """``x - tanh(x)``."""
+    return narrowed(widened(x) - _ops.tanh(widened(x)), x)
+
+
+def thresholded_relu(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:
+    """``x`` where it exceeds ``threshold``, and ``value`` elsewhere."""
+    return _ops.where(x <= threshold, value, x)
+
+
+def thresholded_relu_(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:
+    """``thresholded_relu``, written into ``x``, which is returned."""
+    return update(x, lambda old: thresholded_relu(old, threshold, value))
+
+
+@aliases(x="input")
+def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
+    """``log(1 + exp(beta * x)) / beta``, or ``x`` where ``beta * x`` exceeds ``threshold``."""
+    return _ops.softplus(x, beta, threshold)
+
+
+def softsign(x: Tensor, name: str | None = None) -> Tensor:
+    """``x / (1 + abs(x))``."""
+    return x / (1 + _ops.abs(x))
+
+
+@aliases(x="input")
+def log_sigmoid(x: Tensor, name: str | None = None) -> Tensor:
+    """``log(sigmoid(x))``, accurate also far from zero."""
+    return _ops.softplus(x, -1.0, math.inf)

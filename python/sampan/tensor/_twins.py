@@ -1,0 +1,59 @@
+"""The functions that repeat another: in place, or under a second name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.aliases import aliases
+from sampan.tensor.methods import tensor_method
+
+Operand: TypeAlias = "Tensor | complex"
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _publish(twin: Callable[..., Tensor], name: str) -> Callable[..., Tensor]:
+    twin.__name__ = twin.__qualname__ = name
+    twin.__doc__ = f"``{name[:-1]}``, written into ``x``, which is returned."
+    return tensor_method(twin)
+
+
+def unary_twin(name: str, operator: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    def twin(x: Tensor, name: str | None = None) -> Tensor:
+        return operator(x)
+
+    return _publish(twin, name)
+
+
+def binary_twin(name: str, operator: Callable[[Tensor, Operand], Tensor]) -> Callable[..., Tensor]:
+    @aliases(x="input", y="other")
+    def twin(x: Tensor, y: Operand, name: str | None = None) -> Tensor:
+        return operator(x, y)
+
+    return _publish(twin, name)
+
+
+def may_match(x: Tensor, y: Tensor) -> bool:
+    """False if the shapes are known to differ."""
+    return x.ndim == y.ndim and all(
+        isinstance(a, Tensor) or isinstance(b, Tensor) or a == b for a, b in zip(x._dims, y._dims, strict=True)
+    )
+
+
+def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+    """The twin of a composed function. Its gradient may need the old value, so it is given a copy."""
+    result = function(_ops.assign(x))
+    if result.dtype == x.dtype:
+        return _ops.assign_(x, result)
+    if not may_match(result, x):
+        raise ValueError(f"the result has shape {result.shape}, and cannot be written in place into {x.shape}.")
+    x._become(result)
+    return x
+
+
+def method_named(name: str, function: _Function) -> _Function:
+    """Make ``function`` a method under another of its names."""
+    setattr(Tensor, name, function)
+    return function
