@@ -20,6 +20,11 @@ To first_element(const Tensor& tensor) {
 }  // namespace
 
 std::string to_string(const TensorMeta& meta) {
+  if (meta.list_depth != 0) {
+    TensorMeta element = meta;
+    --element.list_depth;
+    return "list<" + (meta.blank && element.list_depth == 0 ? to_string(meta.dtype) : to_string(element)) + ">";
+  }
   if (!meta.weak) return format_text("{}{}", meta.dtype, meta.shape);
   if (is_inexact(meta.dtype)) return is_complex(meta.dtype) ? "complex" : "float";
   return is_integer(meta.dtype) ? "int" : "bool";

@@ -24,6 +24,10 @@ struct TensorMeta {
   DType dtype = DType::float32;
   // A weak scalar is a Python number: 0-D, on the host, and promoted as a literal is.
   bool weak = false;
+  // In a graph a value may be a list, or a list of lists. The fields above then describe its elements, with
+  // `Dim::unknown()` where their sizes differ; `blank` says that it has had no element yet, so that they say nothing.
+  uint8_t list_depth = 0;
+  bool blank = false;
 
   int64_t rank() const { return static_cast<int64_t>(shape.size()); }
   bool operator==(const TensorMeta&) const = default;
@@ -95,6 +99,7 @@ class Tensor {
   const Shape& shape() const { return impl_->meta.shape; }
   DType dtype() const { return impl_->meta.dtype; }
   bool is_weak() const { return impl_->meta.weak; }
+  bool is_list() const { return impl_->meta.list_depth != 0; }
   Device device() const { return impl_->device; }
   int64_t rank() const { return impl_->meta.rank(); }
   // A negative axis counts from the end, here and in `size` and `stride`. It is not checked.
