@@ -5,6 +5,7 @@ from sampan.tensor._ordering import *
 from sampan.tensor.conversion import *
 from sampan.tensor.creation import *
 from sampan.tensor.dlpack import from_dlpack
+from sampan.tensor.linalg import *
 from sampan.tensor.logic import *
 from sampan.tensor.manipulation import *
 from sampan.tensor.math import *

@@ -1,0 +1,99 @@
+// Describes the tensors of the convolution operators as a ConvProblem.
+
+#include "kernels/cpu/conv/problem.h"
+#include "kernels/cpu/copy.h"
+#include "kernels/cpu/declared/conv.h"
+
+namespace sampan::cpu {
+namespace {
+
+class Description {
+ public:
+  Description(const Tensor& x, const Tensor& weight, const Tensor& y, const IntList& stride, const Shape& padding,
+              const IntList& dilation, int64_t groups, bool channels_last)
+      : weight_(weight), channels_last_(channels_last) {
+    const auto describe = [&](int64_t axis) -> ConvAxis {
+      const int64_t at = axis + (channels_last ? 1 : 2);
+      return {x.size(at), y.size(at), weight.size(axis + 2), stride[axis], dilation[axis], padding[2 * axis].value()};
+    };
+    // Work is cut between rows, so a line, in one dimension or two, is stood up as a single column.
+    const ConvAxis first = describe(0);
+    const ConvAxis last = describe(std::ssize(stride) - 1);
+    is_line_ = stride.size() == 1 || (first.input == 1 && first.output == 1 && first.taps == 1 && first.padding == 0);
+    problem = {.batch = x.size(0),
+               .groups = groups,
+               .inputs = weight.size(1),
+               .outputs = weight.size(0) / groups,
+               .rows = is_line_ ? last : first,
+               .columns = is_line_ ? ConvAxis{1, 1, 1, 1, 1, 0} : last};
+  }
+
+  template <class T>
+  Images<T> images(const Tensor& x) const {
+    const int64_t channels = x.size(channels_last_ ? -1 : 1);
+    const int64_t width = is_line_ ? 1 : x.size(channels_last_ ? 2 : 3);
+    const int64_t size = x.numel() / x.size(0);
+    if (channels_last_) return {x.data<T>(), size, 1, width * channels, channels};
+    return {x.data<T>(), size, size / channels, width, 1};
+  }
+
+  template <class T>
+  Filters<T> filters() const {
+    return {
+        weight_.data<T>(), problem.outputs * problem.depth(), problem.depth(), problem.taps(), problem.columns.taps, 1};
+  }
+
+  ConvProblem problem;
+
+ private:
+  const Tensor& weight_;
+  bool channels_last_;
+  bool is_line_;
+};
+
+template <class Body>
+void visit_float(DType dtype, const Body& body) {
+  if (dtype == DType::float32) return body.template operator()<float>();
+  body.template operator()<double>();
+}
+
+void fill_zero(const Context& context, const Tensor& out) { copy(context, Tensor::number(0), out); }
+
+}  // namespace
+
+void conv(const Context& context, const Tensor& x, const Tensor& weight, const Tensor& bias, const IntList& stride,
+          const Shape& padding, const IntList& dilation, int64_t groups, bool channels_last, const Tensor& out) {
+  if (x.numel() == 0) {
+    if (!bias.defined()) return fill_zero(context, out);
+    Shape shape{bias.dim(0)};
+    while (!channels_last && std::ssize(shape) < out.rank() - 1) shape.push_back(1);
+    return copy(context, bias.alias(shape), out);
+  }
+  const Description it(x, weight, out, stride, padding, dilation, groups, channels_last);
+  visit_float(out.dtype(), [&]<class T>() {
+    convolve<T>(context, it.problem, it.images<const T>(x), it.filters<T>(), bias.defined() ? bias.data<T>() : nullptr,
+                it.images<T>(out));
+  });
+}
+
+void conv_input_grad(const Context& context, const Tensor& y, const Tensor& weight, const Shape& input_size,
+                     const IntList& stride, const Shape& padding, const IntList& dilation, int64_t groups,
+                     bool channels_last, const Tensor& out) {
+  if (y.numel() == 0) return fill_zero(context, out);
+  const Description it(out, weight, y, stride, padding, dilation, groups, channels_last);
+  visit_float(out.dtype(), [&]<class T>() {
+    convolve_backward<T>(context, it.problem, it.images<const T>(y), it.filters<T>(), it.images<T>(out));
+  });
+}
+
+void conv_weight_grad(const Context& context, const Tensor& x, const Tensor& y, const Shape& kernel_size,
+                      const IntList& stride, const Shape& padding, const IntList& dilation, int64_t groups,
+                      bool channels_last, const Tensor& out) {
+  if (x.numel() == 0) return fill_zero(context, out);
+  const Description it(x, out, y, stride, padding, dilation, groups, channels_last);
+  visit_float(out.dtype(), [&]<class T>() {
+    correlate<T>(context, it.problem, it.images<const T>(x), it.images<const T>(y), out.data<T>());
+  });
+}
+
+}  // namespace sampan::cpu

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+
+import sampan
+
+SIZES = st.integers(0, 7) | st.integers(8, 70)
+
+
+def whole_numbers(shape, seed, dtype="float32"):
+    """Their products and sums are exact in any order."""
+    return np.random.default_rng(seed).integers(-3, 4, shape).astype(dtype)
+
+
+@st.composite
+def laid_out(draw, array):
+    """A tensor equal to `array`, with its axes in any order in memory, and maybe gaps between its elements."""
+    order = draw(st.permutations(range(array.ndim)))
+    step = draw(st.sampled_from([1, 1, 2]))
+    stored = sampan.to_tensor(np.repeat(array.transpose(order), step, -1))
+    return stored[..., ::step].transpose(np.argsort(order).tolist())
+
+
+@given(
+    st.data(),
+    mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=3),
+    st.tuples(SIZES, SIZES, SIZES),
+    st.tuples(st.booleans(), st.booleans()),
+    st.sampled_from(["float32", "float32", "float64", "int64", "complex64"]),
+)
+def test_any_shapes_and_strides(data, batches, sizes, transposes, dtype):
+    rows, depth, columns = sizes
+    x = whole_numbers((*batches.input_shapes[0], rows, depth), 0, dtype)
+    y = whole_numbers((*batches.input_shapes[1], depth, columns), 1, dtype)
+    operands = [data.draw(laid_out(a.swapaxes(-1, -2) if t else a)) for a, t in zip((x, y), transposes, strict=True)]
+    np.testing.assert_array_equal(sampan.matmul(*operands, *transposes).numpy(), x @ y, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "y_shape"),
+    [((301, 530), (530, 611)), ((5, 67, 130), (5, 130, 70)), ((700, 900), (900,)), ((900,), (900, 700))],
+)
+def test_products_large_enough_for_threads(x_shape, y_shape):
+    x, y = whole_numbers(x_shape, 0), whole_numbers(y_shape, 1)
+    np.testing.assert_array_equal((sampan.to_tensor(x) @ sampan.to_tensor(y)).numpy(), x @ y)
+
+
+@pytest.mark.parametrize("rows", [1, 8])
+def test_long_sums_stay_accurate(rows):
+    x = np.full((rows, 1_000_000), 0.1, "float32")
+    product = sampan.matmul(sampan.to_tensor(x), sampan.ones(x.shape), transpose_y=True)
+    np.testing.assert_allclose(product.numpy(), 100_000, rtol=1e-4)
+
+
+def test_nan_reaches_its_own_row_and_column_only():
+    x, y = np.ones((7, 19), "float32"), np.zeros((19, 21), "float32")
+    x[6, 18] = y[0, 20] = np.nan
+    expected = (x[:, :, None] * y).sum(1)
+    np.testing.assert_array_equal(sampan.matmul(sampan.to_tensor(x), sampan.to_tensor(y)).numpy(), expected)
+
+
+def test_keyword_aliases_and_out():
+    x, out = sampan.to_tensor([[1.0, 2.0]]), sampan.zeros([1, 1])
+    sampan.matmul(input=x, other=x, transpose_y=True, out=out)
+    assert out.tolist() == [[5.0]]
+    assert sampan.dot(input=x, tensor=x).tolist() == [5.0]
