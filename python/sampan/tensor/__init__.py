@@ -10,6 +10,7 @@ from sampan.tensor.logic import *
 from sampan.tensor.manipulation import *
 from sampan.tensor.math import *
 from sampan.tensor.ops import *
+from sampan.tensor.printing import *
 from sampan.tensor.random import *
 from sampan.tensor.reductions import *
 from sampan.tensor.stat import *

@@ -1,1 +1,3 @@
 """Utilities."""
+
+from sampan.utils import unique_name

@@ -1,0 +1,185 @@
+"""Saving and loading state dicts, tensors and containers of them, in the pickle layout that Paddle uses."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import sys
+import types
+import warnings
+from typing import IO, Any
+
+import numpy as np
+
+from sampan._core import Tensor
+from sampan.framework import restricted_pickle
+from sampan.framework.atomic_file import replacing
+from sampan.framework.restricted_pickle import map_nested
+from sampan.tensor.conversion import to_tensor
+
+__all__ = ["load", "save"]
+
+_NAME_TABLE = "StructuredToParameterName@@"
+_SPLIT_TABLE = "UnpackBigParamInfor@@"
+
+
+def _check_configs(function: str, configs: dict[str, Any], honoured: tuple[str, ...], refused: tuple[str, ...]) -> None:
+    for key, value in configs.items():
+        if key not in honoured and (value or key not in refused):
+            raise ValueError(f"{function}: the option {key}={value!r} is not supported.")
+
+
+def _is_layer(value: object) -> bool:
+    layers = sys.modules.get("sampan.nn.layer.layers")  # there is no layer before its module is imported
+    return layers is not None and isinstance(value, layers.Layer)
+
+
+class _Pickler(pickle.Pickler):
+    """Writes each tensor as ``(name, array)``, and notes what `load` would refuse."""
+
+    def __init__(self, file: IO[bytes], protocol: int) -> None:
+        super().__init__(file, protocol)
+        self.unloadable: set[str] = set()
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Tensor):
+            return tuple, ((obj.name, obj.numpy()),)
+        if _is_layer(obj):
+            raise ValueError(f"save: cannot save the layer {type(obj).__name__} itself; save its state_dict().")
+        if isinstance(obj, type | types.FunctionType | types.BuiltinFunctionType):
+            if not restricted_pickle.is_allowed(obj.__module__, obj.__qualname__):
+                self.unloadable.add(f"{obj.__module__}.{obj.__qualname__}")
+        elif isinstance(obj, np.dtype) and obj.kind not in "biufcSU":
+            self.unloadable.add(f"arrays of dtype {obj}")
+        return NotImplemented
+
+
+def _holds_tensor(value: object) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_holds_tensor, value)) if isinstance(value, list | tuple) else isinstance(value, Tensor)
+
+
+def _is_flat_state(obj: object) -> bool:
+    """Whether `obj` is a dict of tensors, perhaps with dicts of settings (an optimizer's schedule) among them."""
+    return isinstance(obj, dict) and all(
+        isinstance(value, Tensor) or (isinstance(value, dict) and not _holds_tensor(value)) for value in obj.values()
+    )
+
+
+def _dump(obj: Any, file: IO[bytes], protocol: int) -> None:
+    if _is_flat_state(obj):
+        names = {key: value.name for key, value in obj.items() if isinstance(value, Tensor)}
+        obj = {key: value.numpy() if key in names else value for key, value in obj.items()} | {_NAME_TABLE: names}
+    pickler = _Pickler(file, protocol)
+    pickler.dump(obj)
+    if pickler.unloadable:
+        warnings.warn(
+            f"save: the file holds {', '.join(sorted(pickler.unloadable))}, so load() will refuse it: it reads only "
+            "tensors, arrays, numbers, strings and plain containers.",
+            stacklevel=3,
+        )
+
+
+def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO, protocol: int = 4, **configs: Any) -> None:
+    """Write a state dict, a tensor or nested containers of them to a file that Paddle opens too.
+
+    An existing file is replaced only once the new one is whole. Missing folders are made.
+    """
+    _check_configs("save", configs, ("pickle_protocol",), ("use_binary_format", "safetensors"))
+    protocol = configs.get("pickle_protocol") or protocol
+    if not isinstance(protocol, int) or not 2 <= protocol <= 4:
+        raise ValueError(f"save: protocol must be 2, 3 or 4, but is {protocol!r}.")
+    if isinstance(path, io.BytesIO):
+        draft = io.BytesIO()
+        _dump(obj, draft, protocol)
+        path.write(draft.getbuffer())
+    elif isinstance(path, str | os.PathLike) and os.path.basename(path):
+        with replacing(path) as file:
+            _dump(obj, file, protocol)
+    else:
+        raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
+
+
+def _is_named_array(value: object) -> bool:
+    return (
+        isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], np.ndarray)
+    )
+
+
+def _restore(value: Any, return_numpy: bool) -> Any:
+    """Turn ``(name, array)`` or an array into a tensor. An array of a dtype that tensors lack stays an array."""
+    name, array = value if _is_named_array(value) else (None, value)
+    if not isinstance(array, np.ndarray):
+        return value
+    if return_numpy or array.dtype.kind in "SU" or (array.dtype.kind == "u" and array.itemsize > 2):
+        return array.copy()
+    tensor = to_tensor(array)
+    if name:
+        tensor.name = name
+    return tensor
+
+
+def _join_split_arrays(state: dict[Any, Any]) -> None:
+    """Below protocol 4, Paddle cuts an array of a gibibyte or more into flat pieces."""
+    for key, layout in state.pop(_SPLIT_TABLE, {}).items():
+        state[key] = np.concatenate([state.pop(piece) for piece in layout["slices"]]).reshape(layout["OriginShape"])
+
+
+def _read(file: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
+    obj = restricted_pickle.read(file)
+    if isinstance(obj, dict):
+        _join_split_arrays(obj)
+        if _NAME_TABLE in obj:
+            for key, name in (obj[_NAME_TABLE] if keep_name_table else obj.pop(_NAME_TABLE)).items():
+                if isinstance(obj.get(key), np.ndarray):
+                    obj[key] = (name, obj[key])
+
+    # Where tensors are marked by their names, a bare array was saved as an array. Elsewhere it may have been either.
+    marks: list[bool] = []
+    map_nested(obj, lambda leaf: marks.append(_is_named_array(leaf)), _is_named_array)
+    bare_stay_arrays = any(marks)
+    return map_nested(
+        obj,
+        lambda leaf: _restore(leaf, return_numpy or (bare_stay_arrays and not _is_named_array(leaf))),
+        _is_named_array,
+    )
+
+
+def load(path: str | os.PathLike[str] | io.BytesIO, **configs: Any) -> Any:
+    """Read what ``save`` or Paddle wrote. With ``return_numpy=True``, tensors come as arrays.
+
+    Only arrays, numbers, strings and plain containers are read, so a file cannot run code. Anything else, or a damaged
+    file, raises ``ValueError``.
+    """
+    _check_configs(
+        "load", configs, ("return_numpy", "keep_name_table"), ("model_filename", "params_filename", "safetensors")
+    )
+    if isinstance(path, io.BytesIO):
+        return _load(path, "the BytesIO", configs)
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"load: path must be the name of a file or a BytesIO, but is {path!r}.")
+    if not os.path.isfile(path):
+        raise ValueError(f"load: there is no file {os.fspath(path)}.")
+    with open(path, "rb") as file:
+        return _load(file, os.fspath(path), configs)
+
+
+def _load(file: IO[bytes], source: str, configs: dict[str, Any]) -> Any:
+    start = file.tell()
+    first = file.read(1)
+    if first != pickle.PROTO:
+        cause = "it is not a pickle, so it was not written by save()" if first else "it is empty"
+        raise ValueError(f"load: cannot read {source}: {cause}.")
+    file.seek(start)
+    try:
+        return _read(file, bool(configs.get("return_numpy")), bool(configs.get("keep_name_table")))
+    except OSError:
+        raise
+    except Exception as error:  # damage can make the unpickler raise nearly anything
+        if isinstance(error, EOFError) or "truncated" in str(error):
+            cause = "it is cut off"
+        else:
+            cause = str(error) if isinstance(error, pickle.UnpicklingError) else f"it is damaged ({error!r})"
+        raise ValueError(f"load: cannot read {source}: {cause}.") from error

@@ -1,0 +1,21 @@
+"""Ways to give a parameter its first values."""
+
+from sampan.nn.initializer.fixed import Assign, Constant
+from sampan.nn.initializer.initializer import Initializer, set_global_initializer
+from sampan.nn.initializer.random import Normal, TruncatedNormal, Uniform
+from sampan.nn.initializer.scaled import KaimingNormal, KaimingUniform, XavierNormal, XavierUniform, calculate_gain
+
+__all__ = [
+    "Assign",
+    "Constant",
+    "Initializer",
+    "KaimingNormal",
+    "KaimingUniform",
+    "Normal",
+    "TruncatedNormal",
+    "Uniform",
+    "XavierNormal",
+    "XavierUniform",
+    "calculate_gain",
+    "set_global_initializer",
+]

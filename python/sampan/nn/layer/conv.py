@@ -1,0 +1,302 @@
+"""Convolutions as layers."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from sampan._core import Tensor
+from sampan.framework.dtype import DTypeLike, get_default_dtype
+from sampan.framework.param_attr import ParamAttrLike
+from sampan.nn import functional as F
+from sampan.nn.initializer import Normal
+from sampan.nn.layer.layers import Layer
+
+__all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose"]
+
+_Sizes: TypeAlias = int | Sequence[int]
+_Padding: TypeAlias = int | str | Sequence[Any]
+
+_PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
+_DATA_FORMATS = ("NCL", "NLC", "NCHW", "NHWC", "NCDHW", "NDHWC")
+
+
+def _per_axis(value: _Sizes, dims: int, name: str) -> list[int]:
+    sizes = [operator.index(size) for size in (value if isinstance(value, Iterable) else [value] * dims)]
+    if len(sizes) != dims:
+        raise ValueError(f"{name} must be an int or {dims} of them, but is {value}.")
+    return sizes
+
+
+class _ConvNd(Layer):
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        transposed: bool,
+        dims: int,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        padding_mode: str = "zeros",
+        output_padding: _Sizes = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCHW",
+        device: Any = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(dtype=dtype or get_default_dtype())
+        kind = type(self).__name__
+        if weight_attr is False:
+            raise AssertionError(f"{kind}: weight_attr must not be False.")
+        if padding_mode not in _PADDING_MODES:
+            raise ValueError(f"{kind}: padding_mode must be one of {_PADDING_MODES}, but is {padding_mode!r}.")
+        if padding_mode != "zeros" and isinstance(padding, str):
+            raise TypeError(f"{kind}: padding_mode={padding_mode!r} needs padding in numbers, but got {padding!r}.")
+        if data_format not in _DATA_FORMATS:
+            raise ValueError(f"{kind}: data_format must be one of {_DATA_FORMATS}, but is {data_format!r}.")
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(
+                f"{kind}: in_channels={in_channels} and out_channels={out_channels} must be divisible by groups={groups}."
+            )
+
+        self._in_channels = in_channels
+        self._out_channels = out_channels
+        self._kernel_size = _per_axis(kernel_size, dims, "kernel_size")
+        self._stride = _per_axis(stride, dims, "stride")
+        self._dilation = _per_axis(dilation, dims, "dilation")
+        self._padding = padding
+        self._padding_mode = padding_mode
+        self.output_padding = output_padding
+        self._groups = groups
+        self._data_format = data_format
+        self._channel_dim = 1 if data_format.startswith("NC") else dims + 1
+        self._param_attr = weight_attr
+        self._bias_attr = bias_attr
+        if padding_mode != "zeros":
+            sizes = _per_axis(padding, dims, "padding")  # type: ignore[arg-type]
+            self._reversed_padding_repeated_twice = [size for size in reversed(sizes) for _ in range(2)]
+
+        if transposed:
+            channels, initializer = [in_channels, out_channels // groups], None
+        else:
+            fan_in = in_channels * math.prod(self._kernel_size)  # Paddle does not divide it by the groups
+            channels, initializer = [out_channels, in_channels // groups], Normal(0.0, math.sqrt(2 / max(fan_in, 1)))
+        self.weight = self.create_parameter(
+            channels + self._kernel_size, weight_attr, dtype, False, initializer, device
+        )
+        self.bias = self.create_parameter([out_channels], bias_attr, dtype, True, None, device)
+
+    def _pad(self, x: Tensor) -> tuple[Tensor, _Padding]:
+        """The input to convolve, and the zero padding that it still needs."""
+        if self._padding_mode == "zeros":
+            return x, self._padding
+        return F.pad(x, self._reversed_padding_repeated_twice, self._padding_mode, data_format=self._data_format), 0
+
+    def extra_repr(self) -> str:
+        ones = [1] * len(self._kernel_size)
+        settings = (
+            ("kernel_size", self._kernel_size, None),
+            ("stride", self._stride, ones),
+            ("padding", self._padding, 0),
+            ("padding_mode", self._padding_mode, "zeros"),
+            ("output_padding", self.output_padding, 0),
+            ("dilation", self._dilation, ones),
+            ("groups", self._groups, 1),
+            ("data_format", self._data_format, None),
+        )
+        shown = ", ".join(f"{name}={value}" for name, value, default in settings if value != default)
+        return f"{self._in_channels}, {self._out_channels}, {shown}"
+
+
+class Conv1D(_ConvNd):
+    """Convolves sequences with learned filters of shape ``[out_channels, in_channels / groups, k]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        *,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: Any = None,
+        dtype: DTypeLike | None = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCL",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=False,
+            dims=1,
+            stride=stride,
+            padding=padding,
+            padding_mode=padding_mode,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr if bias else False,
+            data_format=data_format,
+            device=device,
+            dtype=dtype,
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        x, padding = self._pad(x)
+        return F.conv1d(
+            x, self.weight, self.bias, self._stride, padding, self._dilation, self._groups, self._data_format
+        )
+
+
+class Conv1DTranspose(_ConvNd):
+    """Upsamples sequences with learned filters of shape ``[in_channels, out_channels / groups, k]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        output_padding: _Sizes = 0,
+        groups: int = 1,
+        dilation: _Sizes = 1,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCL",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=True,
+            dims=1,
+            stride=stride,
+            padding=padding,
+            output_padding=output_padding,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr,
+            data_format=data_format,
+        )
+
+    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+        return F.conv1d_transpose(
+            x,
+            self.weight,
+            self.bias,
+            stride=self._stride,
+            padding=self._padding,
+            output_padding=self.output_padding if output_size is None else 0,
+            dilation=self._dilation,
+            groups=self._groups,
+            output_size=output_size,
+            data_format=self._data_format,
+        )
+
+
+class Conv2D(_ConvNd):
+    """Convolves images with learned filters of shape ``[out_channels, in_channels / groups, kh, kw]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        *,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: Any = None,
+        dtype: DTypeLike | None = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCHW",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=False,
+            dims=2,
+            stride=stride,
+            padding=padding,
+            padding_mode=padding_mode,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr if bias else False,
+            data_format=data_format,
+            device=device,
+            dtype=dtype,
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        x, padding = self._pad(x)
+        return F.conv2d(
+            x, self.weight, self.bias, self._stride, padding, self._dilation, self._groups, self._data_format
+        )
+
+
+class Conv2DTranspose(_ConvNd):
+    """Upsamples images with learned filters of shape ``[in_channels, out_channels / groups, kh, kw]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        output_padding: _Sizes = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCHW",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=True,
+            dims=2,
+            stride=stride,
+            padding=padding,
+            output_padding=output_padding,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr,
+            data_format=data_format,
+        )
+
+    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+        return F.conv2d_transpose(
+            x,
+            self.weight,
+            self.bias,
+            stride=self._stride,
+            padding=self._padding,
+            output_padding=self.output_padding if output_size is None else 0,
+            dilation=self._dilation,
+            groups=self._groups,
+            output_size=output_size,
+            data_format=self._data_format,
+        )
