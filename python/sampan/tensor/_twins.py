@@ -48,7 +48,9 @@ def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
     if result.dtype == x.dtype:
         return _ops.assign_(x, result)
     if not may_match(result, x):
-        raise ValueError(f"the result has shape {result.shape}, and cannot be written in place into {x.shape}.")
+        raise ValueError(
+            f"the result has shape {list(result.shape)}, and cannot be written in place into {list(x.shape)}."
+        )
     x._become(result)
     return x
 

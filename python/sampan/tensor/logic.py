@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, uint8
+from sampan.tensor._ordering import nonzero
 from sampan.tensor._precision import value_range
-from sampan.tensor._twins import Operand, binary_twin, may_match, method_named, unary_twin
+from sampan.tensor._twins import Operand, binary_twin, may_match, method_named, unary_twin, update
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -67,6 +69,8 @@ __all__ = [
     "not_equal",
     "not_equal_",
     "signbit",
+    "where",
+    "where_",
 ]
 
 
@@ -247,6 +251,32 @@ def isneginf(x: Tensor, name: str | None = None) -> Tensor:
 def isreal(x: Tensor, name: str | None = None) -> Tensor:
     """Where ``x`` has no imaginary part."""
     return _ops.imag(x) == 0 if is_complex(x.dtype) else _ops.full(x._dims, True, "bool")
+
+
+@tensor_method
+@aliases(x="input", y="other")
+def where(
+    condition: Tensor,
+    x: Operand | None = None,
+    y: Operand | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Any:
+    """``x`` where the condition holds and ``y`` elsewhere. With neither, the indices at which it holds, by axis."""
+    if x is None and y is None:
+        return nonzero(condition, as_tuple=True, out=out)
+    if x is None or y is None:
+        raise ValueError("where: give both x and y, or neither.")
+    return write_out(_ops.where(condition, x, y), out)
+
+
+@tensor_method
+def where_(condition: Tensor, x: Tensor | None = None, y: Operand | None = None, name: str | None = None) -> Tensor:
+    """``where``, written into ``x``, which is returned."""
+    if not isinstance(x, Tensor) or y is None:
+        raise ValueError("where_: x must be a tensor, and y must be given.")
+    return update(x, lambda old: _ops.where(condition, old, y))
 
 
 def _check_same_dtype(function: str, x: Tensor, y: Tensor) -> None:

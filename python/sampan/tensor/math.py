@@ -168,7 +168,7 @@ def minimum(x: Tensor, y: Operand, name: str | None = None, *, out: Tensor | Non
 @tensor_method
 def atan2(x: Tensor, y: Operand, name: str | None = None) -> Tensor:
     """The angle of the point ``(y, x)``, in radians."""
-    if is_integer(x.dtype):
+    if is_integer(x.dtype) and isinstance(y, Tensor) and y.dtype == x.dtype:
         x, y = _ops.cast(x, "float64"), _ops.cast(y, "float64")
     return _ops.atan2(x, y)
 
@@ -281,7 +281,7 @@ def scale_(
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add ``value`` to the one element of ``x``, in place."""
     if any(isinstance(size, int) and size != 1 for size in x._dims):
-        raise ValueError(f"increment: x must have one element, but its shape is {x.shape}.")
+        raise ValueError(f"increment: x must have one element, but its shape is {list(x.shape)}.")
     return _ops.add_(x, _ops.cast(value, x.dtype))
 
 
@@ -336,7 +336,9 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
         raise ValueError("add_n: inputs must hold at least one tensor.")
     for tensor in tensors[1:]:
         if not may_match(tensors[0], tensor):
-            raise ValueError(f"add_n: the inputs must have one shape, but have {tensors[0].shape} and {tensor.shape}.")
+            raise ValueError(
+                f"add_n: the inputs must have one shape, but have {list(tensors[0].shape)} and {list(tensor.shape)}."
+            )
     return functools.reduce(_ops.add, tensors) if len(tensors) > 1 else _ops.assign(tensors[0])
 
 

@@ -1,4 +1,4 @@
-"""Nonlinearities that act on each element."""
+"""Activation functions."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._twins import update
+from sampan.tensor.manipulation import chunk
 from sampan.tensor.ops import sigmoid, tanh, tanh_
+from sampan.tensor.random import uniform
 
 __all__ = [
     "celu",
     "elu",
     "elu_",
     "gelu",
+    "glu",
     "hardshrink",
     "hardsigmoid",
     "hardswish",
@@ -24,17 +27,20 @@ __all__ = [
     "leaky_relu",
     "leaky_relu_",
     "log_sigmoid",
+    "maxout",
     "mish",
     "prelu",
     "relu",
     "relu6",
     "relu_",
+    "rrelu",
     "selu",
     "sigmoid",
     "silu",
     "softplus",
     "softshrink",
     "softsign",
+    "swiglu",
     "swish",
     "tanh",
     "tanh_",
@@ -78,7 +84,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     axis = 1 if data_format[1] == "C" else x.ndim - 1
     if weight.ndim != 1 or x.ndim < 2 or _differ(x._dims[axis], weight._dims[0]):
         raise AssertionError(
-            f"prelu: weight has shape {weight.shape}, but needs one element, or one for each channel of x, which has shape {x.shape} read as {data_format}."
+            f"prelu: weight has shape {list(weight.shape)}, but needs one element, or one for each channel of x, which has shape {list(x.shape)} read as {data_format}."
         )
     return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
 
@@ -201,3 +207,49 @@ def softsign(x: Tensor, name: str | None = None) -> Tensor:
 def log_sigmoid(x: Tensor, name: str | None = None) -> Tensor:
     """``log(sigmoid(x))``, accurate also far from zero."""
     return _ops.softplus(x, -1.0, math.inf)
+
+
+def rrelu(
+    x: Tensor, lower: float = 0.125, upper: float = 0.3333333333333333, training: bool = True, name: str | None = None
+) -> Tensor:
+    """``leaky_relu`` with each slope drawn from ``[lower, upper]`` in training, and their average otherwise."""
+    if not 0 <= lower <= upper <= 1:
+        raise ValueError(f"rrelu: needs 0 <= lower <= upper <= 1, but they are {lower} and {upper}.")
+    if not training:
+        return _ops.leaky_relu(x, (lower + upper) / 2)
+    return _ops.prelu(x, uniform(x._dims, x.dtype, lower, upper))
+
+
+def _halves(function: str, x: Tensor, axis: int) -> list[Tensor]:
+    if not -x.ndim <= axis < x.ndim or _differ(x._dims[axis] % 2, 0):
+        raise ValueError(f"{function}: x has shape {list(x.shape)}, which cannot be halved along axis {axis}.")
+    return chunk(x, 2, axis)
+
+
+@aliases(x="input", axis="dim")
+def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    """The first half of ``x`` along ``axis``, times the sigmoid of the second."""
+    values, gates = _halves("glu", x, axis)
+    return values * _ops.sigmoid(gates)
+
+
+def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
+    """``silu(x) * y``. Without ``y``, the two are the halves of ``x`` along its last axis."""
+    gates, values = _halves("swiglu", x, -1) if y is None else (x, y)
+    return _ops.silu(gates) * values
+
+
+def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
+    """The greatest of every ``groups`` neighbouring channels of a 4-D tensor."""
+    if x.ndim != 4 or axis not in (1, 3, -1):
+        raise ValueError(
+            f"maxout: x must be 4-D and axis 1, 3 or -1, but the shape is {list(x.shape)} and axis is {axis}."
+        )
+    axis %= 4
+    sizes = list(x._dims)
+    if groups < 1 or _differ(sizes[axis] % groups, 0):
+        raise ValueError(
+            f"maxout: groups={groups} does not divide the channels of shape {list(x.shape)} along axis {axis}."
+        )
+    sizes[axis : axis + 1] = [sizes[axis] // groups, groups]
+    return _ops.max(_ops.reshape(x, sizes), axis + 1)
