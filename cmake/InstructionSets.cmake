@@ -16,3 +16,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   sampan_add_instruction_set(avx2 32 -mavx2 -mfma)
   sampan_add_instruction_set(avx512 64 -mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq)
 endif()
+
+# GCC's first scheduling pass hoists every load of the product's tile, which on Arm then spills its sums.
+set_source_files_properties(src/kernels/cpu/simd/matrix_tiles.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

@@ -50,7 +50,8 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
     if x.ndim != 3 or y.ndim != 3 or _differ(x._dims[0], y._dims[0]):
         raise ValueError(
-            f"bmm: x and y must be 3-D with the same batch size, but their shapes are {x.shape} and {y.shape}."
+            f"bmm: x and y must be 3-D with the same batch size, "
+            f"but their shapes are {list(x.shape)} and {list(y.shape)}."
         )
     return write_out(_ops.matmul(x, y, False, False), out)
 
@@ -59,7 +60,7 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
 def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
     """Multiply the matrix ``x`` by the vector ``vec``."""
     if x.ndim != 2 or vec.ndim != 1:
-        raise ValueError(f"mv: x must be 2-D and vec 1-D, but their shapes are {x.shape} and {vec.shape}.")
+        raise ValueError(f"mv: x must be 2-D and vec 1-D, but their shapes are {list(x.shape)} and {list(vec.shape)}.")
     return _ops.matmul(x, vec, False, False)
 
 
@@ -68,7 +69,9 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
     if x.ndim not in (1, 2) or x.ndim != y.ndim or any(map(_differ, x._dims, y._dims)):
-        raise RuntimeError(f"dot: x and y must have one 1-D or 2-D shape, but have {x.shape} and {y.shape}.")
+        raise RuntimeError(
+            f"dot: x and y must have one 1-D or 2-D shape, but have {list(x.shape)} and {list(y.shape)}."
+        )
     if x.ndim == 1:
         return write_out(_ops.matmul(x, y, False, False), out)
     products = _ops.matmul(_ops.unsqueeze(x, [1]), _ops.unsqueeze(y, [2]), False, False)
@@ -100,13 +103,13 @@ def addmm(
     if x.ndim != 2 or y.ndim != 2 or input.ndim not in (1, 2):
         raise ValueError(
             "addmm: x and y must be 2-D and input 1-D or 2-D, "
-            f"but their shapes are {x.shape}, {y.shape} and {input.shape}."
+            f"but their shapes are {list(x.shape)}, {list(y.shape)} and {list(input.shape)}."
         )
     product = _ops.matmul(x, y, False, False)
     for given, wanted in zip(input._dims[::-1], product._dims[::-1], strict=False):
         if _differ(given, 1) and _differ(given, wanted):
             raise ValueError(
-                f"addmm: input of shape {input.shape} does not broadcast to the product's {product.shape}."
+                f"addmm: input of shape {list(input.shape)} does not broadcast to the product's {list(product.shape)}."
             )
     if alpha != 1:
         product = product * alpha

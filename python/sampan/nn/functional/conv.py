@@ -26,7 +26,8 @@ def _is_channels_last(function: str, axes: int, data_format: str, x: Tensor, wei
         raise ValueError(f"{function}: data_format must be {first!r} or {last!r}, but is {data_format!r}.")
     if x.ndim != axes + 2 or weight.ndim != axes + 2:
         raise ValueError(
-            f"{function}: x and weight must be {axes + 2}-D, but their shapes are {x.shape} and {weight.shape}."
+            f"{function}: x and weight must be {axes + 2}-D, "
+            f"but their shapes are {list(x.shape)} and {list(weight.shape)}."
         )
     return data_format == last
 
