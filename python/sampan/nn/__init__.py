@@ -2,6 +2,7 @@
 
 from sampan.framework.parameter import Parameter
 from sampan.nn import functional, initializer
+from sampan.nn.clip import *
 from sampan.nn.layer import *
 from sampan.nn.layer import loss
 

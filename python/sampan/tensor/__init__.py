@@ -2,6 +2,7 @@
 
 from sampan.tensor import attributes as _attributes
 from sampan.tensor._ordering import *
+from sampan.tensor._softmax import *
 from sampan.tensor.conversion import *
 from sampan.tensor.creation import *
 from sampan.tensor.dlpack import from_dlpack

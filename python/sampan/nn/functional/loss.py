@@ -1,0 +1,249 @@
+"""Loss functions."""
+
+from __future__ import annotations
+
+import math
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.aliases import aliases
+from sampan.framework.dtype import bfloat16, float16, is_floating
+
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "l1_loss",
+    "mse_loss",
+    "nll_loss",
+    "smooth_l1_loss",
+    "softmax_with_cross_entropy",
+]
+
+_DEFAULT_IGNORE_INDEX = -100
+# Stands for log(0), so that a class with no share of the label adds nothing rather than NaN.
+_LOWEST_LOG = -1e20
+
+
+def _check_reduction(function: str, reduction: str) -> None:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{function}: reduction must be 'mean', 'sum' or 'none', but is {reduction!r}.")
+
+
+def _reduce(function: str, losses: Tensor, reduction: str) -> Tensor:
+    _check_reduction(function, reduction)
+    if reduction == "none":
+        return losses
+    return _ops.mean(losses, (), False) if reduction == "mean" else _ops.sum(losses, (), False)
+
+
+def _may_match(first: list[int | Tensor], second: list[int | Tensor]) -> bool:
+    return len(first) == len(second) and all(
+        a == b for a, b in zip(first, second, strict=True) if isinstance(a, int) and isinstance(b, int)
+    )
+
+
+def _check_same_shape(function: str, input: Tensor, label: Tensor) -> None:
+    if not _may_match(input._dims, label._dims):
+        raise ValueError(
+            f"{function}: the input and the label must have one shape, but have {input._dims} and {label._dims}."
+        )
+
+
+def _widened(x: Tensor) -> Tensor:
+    return x.astype("float32") if x.dtype in (float16, bfloat16) else x
+
+
+def _distribution_losses(input: Tensor, target: Tensor, axis: int, use_softmax: bool) -> Tensor:
+    """The cross-entropy of each line along ``axis`` against a distribution, with that axis kept."""
+    if use_softmax:
+        logs = _ops.log_softmax(input, axis)
+    else:
+        logs = _ops.log(_ops.where((input == 0) & (target == 0), 1.0, input))
+    return -_ops.sum(target * _ops.maximum(logs, _LOWEST_LOG), axis, True)
+
+
+def _one_hot(label: Tensor, like: Tensor, axis: int, ignore_index: int) -> Tensor:
+    """Class numbers as distributions along ``axis`` of ``like``. An ignored label gives zeros."""
+    minus_ones = _ops.full(label._dims, -1.0, like.dtype)
+    return _ops.nll_loss_grad(minus_ones, label, None, like._dims, axis, ignore_index, "none")
+
+
+def _holds_distributions(label: Tensor, input: Tensor, axis: int) -> bool:
+    if label.ndim != input.ndim or not -input.ndim <= axis < input.ndim:
+        return False
+    classes = label._dims[axis]
+    return not isinstance(classes, int) or classes != 1
+
+
+def _general_cross_entropy(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None,
+    ignore_index: int,
+    reduction: str,
+    soft_label: bool,
+    axis: int,
+    use_softmax: bool,
+    label_smoothing: float,
+) -> Tensor:
+    """Every form of `cross_entropy`, by way of a target distribution."""
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"cross_entropy: label_smoothing must be in [0, 1], but is {label_smoothing}.")
+    if not is_floating(input.dtype):
+        raise ValueError(f"cross_entropy: the input must be floating, but is {input.dtype}.")
+    x = _widened(input)
+    soft = (soft_label and not label_smoothing) or (label_smoothing > 0 and _holds_distributions(label, x, axis))
+    if soft:
+        _check_same_shape("cross_entropy", x, label)
+    target = label.astype(x.dtype) if soft else _one_hot(label, x, axis, ignore_index)
+    if label_smoothing:
+        spread = label_smoothing if soft else _ops.sum(target, axis, True) * label_smoothing
+        target = target * (1 - label_smoothing) + spread / x._dims[axis]
+    losses = _distribution_losses(x, target, axis, use_softmax)
+    if weight is not None:
+        if not _may_match(weight._dims, [x._dims[axis]]):
+            raise ValueError(
+                f"cross_entropy: the weight must have an entry for each of the {x._dims[axis]} classes, "
+                f"but has shape {weight._dims}."
+            )
+        target = target * _ops.reshape(weight.astype(x.dtype), [-1] + [1] * (x.ndim - 1 - axis % x.ndim))
+        losses = losses * _ops.sum(target, axis, True)
+    if reduction == "mean" and (weight is not None or (not soft and ignore_index >= 0)):
+        total = _ops.sum(target, (), False)
+        result = _ops.sum(losses, (), False) / _ops.where(total == 0, 1.0, total)
+    elif reduction == "none" and not soft and not label_smoothing:
+        result = _ops.reshape(losses, label._dims)
+    else:
+        result = _reduce("cross_entropy", losses, reduction)
+    return result.astype(input.dtype)
+
+
+@aliases(label="target")
+def cross_entropy(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    soft_label: bool = False,
+    axis: int = -1,
+    use_softmax: bool = True,
+    label_smoothing: float = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """``-sum(label * log(softmax(input)))`` along ``axis``; with ``use_softmax=False`` the input is probabilities.
+
+    ``label`` holds class numbers, with ``axis`` left out or of size 1, or with ``soft_label`` a distribution.
+    ``label_smoothing`` spreads that share of each label over all classes. ``weight`` has an entry for each class.
+
+    A label equal to ``ignore_index`` adds nothing. The mean divides by the total weight of the others, except that
+    with no ``weight`` and a negative ``ignore_index`` it divides by the number of all labels, as Paddle's does.
+    """
+    _check_reduction("cross_entropy", reduction)
+    if soft_label and ignore_index != _DEFAULT_IGNORE_INDEX:
+        raise ValueError(f"cross_entropy: soft labels have no class to ignore, but ignore_index is {ignore_index}.")
+    if soft_label or label_smoothing or not use_softmax or (weight is not None and not weight.stop_gradient):
+        return _general_cross_entropy(
+            input, label, weight, ignore_index, reduction, soft_label, axis, use_softmax, label_smoothing
+        )
+    if reduction == "mean" and weight is None and ignore_index < 0:
+        reduction = "mean_of_all"
+    return _ops.cross_entropy(input, label, weight, axis, ignore_index, reduction)[0]
+
+
+def softmax_with_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Tensor | tuple[Tensor, Tensor]:
+    """The unreduced `cross_entropy`, with ``axis`` kept, and the softmax if asked for. It is always the stable form."""
+    if soft_label:
+        loss = cross_entropy(logits, label, reduction="none", soft_label=True, axis=axis)
+        return (loss, _ops.softmax(logits, axis)) if return_softmax else loss
+    loss, probabilities = _ops.cross_entropy(logits, label, None, axis, ignore_index, "none")
+    if label.ndim < logits.ndim:
+        loss = _ops.unsqueeze(loss, axis)
+    return (loss, probabilities) if return_softmax else loss
+
+
+def nll_loss(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
+    """Minus the log-probability that each label picks along axis 1, times its class's ``weight``.
+
+    The mean divides by the total weight of the labels other than ``ignore_index``.
+    """
+    _check_reduction("nll_loss", reduction)
+    if input.ndim < 2:
+        raise ValueError(f"nll_loss: the input needs a batch axis and a class axis, but its shape is {input._dims}.")
+    loss = _ops.nll_loss(input, label, weight, 1, ignore_index, reduction)
+    return _ops.squeeze(loss, 1) if loss.ndim == input.ndim else loss
+
+
+def mse_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
+    """``(input - label) ** 2``, broadcast and reduced."""
+    error = input - label
+    return _reduce("mse_loss", error * error, reduction)
+
+
+def l1_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
+    """``abs(input - label)``, broadcast and reduced."""
+    return _reduce("l1_loss", abs(input - label), reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor,
+    label: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    is_huber: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Half the squared error up to ``delta``, and on from there along its tangent.
+
+    With ``is_huber=False`` that is divided by ``delta``, so that the slope of the straight part is 1.
+    """
+    _check_same_shape("smooth_l1_loss", input, label)
+    error = input - label
+    distance = abs(error)
+    if is_huber or delta != 0:
+        losses = _ops.where(distance <= delta, error * 0.5 * error, (distance - 0.5 * delta) * delta)
+        return _reduce("smooth_l1_loss", losses if is_huber else losses / delta, reduction)
+    return _reduce("smooth_l1_loss", distance, reduction)
+
+
+def binary_cross_entropy(
+    input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+) -> Tensor:
+    """``-weight * (label * log(input) + (1 - label) * log(1 - input))``, with each logarithm held above -100."""
+    losses = _ops.binary_cross_entropy(input, label)
+    return _reduce("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    logit: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`binary_cross_entropy` of ``sigmoid(logit)``, exact for large logits. A label of -100 adds nothing.
+
+    ``pos_weight`` multiplies the term of the positive class.
+    """
+    _check_same_shape("binary_cross_entropy_with_logits", logit, label)
+    positive = label if pos_weight is None else label * pos_weight
+    losses = (1 - label) * _ops.softplus(logit, 1.0, math.inf) + positive * _ops.softplus(-logit, 1.0, math.inf)
+    losses = _ops.where(label == _DEFAULT_IGNORE_INDEX, 0.0, losses)
+    return _reduce("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)

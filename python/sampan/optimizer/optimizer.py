@@ -1,0 +1,316 @@
+"""What all optimizers share: parameter groups, the learning rate, clipping, regularization and saved state."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import sampan
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.autograd import no_grad
+from sampan.framework.dtype import DType, bfloat16, float16, float32
+from sampan.nn.clip import ClipGradBase
+from sampan.optimizer._saved_state import MASTER_WEIGHTS, SCHEDULER, entries_by_param, state_key
+from sampan.optimizer.lr import LambdaDecay, LRScheduler
+from sampan.regularizer import L2Decay, WeightDecayRegularizer
+
+__all__ = ["Optimizer"]
+
+_Parameters: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
+_Decay: TypeAlias = float | WeightDecayRegularizer | None
+_Pairs: TypeAlias = list[tuple[Tensor, Tensor]]
+_Group: TypeAlias = Mapping[str, Any]
+
+_HALVES = (float16, bfloat16)
+_NO_SETTINGS: _Group = {}
+
+
+def _working_dtype(param: Tensor) -> DType:
+    return float32 if param.dtype in _HALVES else param.dtype
+
+
+def _as_regularizer(weight_decay: _Decay) -> WeightDecayRegularizer | None:
+    if weight_decay is None or isinstance(weight_decay, WeightDecayRegularizer):
+        return weight_decay
+    if not isinstance(weight_decay, numbers.Real):
+        raise TypeError(f"weight_decay must be a number or a regularizer, but is {weight_decay!r}.")
+    return L2Decay(weight_decay)
+
+
+def _check_clip(grad_clip: object) -> None:
+    if grad_clip is not None and not isinstance(grad_clip, ClipGradBase):
+        raise TypeError(f"grad_clip must be one of the ClipGradBy classes, but is {grad_clip!r}.")
+
+
+def _check_params(params: Sequence[object]) -> None:
+    for param in params:
+        if not isinstance(param, Tensor):
+            raise TypeError(f"an optimizer's parameters must be tensors, but one is a {type(param).__name__}.")
+
+
+def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
+    return [(param, grad) for param in params if not param.stop_gradient and (grad := param.grad) is not None]
+
+
+class Optimizer:
+    """The base of optimizers.
+
+    ``parameters`` is a list of tensors, or of groups: dicts with ``"params"`` and settings of their own, in which
+    ``"learning_rate"`` is a factor on the optimizer's. A number as ``weight_decay`` means `L2Decay`; a parameter's own
+    regularizer takes precedence. Gradients are clipped, group by group, before the decay is added.
+    """
+
+    # The names of the tensors kept for each parameter, in the order of `_initial_state`.
+    _state_kinds: tuple[str, ...] = ()
+    _multi_precision = False
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler,
+        parameters: _Parameters | None = None,
+        weight_decay: _Decay = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        if isinstance(parameters, (Tensor, dict)):
+            raise TypeError(f"parameters must be a list of tensors or of groups, but is a {type(parameters).__name__}.")
+        if parameters is None and sampan.in_dynamic_mode():
+            raise AttributeError("in dynamic mode an optimizer needs its parameters: pass parameters=net.parameters().")
+        if not isinstance(learning_rate, (numbers.Real, LRScheduler)):
+            raise TypeError(f"learning_rate must be a float or an LRScheduler, but is {learning_rate!r}.")
+        _check_clip(grad_clip)
+        self._learning_rate = learning_rate if isinstance(learning_rate, LRScheduler) else float(learning_rate)
+        self._grad_clip = grad_clip
+        self._name = name
+        self.regularization = _as_regularizer(weight_decay)
+        self._states: dict[Tensor, list[Tensor]] = {}
+        self._master_weights: dict[Tensor, Tensor] = {}
+        # As in Paddle, whose users read them, these two hold either tensors or groups.
+        self._parameter_list: list[Any] = [] if parameters is None else list(parameters)
+        self._param_groups: list[Any] = self._parameter_list
+        if self._has_groups():
+            groups, self._param_groups = self._parameter_list, []
+            for group in groups:
+                self._add_param_group(group)
+        else:
+            _check_params(self._parameter_list)
+
+    def _has_groups(self) -> bool:
+        return bool(self._param_groups) and isinstance(self._param_groups[0], dict)
+
+    def _add_param_group(self, group: dict[str, Any]) -> None:
+        params = group["params"]
+        if isinstance(params, set):
+            raise TypeError("a group's parameters must have an order, by which saved state is matched, but are a set.")
+        params = [params] if isinstance(params, Tensor) else list(params)
+        _check_params(params)
+        _check_clip(group.get("grad_clip"))
+        if not set(self._params()).isdisjoint(params):
+            raise ValueError("some parameters appear in more than one parameter group.")
+        self._param_groups.append({**group, "params": params})
+
+    def _params(self) -> list[Tensor]:
+        if self._has_groups():
+            return [param for group in self._param_groups for param in group["params"]]
+        return self._param_groups
+
+    # The learning rate.
+
+    def get_lr(self) -> float:
+        """The current learning rate."""
+        rate = self._learning_rate
+        return rate() if isinstance(rate, LRScheduler) else rate
+
+    def set_lr(self, value: float) -> None:
+        """Change a fixed learning rate."""
+        if not isinstance(value, numbers.Real):
+            raise TypeError(f"set_lr: the value must be a float, but is {value!r}.")
+        if isinstance(self._learning_rate, LRScheduler):
+            raise RuntimeError("set_lr: the learning rate belongs to an LRScheduler, which would overrule this value.")
+        self._learning_rate = float(value)
+
+    def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Take the learning rate from ``scheduler`` from now on."""
+        if not isinstance(scheduler, LRScheduler):
+            raise TypeError(f"set_lr_scheduler: the scheduler must be an LRScheduler, but is {scheduler!r}.")
+        self._learning_rate = scheduler
+
+    # A step.
+
+    def step(self) -> None:
+        """Update each trainable parameter that has a gradient."""
+        rate = self.get_lr()
+        if self._has_groups():
+            for group in self._param_groups:
+                self._apply(_with_gradients(group["params"]), rate, group)
+        else:
+            self._apply(_with_gradients(self._param_groups), rate, _NO_SETTINGS)
+
+    def clear_grad(self, set_to_zero: bool = True) -> None:
+        """Set the trainable parameters' gradients to zero, or else to None."""
+        for param in self._params():
+            if not param.stop_gradient:
+                param.clear_grad(set_to_zero)
+
+    clear_gradients = clear_grad
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """`clear_grad` with the opposite argument."""
+        self.clear_grad(not set_to_none)
+
+    def backward(
+        self,
+        loss: Tensor,
+        startup_program: object = None,
+        parameters: Iterable[Tensor] | None = None,
+        no_grad_set: Iterable[Tensor | str] | None = None,
+        callbacks: object = None,
+    ) -> _Pairs:
+        """The (parameter, gradient) pairs that ``loss.backward()`` left, without those in ``no_grad_set``."""
+        left_out = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
+        params = self._params() if parameters is None else parameters
+        return _with_gradients(param for param in params if param.name not in left_out)
+
+    def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> list[object]:
+        """Take a step with the given gradients, each under the settings of its parameter's group."""
+        groups = self._param_groups if self._has_groups() else []
+        numbers_by_param = {param: number for number, group in enumerate(groups) for param in group["params"]}
+        pairs_by_group: dict[int | None, _Pairs] = {}
+        for param, grad in params_grads:
+            if grad is not None:
+                pairs_by_group.setdefault(numbers_by_param.get(param), []).append((param, grad))
+        for number, pairs in pairs_by_group.items():
+            self._apply(pairs, self.get_lr(), _NO_SETTINGS if number is None else groups[number])
+        return []
+
+    def minimize(
+        self,
+        loss: Tensor,
+        startup_program: object = None,
+        parameters: Iterable[Tensor] | None = None,
+        no_grad_set: Iterable[Tensor | str] | None = None,
+    ) -> tuple[list[object], _Pairs]:
+        """`backward` and then `apply_gradients`, returning the results of both. Call ``loss.backward()`` first."""
+        params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
+        return self.apply_gradients(params_grads), params_grads
+
+    def _apply(self, params_grads: _Pairs, learning_rate: float | Tensor, group: _Group) -> None:
+        """Update the parameters of one group. This is written in operators alone, so a graph can record it."""
+        clip = group.get("grad_clip", self._grad_clip)
+        if clip is not None:
+            params_grads = clip(params_grads)
+        shared_regularizer = self._group_regularizer(group)
+        group_factor = group.get("learning_rate")
+        settings = self._settings(group)
+        for param, grad in params_grads:
+            factor = group_factor
+            if factor is None:
+                factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
+            state = self._states.get(param)
+            if state is None:
+                state = self._create_state(param, group)
+            target = self._master_weights.get(param, param)
+            regularizer = getattr(param, "regularizer", None) or shared_regularizer
+            l2 = 0.0
+            if type(regularizer) is L2Decay:  # the kernels add this one in the same pass
+                l2 = regularizer._coeff
+            elif regularizer is not None:
+                with no_grad():
+                    grad = grad + regularizer(target, grad)
+            self._update(param, target, grad, learning_rate * factor, l2, state, settings)
+            if target is not param:
+                _ops.set_value_(param, target.astype(param.dtype))
+
+    def _create_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+        if self._multi_precision and param.dtype in _HALVES:
+            self._master_weights[param] = param.detach().astype(float32)
+        state = self._states[param] = self._initial_state(param, group)
+        return state
+
+    # What a subclass supplies.
+
+    def _group_regularizer(self, group: _Group) -> WeightDecayRegularizer | None:
+        return _as_regularizer(group["weight_decay"]) if "weight_decay" in group else self.regularization
+
+    def _settings(self, group: _Group) -> Any:
+        """Whatever `_update` needs that is the same for a whole group."""
+        return None
+
+    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+        return [_ops.full(param.shape, 0.0, _working_dtype(param)) for _ in self._state_kinds]
+
+    def _update(
+        self,
+        param: Tensor,
+        target: Tensor,
+        grad: Tensor,
+        learning_rate: float | Tensor,
+        l2: float,
+        state: list[Tensor],
+        settings: Any,
+    ) -> None:
+        """Write a step to ``state`` and to ``target``, which is ``param`` or its float32 master copy."""
+        raise NotImplementedError(f"{type(self).__name__} has no update rule; use a subclass such as SGD or Adam.")
+
+    # Saved state.
+
+    def state_dict(self) -> dict[str, Any]:
+        """The state under Paddle's keys, in the order of the parameters. The tensors are the live ones."""
+        params = [param for param in dict.fromkeys([*self._params(), *self._states]) if param in self._states]
+        state: dict[str, Any] = {
+            state_key(param, kind): tensor
+            for param in params
+            for kind, tensor in zip(self._state_kinds, self._states[param], strict=True)
+        }
+        if len(state) < len(params) * len(self._state_kinds):
+            raise ValueError("state_dict: the state is saved by name, but some parameters share a name.")
+        if self._master_weights:
+            masters = self._master_weights
+            state[MASTER_WEIGHTS] = {param.name: masters[param] for param in params if param in masters}
+        if isinstance(self._learning_rate, LRScheduler):
+            state[SCHEDULER] = self._learning_rate.state_dict()
+        return state
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Copy in what `state_dict` gave, or raise and change nothing.
+
+        Parameters are matched by name, or by order where the automatic names differ from the saved ones.
+        """
+        scheduler = self._learning_rate if isinstance(self._learning_rate, LRScheduler) else None
+        if scheduler is not None and SCHEDULER not in state_dict and not isinstance(scheduler, LambdaDecay):
+            raise AssertionError(f"set_state_dict: the learning rate has a scheduler, but {SCHEDULER!r} is missing.")
+        states, masters = {}, {}
+        for param, entries in entries_by_param(state_dict, self._state_kinds, list(dict.fromkeys(self._params()))):
+            blanks = zip(self._state_kinds, self._initial_state(param, _NO_SETTINGS), strict=True)
+            states[param] = [_filled(blank, entries, kind, param) for kind, blank in blanks]
+            if self._multi_precision and param.dtype in _HALVES:
+                master = param.detach().astype(float32)
+                masters[param] = (
+                    _filled(master, entries, MASTER_WEIGHTS, param) if MASTER_WEIGHTS in entries else master
+                )
+        if scheduler is not None and SCHEDULER in state_dict:
+            scheduler.set_state_dict(state_dict[SCHEDULER])
+        # Tensors that exist are written to and not replaced, since a graph may hold them.
+        for param, state in states.items():
+            for live, loaded in zip(self._states.setdefault(param, state), state, strict=True):
+                _ops.set_value_(live, loaded)
+        for param, master in masters.items():
+            _ops.set_value_(self._master_weights.setdefault(param, master), master)
+
+    load_state_dict = set_state_dict
+
+    def get_opti_var_name_list(self) -> list[str]:
+        """The keys of the state tensors that exist so far."""
+        return [state_key(param, kind) for param in self._states for kind in self._state_kinds]
+
+
+def _filled(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tensor) -> Tensor:
+    if kind not in entries:
+        raise ValueError(f"set_state_dict: the state of {param.name} has {list(entries)}, but lacks {kind}.")
+    saved = entries[kind]
+    if saved.shape != blank.shape and not saved.size == blank.size == 1:
+        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank.shape}, but has {saved.shape}.")
+    _ops.set_value_(blank, _ops.reshape(saved.detach(), blank.shape).astype(blank.dtype))
+    return blank

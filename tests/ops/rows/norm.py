@@ -1,0 +1,104 @@
+import numpy as np
+
+import sampan.nn.functional as F
+from tests.ops.spec import Case, OpSpec, Raises, nonzero, positive, rand
+
+
+def batch_norm(x, mean, variance, *args, **kwargs):
+    mean, variance = mean.clone(), variance.clone()
+    return F.batch_norm(x, mean, variance, *args, **kwargs), mean, variance
+
+
+def batch_norm_ref(
+    x,
+    mean,
+    variance,
+    weight=1,
+    bias=0,
+    training=False,
+    momentum=0.9,
+    epsilon=1e-5,
+    data_format="NCHW",
+    use_global_stats=None,
+):
+    axis = 1 if data_format.startswith("NC") else -1
+    moved = np.moveaxis(x, axis, -1)
+    used_mean, used_variance = mean, variance
+    if training if use_global_stats is None else not use_global_stats:
+        samples = moved.reshape(-1, len(mean))
+        if len(samples) <= 1:
+            return x, mean, variance
+        used_mean, used_variance = samples.mean(0), samples.var(0)
+        mean = momentum * mean + (1 - momentum) * used_mean
+        variance = momentum * variance + (1 - momentum) * used_variance
+    return np.moveaxis((moved - used_mean) / np.sqrt(used_variance + epsilon) * weight + bias, -1, axis), mean, variance
+
+
+def layer_norm_ref(x, normalized_shape, weight=None, bias=None, epsilon=1e-5):
+    axes = tuple(range(-np.size(normalized_shape), 0))
+    y = (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon)
+    y = y if weight is None else y * weight.reshape(normalized_shape)
+    return y if bias is None else y + bias.reshape(normalized_shape)
+
+
+def normalize_ref(x, p=2, axis=1, epsilon=1e-12):
+    return x / np.maximum(np.linalg.norm(x, p, axis, keepdims=True), epsilon)
+
+
+def running(channels):
+    return rand(channels, grad=False), positive(channels, grad=False)
+
+
+NORM_OPS = [
+    OpSpec(
+        batch_norm,
+        batch_norm_ref,
+        cases=[
+            Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), True),
+            Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), epsilon=0.1),
+            Case(rand(2, 2, 9), *running(9), rand(9), rand(9), True, 0.5, data_format="NLC"),
+            Case(rand(2, 1, 2, 3), *running(3), bias=rand(3), data_format="NHWC"),
+            Case(rand(5, 3), *running(3), use_global_stats=False),
+            Case(rand(2, 2, 1, 3, 2), *running(2), rand(2), training=True, use_global_stats=True, data_format="NCDHW"),
+            Case(rand(1, 3), *running(3), rand(3), rand(3), True),
+            Case(rand(0, 3, 2), *running(3), rand(3), rand(3), True),
+            Case(rand(0, 3, 2), *running(3), rand(3), rand(3)),
+        ],
+        errors=[
+            Raises(ValueError, r"batch_norm.*3 channels.*\[4\]", rand(2, 3, 4), *running(4)),
+            Raises(ValueError, r"batch_norm.*\[3\]", rand(3), *running(3)),
+            Raises(ValueError, r"data_format.*'CHW'", rand(2, 3), *running(3), data_format="CHW"),
+            Raises(ValueError, r"float64", rand(2, 3, dtype="float32"), *running(3), rand(3, dtype="float64")),
+        ],
+    ),
+    OpSpec(
+        F.layer_norm,
+        layer_norm_ref,
+        cases=[
+            Case(rand(3, 11), 11, rand(11), rand(11)),
+            Case(rand(2, 2, 3), [2, 3], rand(6), rand(2, 3), 0.1),
+            Case(rand(2, 2, 5), (5,), bias=rand(5)),
+            Case(rand(7), [7], rand(7)),
+            Case(rand(0, 4), 4, rand(4), rand(4)),
+        ],
+        errors=[
+            Raises(ValueError, r"layer_norm.*\[2\].*\[2, 3\]", rand(2, 3), 2),
+            Raises(ValueError, r"weight.*3 elements.*\[2\]", rand(2, 3), 3, rand(2)),
+            Raises(ValueError, r"epsilon.*-1", rand(2, 3), 3, epsilon=-1.0),
+        ],
+    ),
+    OpSpec(
+        F.normalize,
+        normalize_ref,
+        cases=[
+            Case(rand(3, 5)),
+            Case(nonzero(2, 3, 2), 1, -1),
+            Case(nonzero(3, 4), p=3, axis=0),
+            Case(nonzero(3, 4), np.inf),
+            Case(nonzero(3, 4), 0),
+            Case(rand(3, 2), epsilon=5.0),
+            Case(rand(0, 3)),
+        ],
+        errors=[Raises(ValueError, r"axis", rand(3))],
+    ),
+]
