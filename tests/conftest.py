@@ -14,5 +14,4 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def seeded():
     np.random.seed(0)
-    if hasattr(sampan, "seed"):
-        sampan.seed(0)
+    sampan.seed(0)

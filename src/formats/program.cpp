@@ -40,7 +40,7 @@ std::map<std::string_view, size_t> weights_by_name(const Program& program) {
 }
 
 bool fits(const TensorMeta& type, const TensorMeta& wanted) {
-  return type.dtype == wanted.dtype && may_equal(type.shape, wanted.shape);
+  return type.dtype == wanted.dtype && type.list_depth == wanted.list_depth && may_equal(type.shape, wanted.shape);
 }
 
 void verify_signature(const Program& program) {

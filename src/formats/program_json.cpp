@@ -31,6 +31,8 @@ Json encode_type(const TensorMeta& type) {
   json["shape"] =
       encode_list(type.shape, [](Dim size) { return size.known() ? Json(size.value()) : Json(ir::size_text(size)); });
   if (type.weak) json["weak"] = true;
+  if (type.list_depth != 0) json["list_depth"] = int64_t{type.list_depth};
+  if (type.blank) json["blank"] = true;
   return json;
 }
 
@@ -110,6 +112,7 @@ class Field {
   }
 
   bool boolean() const { return as<bool>("true or false"); }
+  bool flag(std::string_view key) const { return has(key) && (*this)[key].boolean(); }
   std::string text() const { return as<std::string>("a string"); }
   DType dtype() const { return parsed(parse_dtype(text()), "a dtype"); }
 
@@ -145,7 +148,8 @@ class Field {
 
   TensorMeta type() const {
     const auto sizes = (*this)["shape"].list(&Field::dim);
-    return {Shape(sizes.begin(), sizes.end()), (*this)["dtype"].dtype(), has("weak") && (*this)["weak"].boolean()};
+    return {Shape(sizes.begin(), sizes.end()), (*this)["dtype"].dtype(), flag("weak"),
+            has("list_depth") ? (*this)["list_depth"].natural<uint8_t>() : uint8_t{0}, flag("blank")};
   }
 
   Weight weight() const {

@@ -93,8 +93,7 @@ class Parser {
     return entry->second;
   }
 
-  TensorMeta type() {
-    const std::string_view name = word();
+  TensorMeta element_type(std::string_view name) {
     if (!at('[')) {
       for (const DType dtype : {DType::boolean, DType::int64, DType::float64, DType::complex128}) {
         if (TensorMeta weak{{}, dtype, true}; to_string(weak) == name) return weak;
@@ -103,6 +102,18 @@ class Parser {
       return {list<Shape>([&] { return word_as("a size", parse_size); }), *dtype};
     }
     fail(ErrorKind::invalid_argument, "expected a type, but found '{}'.", name);
+  }
+
+  TensorMeta type() {
+    uint8_t depth = 0;
+    std::string_view name = word();
+    for (; name == "list" && depth < UINT8_MAX; ++depth, name = word()) expect('<');
+    const bool blank = name == "blank";
+    TensorMeta meta = element_type(blank ? word() : name);
+    meta.list_depth = depth;
+    meta.blank = blank;
+    for (; depth > 0; --depth) expect('>');
+    return meta;
   }
 
   Value definition() {

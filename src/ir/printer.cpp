@@ -12,7 +12,11 @@ std::string joined(const Items& items, const Spell& spell) {
 }
 
 std::string type_text(const TensorMeta& type) {
-  return type.weak ? to_string(type) : format_text("{}[{}]", type.dtype, joined(type.shape, size_text));
+  std::string text = type.weak ? to_string(TensorMeta{{}, type.dtype, true})
+                               : format_text("{}[{}]", type.dtype, joined(type.shape, size_text));
+  if (type.blank) text.insert(0, "blank ");
+  for (int depth = 0; depth < type.list_depth; ++depth) text = format_text("list<{}>", text);
+  return text;
 }
 
 struct OperandText {

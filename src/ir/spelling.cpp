@@ -122,7 +122,7 @@ std::string elements_text(const Tensor& data) {
 }
 
 Tensor parse_elements(const TensorMeta& type, std::string_view text) {
-  check(is_known(type.shape), "a constant needs known sizes, but its type is {}.", type);
+  check(is_known(type.shape) && type.list_depth == 0, "a constant is a tensor of known sizes, not {}.", type);
   const int64_t count = validate_meta(type) * parts_per_element(type.dtype);
   const int64_t given = trimmed(text).empty() ? 0 : std::count(text.begin(), text.end(), ',') + 1;
   check(given == count, "a constant of type {} takes {} numbers, but has {}.", type, count, given);

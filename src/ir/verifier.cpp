@@ -32,15 +32,23 @@ bool has_kind(const Operand& operand, ParameterType type) {
 }
 
 bool may_have_one_element(const TensorMeta& type) {
-  return std::all_of(type.shape.begin(), type.shape.end(), [](Dim size) { return may_equal(size, 1); });
+  return type.list_depth == 0 &&
+         std::all_of(type.shape.begin(), type.shape.end(), [](Dim size) { return may_equal(size, 1); });
 }
 
 void verify_type(const TensorMeta& type) {
   validate_meta(type);
+  check(!type.blank || type.list_depth > 0, "only a list can be blank, but {} is.", type);
   const DType dtype = type.dtype;
   const bool is_pythons =
       dtype == DType::boolean || dtype == DType::int64 || dtype == DType::float64 || dtype == DType::complex128;
   check(!type.weak || (type.rank() == 0 && is_pythons), "a weak scalar cannot be {}{}.", dtype, type.shape);
+}
+
+bool may_become(const TensorMeta& source, const TensorMeta& target) {
+  if (source.list_depth != target.list_depth) return false;
+  if (source.blank || target.blank) return source.blank;
+  return source.dtype == target.dtype && source.weak == target.weak && may_equal(source.shape, target.shape);
 }
 
 class Verifier {
@@ -138,8 +146,8 @@ class Verifier {
     for (size_t i = 0; i < sources.size(); ++i) {
       const TensorMeta& source = graph_.type(sources[i]);
       const TensorMeta& target = graph_.type(targets[i]);
-      check(source.dtype == target.dtype && source.weak == target.weak && may_equal(source.shape, target.shape),
-            "number {} is {} among the {}, but {} among the {}.", i, source, source_name, target, target_name);
+      check(may_become(source, target), "number {} is {} among the {}, but {} among the {}.", i, source, source_name,
+            target, target_name);
     }
   }
 

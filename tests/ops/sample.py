@@ -1,6 +1,7 @@
 """A case of a row made concrete for one dtype, and the comparison of results."""
 
 import contextlib
+import warnings
 
 import numpy as np
 
@@ -156,7 +157,8 @@ class Sample:
             for item, array in zip(self.inputs, self.arrays, strict=True)
         ]
         args, kwargs = self.arguments(arrays)
-        with np.errstate(all="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # NumPy's, on empty inputs and invalid values
             return [np.asarray(item) for item in flatten(self.row.ref(*args, **kwargs))]
 
     def _expected_dtypes(self, expected):

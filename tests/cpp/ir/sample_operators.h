@@ -47,6 +47,7 @@ inline constexpr const char* kEverything = R"(graph {
   } {
     yield %0
   }
+  %15: list<list<float32[?]>>, %16: list<blank bool> = mixed(bias=None, items=[], size=0, shape=[], flag=false, count=0, axes=[], scale=0, dtype=bool, mode="")
   yield %11, %3
 }
 )";

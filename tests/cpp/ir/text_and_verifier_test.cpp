@@ -75,6 +75,17 @@ TEST(Verifier, WhileKeepsItsContract) {
   expect_invalid("%y: int = while(condition=%c, initial=[%n]) { (%i: int) yield %c, %x } yield", "among the yielded");
 }
 
+TEST(Verifier, ABlankListJoinsAnyOther) {
+  const auto join = [](const char* result) {
+    const char* pattern =
+        "graph { (%c: bool, %a: list<blank int>, %b: list<int8[2]>)"
+        "%y: {} = if(condition=%c) { yield %a } { yield %b } yield }";
+    parse(format_text(pattern, result), lookup);
+  };
+  join("list<int8[?]>");
+  for (const char* wrong : {"list<blank int>", "list<int16[2]>", "int8[2]"}) EXPECT_THROW(join(wrong), Error);
+}
+
 TEST(Verifier, LimitsNesting) {
   std::string body = "yield";
   for (int i = 0; i < kMaxNesting; ++i) body = "if(condition=%c) { " + body + " } { yield } yield";
