@@ -15,6 +15,7 @@ VECTOR_FUNCTIONS = CHEAP_FUNCTIONS | {
 MAX_INPUTS = 4  # ElementwiseKernel::kMaxInputs
 RESULT_KINDS = {"same": "same", "bool": "boolean", "real": "real", "complex": "complex"}
 LITERAL = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e-?\d+)?|\binfinity\b")
+PLAIN_ARITHMETIC = re.compile(r"[\w\s+\-*/&|^~]+")
 TILE_PARAMETERS = "(const TileInput* inputs, const double* attributes, void* out, int64_t count)"
 
 
@@ -29,7 +30,7 @@ class ComputeType:
 
 VECTOR = ComputeType("float32", "float", "Floats", "Mask", "splat(static_cast<float>({}))")
 SCALAR_TYPES = {
-    "bool": ComputeType("boolean", "bool", "bool", "bool", "static_cast<bool>({})"),
+    "bool": ComputeType("boolean", "bool", "uint8_t", "bool", "static_cast<uint8_t>({})"),
     "integer": ComputeType("int64", "int64_t", "int64_t", "bool", "static_cast<int64_t>({})"),
     "floating": ComputeType("float64", "double", "double", "bool", "static_cast<double>({})"),
     "complex": ComputeType("complex128", "Complex", "Complex", "bool", "Complex({})"),
@@ -126,7 +127,11 @@ def tile_function(kernel: Kernel, compute: ComputeType) -> str:
         streams.append(f"Stream<{element}>(inputs[{i}]{f', {name}_copies' if compute is VECTOR else ''})")
     body = expression_body(kernel.expressions[compute], compute)
     lines.append(f"  const auto expression = [=]({', '.join(parameters)}) __attribute__((always_inline)) {{ {body} }};")
-    return "\n".join([*lines, f"  map<{result}>(out, count, expression, {', '.join(streams)});", "}"])
+    is_simple = compute.element in ("bool", "int64_t", "double") and PLAIN_ARITHMETIC.fullmatch(
+        kernel.expressions[compute]
+    )
+    loop = "map_blocks" if is_simple else "map"
+    return "\n".join([*lines, f"  {loop}<{result}>(out, count, expression, {', '.join(streams)});", "}"])
 
 
 def table_entry(kernel: Kernel) -> str:

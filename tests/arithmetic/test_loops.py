@@ -55,6 +55,22 @@ def test_broadcasting(data, shape, dtype):
     np.testing.assert_array_equal(x.multiply_(y).numpy(), a * b)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int32", "complex128"])
+@pytest.mark.parametrize("width", [2, 3, 12, 13])
+def test_short_last_axis(dtype, width):
+    a = np.random.randint(-5, 6, (2, 2100, 2 * width)).astype(dtype)
+    x, first = sampan.to_tensor(a), a[..., :width].copy()
+    for key in [np.s_[0, 0, :width], np.s_[..., :1], np.s_[:, :1, ::2], np.s_[0, ::-1, width:], np.s_[..., ::-2]]:
+        assert_same(sampan.to_tensor(first).subtract_(x[key]), first - a[key])
+        assert_same(sampan.where(x[key] == 1, 2, x[..., :width]), np.where(a[key] == 1, 2, first))
+
+
+def test_large_transposed_operands():
+    a = np.random.randint(-5, 6, (150, 131)).astype("float32")
+    x = sampan.to_tensor(a)
+    assert_same(x.T * x.T - x.reshape([131, 150]), a.T * a.T - a.reshape(131, 150))
+
+
 @given(st.data(), SHAPES, DTYPES)
 def test_reductions(data, shape, dtype):
     a, x = data.draw(operands(shape, dtype))

@@ -411,6 +411,22 @@ def nan_to_num_(
     return update(x, lambda old: nan_to_num(old, nan, posinf, neginf))
 
 
+@tensor_method
+def trunc_(input: Tensor, name: str | None = None) -> Tensor:
+    """``trunc``, written into ``input``, which is returned."""
+    return _ops.trunc_(input)
+
+
+def erf_(x: Tensor, name: str | None = None) -> Tensor:
+    """``erf``, written into ``x``, which is returned."""
+    return _ops.erf_(x)
+
+
+def expm1_(x: Tensor, name: str | None = None) -> Tensor:
+    """``expm1``, written into ``x``, which is returned."""
+    return _ops.expm1_(x)
+
+
 abs_ = unary_twin("abs_", _ops.abs_)
 acos_ = unary_twin("acos_", _ops.acos_)
 acosh_ = unary_twin("acosh_", _ops.acosh_)
@@ -420,8 +436,6 @@ atan_ = unary_twin("atan_", _ops.atan_)
 atanh_ = unary_twin("atanh_", _ops.atanh_)
 cos_ = unary_twin("cos_", _ops.cos_)
 cosh_ = unary_twin("cosh_", _ops.cosh_)
-erf_ = unary_twin("erf_", _ops.erf_)
-expm1_ = unary_twin("expm1_", _ops.expm1_)
 log_ = unary_twin("log_", _ops.log_)
 log10_ = unary_twin("log10_", _ops.log10_)
 log1p_ = unary_twin("log1p_", _ops.log1p_)
@@ -431,7 +445,6 @@ sinh_ = unary_twin("sinh_", _ops.sinh_)
 square_ = unary_twin("square_", _ops.square_)
 tan_ = unary_twin("tan_", _ops.tan_)
 tanh_ = unary_twin("tanh_", _ops.tanh_)
-trunc_ = unary_twin("trunc_", _ops.trunc_)
 frac_ = unary_twin("frac_", lambda x: _ops.subtract_(x, _ops.trunc(x)))
 neg_ = unary_twin("neg_", _ops.negative_)
 

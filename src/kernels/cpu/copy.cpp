@@ -28,8 +28,9 @@ void convert_row(const std::byte* source, int64_t source_step, std::byte* target
     const To value = convert<To>(*reinterpret_cast<const From*>(source));
     return move_row<sizeof(To)>(reinterpret_cast<const std::byte*>(&value), 0, target, target_step, count);
   }
-  // Only conversions to and from float32 are common enough to be given a vectorised loop.
-  if constexpr (std::is_same_v<From, float> || std::is_same_v<To, float>) {
+  // Only conversions with float32, and of integers with int64, are common enough to be given a vectorised loop.
+  if constexpr (std::is_same_v<From, float> || std::is_same_v<To, float> ||
+                (std::is_integral_v<From> && std::is_integral_v<To> && (sizeof(From) == 8 || sizeof(To) == 8))) {
     if (source_step == sizeof(From) && target_step == sizeof(To)) {
       const auto* __restrict from = reinterpret_cast<const From*>(source);
       auto* __restrict to = reinterpret_cast<To*>(target);

@@ -21,6 +21,7 @@ class StridedLoop {
       : StridedLoop(shape, std::span(operands.begin(), operands.size())) {}
 
   int64_t numel() const { return numel_; }
+  int64_t row_length() const { return axes_.front().size; }
   int64_t step(int operand) const { return axes_.front().steps[operand]; }
 
   // Visits the elements numbered from `begin` up to `end`.

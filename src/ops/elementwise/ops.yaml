@@ -586,7 +586,7 @@
   args: (Tensor x)
   elementwise:
     default: x == 0
-    bool: "!x"
+    bool: x ^ 1
     result: bool
 
 - op: bitwise_and
@@ -614,7 +614,7 @@
   args: (Tensor x)
   dtypes: [bool, integer]
   elementwise:
-    bool: "!x"
+    bool: x ^ 1
     integer: "~x"
 
 - op: bitwise_left_shift

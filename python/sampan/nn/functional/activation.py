@@ -84,7 +84,8 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     axis = 1 if data_format[1] == "C" else x.ndim - 1
     if weight.ndim != 1 or x.ndim < 2 or _differ(x._dims[axis], weight._dims[0]):
         raise AssertionError(
-            f"prelu: weight has shape {list(weight.shape)}, but needs one element, or one for each channel of x, which has shape {list(x.shape)} read as {data_format}."
+            f"prelu: weight has shape {list(weight.shape)}, but needs one element, or one for each channel "
+            f"of x, which has shape {list(x.shape)} read as {data_format}."
         )
     return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
 

@@ -5,7 +5,8 @@
 
 #include <cmath>
 #include <complex>
-#include <limits>
+#include <cstring>
+#include <type_traits>
 
 #include "kernels/cpu/elementwise/tile.h"
 #include "sampan/core/error.h"
@@ -107,10 +108,16 @@ inline int64_t shift_left(int64_t x, int64_t count) { return count < 0 || count 
 inline int64_t shift_right(int64_t x, int64_t count) { return x >> (count < 0 || count > 63 ? 63 : count); }
 
 template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+
+template <class T>
 class Stream {
  public:
   explicit Stream(TileInput input) : data_(static_cast<const T*>(input.data)), mask_(input.repeats ? 0 : -1) {}
   T operator[](int64_t i) const { return data_[i & mask_]; }
+  bool repeats() const { return mask_ == 0; }
+  // Only for a stream that does not repeat. GCC vectorises loads of bytes, but not of bools.
+  auto consecutive(int64_t i) const { return reinterpret_cast<const Stored<T>*>(data_)[i]; }
 
  private:
   const T* data_;
@@ -120,6 +127,23 @@ class Stream {
 template <class Result, class Expression, class... Inputs>
 [[gnu::always_inline]] inline void map(void* out, int64_t count, Expression expression, Stream<Inputs>... inputs) {
   for (int64_t i = 0; i < count; ++i) static_cast<Result*>(out)[i] = static_cast<Result>(expression(inputs[i]...));
+}
+
+// The same in blocks that the compiler vectorises. Only the simplest expressions repay the extra code.
+template <class Result, class Expression, class... Inputs>
+[[gnu::always_inline]] inline void map_blocks(void* out, int64_t count, Expression expression,
+                                              Stream<Inputs>... inputs) {
+  constexpr int64_t kBlock = 32 / sizeof(Result);
+  auto* results = static_cast<Result*>(out);
+  int64_t i = 0;
+  for (const bool consecutive = (!inputs.repeats() && ...); consecutive && i + kBlock <= count; i += kBlock) {
+    Stored<Result> block[kBlock];
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < kBlock; ++j)
+      block[j] = static_cast<Stored<Result>>(expression(inputs.consecutive(i + j)...));
+    std::memcpy(results + i, block, sizeof block);
+  }
+  for (; i < count; ++i) results[i] = static_cast<Result>(expression(inputs[i]...));
 }
 
 }  // namespace sampan::cpu::scalar

@@ -11,7 +11,8 @@ struct TileInput {
   bool repeats;  // `data` is one element, which stands for all
 };
 
-// `attributes` are the operator's float arguments. `out` may be exactly an input, but may not overlap one otherwise.
+// `count` is positive, and `attributes` are the operator's float arguments.
+// `out` may be exactly an input, but may not overlap one otherwise.
 using TileFunction = void(const TileInput* inputs, const double* attributes, void* out, int64_t count);
 using Tile = TileFunction*;
 

@@ -17,4 +17,7 @@ struct Reducer {
 // For float32.
 SAMPAN_PER_ISA(extern const Reducer kFloatSum; extern const Reducer kFloatMax; extern const Reducer kFloatMin;)
 
+// The index of the first element that is NaN or equals `value`. There must be one.
+SAMPAN_PER_ISA(int64_t find_value(const float* x, int64_t length, float value);)
+
 }  // namespace sampan::cpu

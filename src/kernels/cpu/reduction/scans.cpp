@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/reduction.h"
+#include "kernels/cpu/reduction/reducer.h"
 
 namespace sampan::cpu {
 namespace {
@@ -64,9 +65,23 @@ void find_extremes(const Context& context, const Tensor& x, const AxisSplit& spl
   });
 }
 
+// Two passes over a row in vectors are quicker than one that tracks positions.
+void find_row_extremes(const Context& context, const Reducer& reducer, const Tensor& x, const AxisSplit& split,
+                       const Tensor& out) {
+  const auto find = SAMPAN_SELECT(find_value);
+  split.for_each_strip(context, [&](int64_t row, int64_t, int64_t) {
+    const float* line = x.data<float>() + row * split.length;
+    float extreme = 0;
+    reducer.rows(line, 1, split.length, &extreme);
+    out.data<int64_t>()[row] = find(line, split.length, extreme);
+  });
+}
+
 template <class Better>
-void find_extremes(const Context& context, const Tensor& x, int64_t axis, const Tensor& out) {
+void find_extremes(const Context& context, const Reducer& for_floats, const Tensor& x, int64_t axis,
+                   const Tensor& out) {
   const AxisSplit split(x, axis);
+  if (x.dtype() == DType::float32 && split.inner == 1) return find_row_extremes(context, for_floats, x, split, out);
   if (x.dtype() == DType::float32) return find_extremes<float, Better>(context, x, split, out);
   if (x.dtype() == DType::float64) return find_extremes<double, Better>(context, x, split, out);
   find_extremes<int64_t, Better>(context, contiguous_as(context, x, DType::int64), split, out);
@@ -95,11 +110,11 @@ void accumulate(const Context& context, const Tensor& x, const AxisSplit& split,
 }  // namespace
 
 void argmax(const Context& context, const Tensor& x, int64_t axis, bool keepdim, const Tensor& out) {
-  find_extremes<std::greater<>>(context, x, axis, out);
+  find_extremes<std::greater<>>(context, SAMPAN_SELECT(kFloatMax), x, axis, out);
 }
 
 void argmin(const Context& context, const Tensor& x, int64_t axis, bool keepdim, const Tensor& out) {
-  find_extremes<std::less<>>(context, x, axis, out);
+  find_extremes<std::less<>>(context, SAMPAN_SELECT(kFloatMin), x, axis, out);
 }
 
 void cumsum(const Context& context, const Tensor& x, int64_t axis, bool reverse, const Tensor& out) {

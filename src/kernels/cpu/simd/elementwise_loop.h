@@ -41,17 +41,17 @@ inline void store_lanes(bool* target, Mask mask) {
 #endif
 }
 
-// The ends of runs are kept out of line, since every operator has one.
-[[gnu::noinline]] inline Floats load_end(const float* source, int64_t count) { return load_partial(source, count); }
-[[gnu::noinline]] inline void store_end(float* target, Floats values, int64_t count) {
+// Runs shorter than a vector are kept out of line, since every operator has the case.
+[[gnu::noinline]] inline Floats load_short(const float* source, int64_t count) { return load_partial(source, count); }
+[[gnu::noinline]] inline void store_short(float* target, Floats values, int64_t count) {
   store_partial(target, values, count);
 }
-[[gnu::noinline]] inline Mask load_end(const bool* source, int64_t count) {
+[[gnu::noinline]] inline Mask load_short(const bool* source, int64_t count) {
   bool lanes[kWidth] = {};
   __builtin_memcpy(lanes, source, count);
   return load_lanes(lanes);
 }
-[[gnu::noinline]] inline void store_end(bool* target, Mask mask, int64_t count) {
+[[gnu::noinline]] inline void store_short(bool* target, Mask mask, int64_t count) {
   bool lanes[kWidth];
   store_lanes(lanes, mask);
   __builtin_memcpy(target, lanes, count);
@@ -68,7 +68,10 @@ class Stream {
     data_ = copies;
   }
   auto at(int64_t i) const { return load_lanes(data_ + (i & mask_)); }
-  auto end_at(int64_t i, int64_t count) const { return mask_ == 0 ? at(0) : load_end(data_ + i, count); }
+  // The last vector of a run, or all of a run that is shorter.
+  auto end(int64_t count) const {
+    return count >= kWidth || mask_ == 0 ? at(count - kWidth) : load_short(data_, count);
+  }
 
  private:
   const T* data_;
@@ -78,9 +81,11 @@ class Stream {
 template <class Result, class Expression, class... Inputs>
 [[gnu::always_inline]] inline void map(void* out, int64_t count, Expression expression, Stream<Inputs>... inputs) {
   auto* results = static_cast<Result*>(out);
-  int64_t i = 0;
-  for (; i + kWidth <= count; i += kWidth) store_lanes(results + i, expression(inputs.at(i)...));
-  if (i < count) store_end(results + i, expression(inputs.end_at(i, count - i)...), count - i);
+  // The last vector may overlap the one before. It is computed first, since the loop may overwrite its inputs.
+  const auto last = expression(inputs.end(count)...);
+  if (count < kWidth) return store_short(results, last, count);
+  for (int64_t i = 0; i + kWidth < count; i += kWidth) store_lanes(results + i, expression(inputs.at(i)...));
+  store_lanes(results + count - kWidth, last);
 }
 
 }  // namespace sampan::cpu::SAMPAN_ISA

@@ -1,10 +1,9 @@
 #include "kernels/cpu/reduction/reducer.h"
-#include "kernels/cpu/simd/vector_math.h"
+#include "kernels/cpu/simd/elementwise_functions.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
-using Floats = Vec<float>;
 constexpr int64_t kWidth = kLanes<float>;
 
 struct Sum {
@@ -94,6 +93,13 @@ void reduce_columns(const void* source, int64_t count, int64_t stride, int64_t w
 }
 
 }  // namespace
+
+int64_t find_value(const float* x, int64_t length, float value) {
+  int64_t i = 0;
+  while (i + kWidth <= length && !any_lane((load(x + i) == value) | (load(x + i) != load(x + i)))) i += kWidth;
+  while (i + 1 < length && x[i] != value && x[i] == x[i]) ++i;
+  return i;
+}
 
 const Reducer kFloatSum{reduce_rows<Sum>, reduce_columns<Sum>};
 const Reducer kFloatMax{reduce_rows<Max>, reduce_columns<Max>};
