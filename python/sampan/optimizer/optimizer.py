@@ -311,6 +311,6 @@ def _filled(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tens
         raise ValueError(f"set_state_dict: the state of {param.name} has {list(entries)}, but lacks {kind}.")
     saved = entries[kind]
     if saved.shape != blank.shape and not saved.size == blank.size == 1:
-        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank.shape}, but has {saved.shape}.")
+        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank._dims}, but has {saved._dims}.")
     _ops.set_value_(blank, _ops.reshape(saved.detach(), blank.shape).astype(blank.dtype))
     return blank

@@ -5,8 +5,13 @@ from tests.ops.spec import Case, OpSpec, Raises, nonzero, positive, rand
 
 
 def batch_norm(x, mean, variance, *args, **kwargs):
+    return F.batch_norm(x, mean.clone(), variance.clone(), *args, **kwargs)
+
+
+def running_statistics(x, mean, variance, *args, **kwargs):
     mean, variance = mean.clone(), variance.clone()
-    return F.batch_norm(x, mean, variance, *args, **kwargs), mean, variance
+    F.batch_norm(x, mean, variance, *args, **kwargs)
+    return mean, variance
 
 
 def batch_norm_ref(
@@ -49,21 +54,29 @@ def running(channels):
     return rand(channels, grad=False), positive(channels, grad=False)
 
 
+BATCH_NORM_CASES = [
+    Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), True),
+    Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), epsilon=0.1),
+    Case(rand(2, 2, 9), *running(9), rand(9), rand(9), True, 0.5, data_format="NLC"),
+    Case(rand(2, 1, 2, 3), *running(3), bias=rand(3), data_format="NHWC"),
+    Case(rand(5, 3), *running(3), use_global_stats=False),
+    Case(rand(2, 2, 1, 3, 2), *running(2), rand(2), training=True, use_global_stats=True, data_format="NCDHW"),
+    Case(rand(1, 3), *running(3), rand(3), rand(3), True),
+    Case(rand(0, 3, 2), *running(3), rand(3), rand(3), True),
+    Case(rand(0, 3, 2), *running(3), rand(3), rand(3)),
+]
+
 NORM_OPS = [
     OpSpec(
+        running_statistics,
+        lambda *args, **kwargs: batch_norm_ref(*args, **kwargs)[1:],
+        cases=BATCH_NORM_CASES,
+        grad_order=0,
+    ),
+    OpSpec(
         batch_norm,
-        batch_norm_ref,
-        cases=[
-            Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), True),
-            Case(rand(2, 3, 2, 5), *running(3), rand(3), rand(3), epsilon=0.1),
-            Case(rand(2, 2, 9), *running(9), rand(9), rand(9), True, 0.5, data_format="NLC"),
-            Case(rand(2, 1, 2, 3), *running(3), bias=rand(3), data_format="NHWC"),
-            Case(rand(5, 3), *running(3), use_global_stats=False),
-            Case(rand(2, 2, 1, 3, 2), *running(2), rand(2), training=True, use_global_stats=True, data_format="NCDHW"),
-            Case(rand(1, 3), *running(3), rand(3), rand(3), True),
-            Case(rand(0, 3, 2), *running(3), rand(3), rand(3), True),
-            Case(rand(0, 3, 2), *running(3), rand(3), rand(3)),
-        ],
+        lambda *args, **kwargs: batch_norm_ref(*args, **kwargs)[0],
+        cases=BATCH_NORM_CASES,
         errors=[
             Raises(ValueError, r"batch_norm.*3 channels.*\[4\]", rand(2, 3, 4), *running(4)),
             Raises(ValueError, r"batch_norm.*\[3\]", rand(3), *running(3)),

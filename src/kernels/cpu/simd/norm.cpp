@@ -4,6 +4,11 @@
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
+template <class V>
+void add_widened(double* totals, V v, int64_t count) {
+  for (int64_t lane = 0; lane < count; ++lane) totals[lane] += v[lane];
+}
+
 template <class T>
 [[gnu::flatten]] void channel_sums(ChannelRange range, const T* x, const T* y, const T* center, double* sums,
                                    double* products) {
@@ -16,7 +21,7 @@ template <class T>
     product += factor * centered;
   };
   if (inner == 1) {
-    constexpr int64_t block = 32;
+    constexpr int64_t block = 64;
     for (int64_t first = range.begin; first < range.end; first += block) {
       for_each_vector<T>(0, channels, [&](int64_t c, auto part) {
         const Vec<T> middle = part.read(center + c);
@@ -25,8 +30,8 @@ template <class T>
         for (int64_t row = first; row < smaller(first + block, range.end); ++row) {
           add(row * channels + c, part, middle, sum, product);
         }
-        for (int64_t lane = 0; lane < part.count; ++lane) sums[c + lane] += sum[lane];
-        for (int64_t lane = 0; lane < part.count; ++lane) products[c + lane] += product[lane];
+        add_widened(sums + c, sum, part.count);
+        add_widened(products + c, product, part.count);
       });
     }
     return;
@@ -39,8 +44,8 @@ template <class T>
       Vec<T> product{};
       for_each_vector<T>(first, smaller(first + kSumBlock, end),
                          [&](int64_t i, auto part) { add(i, part, middle, sum, product); });
-      sums[c] += lane_sum<T>(sum);
-      products[c] += lane_sum<T>(product);
+      sums[c] += add_lanes<T>(sum);
+      products[c] += add_lanes<T>(product);
     }
   }
 }
@@ -125,9 +130,9 @@ template <class T>
         grad += weighted(i, part);
         product += weighted(i, part) * centered;
       });
-      squares += lane_sum<T>(square);
-      grads += lane_sum<T>(grad);
-      products += lane_sum<T>(product);
+      squares += add_lanes<T>(square);
+      grads += add_lanes<T>(grad);
+      products += add_lanes<T>(product);
     }
     const auto scale = static_cast<T>(1 / __builtin_sqrt(squares * share + epsilon));
     const auto mean_grad = static_cast<T>(grads * share);

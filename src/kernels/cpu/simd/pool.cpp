@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "kernels/cpu/pool_loops.h"
 #include "kernels/cpu/simd/vector_loop.h"
 
@@ -9,17 +7,8 @@ namespace {
 template <class T>
 using Mask = decltype(Vec<T>{} < Vec<T>{});
 
-// Lane i of the result is lane source(i) of a and b laid end to end.
-template <class T, auto source>
-[[gnu::always_inline]] inline Vec<T> shuffle(Vec<T> a, Vec<T> b) {
-  return [&]<int... i>(std::integer_sequence<int, i...>) -> Vec<T> {
-    return __builtin_shufflevector(a, b, source(i)...);
-  }(std::make_integer_sequence<int, kLanes<T>>{});
-}
-
 constexpr int even_lane(int i) { return 2 * i; }
 constexpr int odd_lane(int i) { return 2 * i + 1; }
-constexpr int neighbour_lane(int i) { return i ^ 1; }
 constexpr int halved_lane(int i) { return i / 2; }
 template <int lanes>
 constexpr int previous_lane(int i) {
@@ -271,8 +260,8 @@ void two_by_two_grad(Planes planes, const T* x, const T* y_grad, T* out) {
   constexpr int64_t lanes = kLanes<T>;
   const int64_t width = planes.width;
   const int64_t end = planes.count * planes.height * width;
-  const Mask<T> odd = lane_numbers<T>() > shuffle<T, neighbour_lane>(lane_numbers<T>(), lane_numbers<T>());
-  const auto swap_pairs = [](auto v) { return (decltype(v))shuffle<T, neighbour_lane>((Vec<T>)v, (Vec<T>)v); };
+  const Mask<T> odd = lane_numbers<T>() > shuffle<T, partner_lane<1>>(lane_numbers<T>(), lane_numbers<T>());
+  const auto swap_pairs = [](auto v) { return (decltype(v))shuffle<T, partner_lane<1>>((Vec<T>)v, (Vec<T>)v); };
   for (int64_t row = 0; row < end; row += 2 * width) {
     for (int64_t w = (width - 1) / lanes * lanes; w >= 0; w -= lanes) {
       const Vec<T> grads = load_within(y_grad, (row >> 2) + (w >> 1), end >> 2);
