@@ -129,15 +129,16 @@ def _join_split_arrays(state: dict[Any, Any]) -> None:
 
 def _read(file: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
     obj = restricted_pickle.read(file)
+    marks: list[bool] = []
     if isinstance(obj, dict):
         _join_split_arrays(obj)
         if _NAME_TABLE in obj:
+            marks.append(True)
             for key, name in (obj[_NAME_TABLE] if keep_name_table else obj.pop(_NAME_TABLE)).items():
                 if isinstance(obj.get(key), np.ndarray):
                     obj[key] = (name, obj[key])
 
     # Where tensors are marked by their names, a bare array was saved as an array. Elsewhere it may have been either.
-    marks: list[bool] = []
     map_nested(obj, lambda leaf: marks.append(_is_named_array(leaf)), _is_named_array)
     bare_stay_arrays = any(marks)
     return map_nested(

@@ -42,6 +42,9 @@ class Metric(abc.ABC):
 class Accuracy(Metric):
     """The share of samples whose label is among the ``k`` best classes, for each ``k`` in ``topk``."""
 
+    total: list[float]
+    count: list[int]
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any) -> None:
         self.topk = topk
         self.maxk = max(topk)
@@ -49,7 +52,7 @@ class Accuracy(Metric):
         self._name = [name] if self.maxk == 1 else [f"{name}_top{k}" for k in topk]
         self.reset()
 
-    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:  # type: ignore[override]
+    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         """Mark with a one where the label stands among the best classes. Labels are indices or one-hot."""
         if label.ndim < pred.ndim:
             label = label.unsqueeze(-1)
@@ -58,7 +61,7 @@ class Accuracy(Metric):
         _, best = sampan.topk(pred.detach(), min(self.maxk, pred.shape[-1]))
         return (best == label.astype("int64")).astype("float32")
 
-    def update(self, correct: Tensor | np.ndarray[Any, Any], *args: Any) -> Any:  # type: ignore[override]
+    def update(self, correct: Tensor | np.ndarray[Any, Any], *args: Any) -> Any:
         """Take in what ``compute`` gave, and return that batch's accuracy."""
         hits = np.asarray(correct, np.float64)
         samples = int(np.prod(hits.shape[:-1]))
@@ -72,8 +75,8 @@ class Accuracy(Metric):
         return _shares(self.total, self.count[0])
 
     def reset(self) -> None:
-        self.total: list[float] = [0.0] * len(self.topk)
-        self.count: list[int] = [0] * len(self.topk)
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
 
     def name(self) -> list[str]:
         return self._name
@@ -98,7 +101,8 @@ def accuracy(
     """
     if input.ndim != 2 or label.ndim != 2 or label.shape[1] != 1 or _differ(input._dims[0], label._dims[0]):
         raise ValueError(
-            f"accuracy: input must be [N, classes] and label [N, 1], but they are {list(input.shape)} and {list(label.shape)}."
+            f"accuracy: input must be [N, classes] and label [N, 1], "
+            f"but they are {list(input.shape)} and {list(label.shape)}."
         )
     _, best = sampan.topk(input.detach(), k)
     right = (best == label.astype("int64")).astype("int64").sum()

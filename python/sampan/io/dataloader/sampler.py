@@ -42,7 +42,7 @@ def _check_count(owner: str, num_samples: object) -> None:
 
 
 class RandomSampler(Sampler[int]):
-    """Yields ``num_samples`` random indices, by default each index once, or takes them from the iterator ``generator``."""
+    """Yields ``num_samples`` random indices, by default each once, or takes them from the iterator ``generator``."""
 
     def __init__(
         self,
@@ -70,7 +70,8 @@ class RandomSampler(Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         if self.generator is not None:
             return itertools.islice(self.generator, self.num_samples)
-        return iter(np.random.choice(len(self.data_source), self.num_samples, self.replacement).tolist())
+        indices: list[int] = np.random.choice(len(self.data_source), self.num_samples, self.replacement).tolist()
+        return iter(indices)
 
     def __len__(self) -> int:
         return self.num_samples
@@ -102,7 +103,8 @@ class WeightedRandomSampler(Sampler[int]):
         draws = [
             np.random.choice(len(row), self.num_samples, self.replacement, row / row.sum()) for row in self._rows()
         ]
-        return iter(np.concatenate(draws).tolist())
+        indices: list[int] = np.concatenate(draws).tolist()
+        return iter(indices)
 
     def __len__(self) -> int:
         return self.num_samples * len(self._rows())

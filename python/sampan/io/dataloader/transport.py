@@ -7,7 +7,7 @@ import mmap
 import os
 import pickle
 import traceback
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -70,19 +70,30 @@ class Failure:
     def __init__(self, error: BaseException, worker_id: int) -> None:
         self._traceback = f"in DataLoader worker {worker_id}:\n{''.join(traceback.format_exception(error))}".rstrip()
         self._message = str(error)
-        # Many exceptions do not unpickle, or come back with another text, since their constructor takes other arguments
-        # than it passes on. A class defined in a function is replaced by its nearest base that has a name.
+        # Many exceptions do not unpickle, or come back with another text, because their constructor takes other
+        # arguments than it passes on. Those are rebuilt from their parts.
         self._error: BaseException | None = None
         with contextlib.suppress(Exception):
             if str(pickle.loads(pickle.dumps(error))) == self._message:
                 self._error = error
-        self._kind = next(kind for kind in type(error).__mro__ if issubclass(kind, BaseException) and _pickles(kind))
+        # A class defined in a function does not pickle, so it is looked up by name below its nearest base that does.
+        self._base = next(kind for kind in type(error).__mro__ if issubclass(kind, BaseException) and _pickles(kind))
+        self._class_name = type(error).__module__, type(error).__qualname__
         self._attributes = {name: value for name, value in vars(error).items() if _pickles(value)}
 
+    def _kind(self) -> type[BaseException]:
+        kinds = [self._base]
+        for kind in kinds:
+            kinds += kind.__subclasses__()
+        return next(
+            (kind for kind in reversed(kinds) if (kind.__module__, kind.__qualname__) == self._class_name), self._base
+        )
+
     def exception(self) -> BaseException:
-        error = self._error
+        error, self._error = self._error, None  # else its traceback closes a cycle that keeps the workers alive
         if error is None:
-            error = self._kind.__new__(self._kind)
+            kind = self._kind()
+            error = kind.__new__(kind)
             error.args = (self._message,)
             vars(error).update(self._attributes)
         error.__cause__ = WorkerTraceback(self._traceback)

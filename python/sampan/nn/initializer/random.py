@@ -54,9 +54,22 @@ class TruncatedNormal(Initializer):
         self._b = b
 
     def _values(self, shape: list[int], dtype: DType) -> Tensor:
-        # Inverse transform sampling. In float32 a draw would round to an end of the range, where erfinv is infinite,
-        # once in some millions, and leave a weight at a bound a hundred standard deviations away.
         scale = self._std_dev * math.sqrt(2)
         low, high = (math.erf((bound - self._mean) / scale) for bound in (self._a, self._b))
-        draws = sampan.uniform(shape, DType.FLOAT64, low, high)
-        return sampan.clip(sampan.erfinv(draws) * scale + self._mean, self._a, self._b)
+        if (low, high) == (-1, 1):  # the bounds cut nothing off, as with the usual std=0.02
+            draws = Normal(self._mean, self._std_dev)._values(shape, dtype)
+        else:
+            draws = _inverse_erf(sampan.uniform(shape, DType.FLOAT64, low, high)) * scale + self._mean
+        return sampan.clip(draws, self._a, self._b)
+
+
+def _inverse_erf(y: Tensor) -> Tensor:
+    """Winitzki's closed form, which is within 0.2%, then two of Newton's steps."""
+    y = sampan.clip(y, -1 + 2**-53, 1 - 2**-53)
+    a = 0.147
+    logarithm = sampan.log((1 - y) * (1 + y))
+    middle = 2 / (math.pi * a) + logarithm / 2
+    x = sampan.sign(y) * sampan.sqrt(sampan.abs(sampan.sqrt(middle * middle - logarithm / a) - middle))
+    for _ in range(2):
+        x = x - (sampan.erf(x) - y) * sampan.exp(x * x) * (math.sqrt(math.pi) / 2)
+    return x

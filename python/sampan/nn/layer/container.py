@@ -20,6 +20,8 @@ def _key_at(members: Mapping[str, object], index: int) -> str:
 
 
 class _LayerSequence(Layer):
+    _bad_position: type[Exception] = IndexError  # Paddle raises another type for each container
+
     def __len__(self) -> int:
         return len(self._sub_layers)
 
@@ -43,8 +45,6 @@ class _LayerSequence(Layer):
         layers = list(self)
         layers.insert(index, layer)
         self._renumber(layers)
-
-    _bad_position: type[Exception] = IndexError
 
 
 class Sequential(_LayerSequence):

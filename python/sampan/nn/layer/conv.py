@@ -62,7 +62,8 @@ class _ConvNd(Layer):
             raise ValueError(f"{kind}: data_format must be one of {_DATA_FORMATS}, but is {data_format!r}.")
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(
-                f"{kind}: in_channels={in_channels} and out_channels={out_channels} must be divisible by groups={groups}."
+                f"{kind}: in_channels={in_channels} and out_channels={out_channels} "
+                f"must be divisible by groups={groups}."
             )
 
         self._in_channels = in_channels

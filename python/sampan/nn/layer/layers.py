@@ -104,8 +104,6 @@ class Layer:
             for key in state.get(name, ()):
                 state[name]._unmirror(key)
             state[name] = Registry(self, entries)
-        elif isinstance(getattr(type(self), name, None), property):
-            object.__setattr__(self, name, value)
         elif (registry := self._registry_for(name, value)) is None:
             object.__setattr__(self, name, value)
         else:
@@ -119,8 +117,9 @@ class Layer:
 
     def _registry_for(self, name: str, value: object) -> dict[str, Any] | None:
         """Where an assignment goes. A name may go from buffer to sublayer to parameter, but not back."""
-        state = vars(self)
-        if "_buffers" not in state:
+        if isinstance(getattr(type(self), name, None), property):
+            return None
+        if "_buffers" not in vars(self):
             if isinstance(value, Parameter | Layer):
                 raise ValueError(f"{type(self).__name__} must call super().__init__() before it assigns {name!r}.")
             return None

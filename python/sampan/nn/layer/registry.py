@@ -40,7 +40,7 @@ class Registry(OrderedDict[str, _T]):
             del vars(owner)[name]
 
     # OrderedDict's own versions of these three bypass `__delitem__`.
-    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, *default: Any) -> Any:
         self._unmirror(name)
         return super().pop(name, *default)
 
