@@ -1,12 +1,14 @@
-"""Print the coefficients used in src/kernels/cpu/simd/vector_math.h, highest power first."""
+"""Print the coefficients used in src/kernels/cpu/simd/{vector_math,elementwise_functions}.h, highest power first."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import erf, erfc
 
 Curve = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+erf: Curve = np.vectorize(math.erf)
+erfc: Curve = np.vectorize(math.erfc)
 
 
 def fit(name: str, target: Curve, weight: Curve, low: float, high: float, degree: int) -> None:

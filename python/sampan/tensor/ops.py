@@ -9,7 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import bool_, is_complex, is_floating
-from sampan.tensor._precision import LARGEST_FINITE, widened
+from sampan.tensor._precision import LARGEST_FINITE, narrowed, widened
 from sampan.tensor._twins import unary_twin, update
 from sampan.tensor.methods import tensor_method
 
@@ -360,8 +360,8 @@ def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Te
 @tensor_method
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     """``log(x / (1 - x))``, with ``x`` first held to ``[eps, 1 - eps]`` if ``eps`` is given."""
-    p = _ops.clip(x, eps, 1 - eps) if eps else x
-    return _ops.log(p / (1 - p))
+    p = _ops.clip(widened(x), eps, 1 - eps) if eps else widened(x)
+    return narrowed(_ops.log(p) - _ops.log1p(-p), x)
 
 
 @tensor_method
