@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import sampan
 
-
 BOUNDS = st.none() | st.integers(-6, 6) | st.sampled_from([-(2**70), -(2**63), 2**62, 2**70])
 SLICES = st.builds(slice, BOUNDS, BOUNDS, st.sampled_from([None, 1, 2, 3, -1, -2, 2**70, -(2**70)]))
 

@@ -1,4 +1,4 @@
-"""What the operator table cannot show of moving elements: shared memory, other call forms, and the large-tensor paths."""
+"""What the operator table cannot show of moving elements: shared memory, other call forms, and large tensors."""
 
 import hypothesis.extra.numpy as npst
 import numpy as np
@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import sampan
 import sampan.nn.functional as F
-
 
 T = sampan.to_tensor
 
@@ -103,6 +102,20 @@ def test_transposing_copies_across_tiles(dtype, shape, perm):
     target = sampan.zeros_like(x)
     target.transpose(perm)[...] = T(array.transpose(perm))
     np.testing.assert_array_equal(target.numpy(), array)
+
+
+def test_copies_of_many_short_rows_and_of_long_ones():
+    array = np.arange(2100, dtype="float32").reshape(7, 100, 3)
+    x = T(array)
+    np.testing.assert_array_equal(x.repeat_interleave(2, -1).numpy(), array.repeat(2, -1))
+    np.testing.assert_array_equal(
+        sampan.concat([x[..., :2], x], -1).numpy(), np.concatenate([array[..., :2], array], -1)
+    )
+    wide = array.reshape(7, 300)
+    np.testing.assert_array_equal(T(wide).flip(1).numpy(), wide[:, ::-1])
+    np.testing.assert_array_equal(
+        F.pad(T(wide), [1, 2, 3, 4], value=9).numpy(), np.pad(wide, [(1, 2), (3, 4)], constant_values=9)
+    )
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((50, 67), 0), ((3, 50, 33), 1), ((40, 50), 1)])

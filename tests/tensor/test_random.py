@@ -16,11 +16,6 @@ COUNT = 100_000
 UNLIKELY = 1e-4  # the seed is fixed, so a right generator passes every time
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    sampan.seed(7)
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_uniform_and_normal_follow_their_distributions(dtype):
     assert stats.kstest(sampan.uniform([COUNT], dtype, -2, 3).numpy(), stats.uniform(-2, 5).cdf).pvalue > UNLIKELY
@@ -59,6 +54,7 @@ def test_dropout_and_bernoulli_have_their_rate(dtype):
 
 
 def test_a_seed_or_a_saved_state_repeats_what_follows():
+    sampan.seed(7)
     first = sampan.rand([5]).tolist()
     state = pickle.dumps(sampan.get_rng_state())
     second = sampan.rand([5]).tolist()

@@ -31,8 +31,8 @@ def as_key_item(item: Any) -> Tensor | int:
 
 
 def as_assigned_value(value: object) -> Tensor:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple) or _holds_tensor(value):
         raise ValueError(
-            f"Only a tensor, an array, a list or a number can be assigned, but got {type(value).__name__}."
+            f"Only a tensor, an array, a number or a list of numbers can be assigned, but got {type(value).__name__}."
         )
-    return to_tensor(value if _holds_tensor(value) else np.asarray(value))  # through NumPy, floats keep 64 bits
+    return to_tensor(np.asarray(value))  # through NumPy, floats keep 64 bits

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
-from sampan.framework.dtype import DTypeLike, get_default_dtype
+from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike, check_place
 
 
 def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
-    return get_default_dtype() if dtype is None else dtype
+    return _core.default_dtype() if dtype is None else dtype
 
 
 def deliver(result: Tensor, device: PlaceLike | None, requires_grad: bool, out: Tensor | None = None) -> Tensor:

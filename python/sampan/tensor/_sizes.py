@@ -14,7 +14,7 @@ Sizes: TypeAlias = Sequence[Size] | Tensor | int
 
 def as_list(items: Any) -> list[Any]:
     """The items of a sequence or a 1-D tensor; anything else as the only item."""
-    return list(items) if isinstance(items, list | tuple | range) or getattr(items, "ndim", 0) else [items]
+    return list(items) if isinstance(items, list | tuple | range) or getattr(items, "ndim", 0) > 0 else [items]
 
 
 def is_exactly(size: Size, value: Size) -> bool:

@@ -5,6 +5,7 @@
 #include "kernels/cpu/strided_loop.h"
 #include "kernels/cpu/transposing_copy.h"
 #include "sampan/core/element_types.h"
+#include "sampan/core/windows.h"
 
 namespace sampan::cpu {
 namespace {
@@ -17,6 +18,8 @@ void move_row(const std::byte* source, int64_t source_step, std::byte* target, i
     std::byte value[Size];
     std::memcpy(value, source, Size);
     for (int64_t i = 0; i < count; ++i) std::memcpy(target + i * Size, value, Size);
+  } else if (source_step == -static_cast<int64_t>(Size) && target_step == Size) {
+    for (int64_t i = 0; i < count; ++i) std::memcpy(target + i * Size, source - i * Size, Size);
   } else {
     for (int64_t i = 0; i < count; ++i) std::memcpy(target + i * target_step, source + i * source_step, Size);
   }
@@ -43,6 +46,15 @@ void convert_row(const std::byte* source, int64_t source_step, std::byte* target
   }
 }
 
+// Rows this short cost more to find than to copy, so many of them are copied a column at a time.
+bool has_short_rows(const Tensor& source, const Tensor& target) {
+  constexpr int64_t kShortRow = 4;
+  constexpr int64_t kManyElements = 1024;
+  if (target.numel() < kManyElements || target.size(-1) == 1 || target.size(-1) > kShortRow) return false;
+  if (source.rank() != target.rank() || source.numel() == 1) return false;
+  return source.size(-1) != target.size(-1) || !source.is_contiguous() || !target.is_contiguous();
+}
+
 }  // namespace
 
 ConvertRow row_converter(DType from, DType to) {
@@ -61,6 +73,13 @@ void copy(const Context& context, const Tensor& source, const Tensor& target) {
   const ConvertRow convert = row_converter(source.dtype(), target.dtype());
   if (target.numel() == 1) return convert(source.bytes(), 0, target.bytes(), 0, 1);
   if (transposing_copy(context, source, target)) return;
+  if (has_short_rows(source, target)) {
+    const int64_t last = target.rank() - 1;
+    for (int64_t column = 0; column < target.size(last); ++column) {
+      copy(context, narrowed(source, last, column % source.size(last), 1), narrowed(target, last, column, 1));
+    }
+    return;
+  }
   const StridedLoop loop(target.shape(), {&source, &target});
   loop.run(context, kCopyGrainBytes / item_size(target.dtype()), [&](std::byte* const* rows, int64_t count) {
     convert(rows[0], loop.step(0), rows[1], loop.step(1), count);

@@ -116,7 +116,7 @@ void scatter_nd_add(const Context& context, const Tensor& x, const Tensor& index
 }
 
 void take_along_axis(const Context& context, const Tensor& x, const Tensor& indices, int64_t axis, const Tensor& out) {
-  read_rows(context, x, select_along_axis(context, x, indices, axis), out);
+  read_along_axis(context, x, indices, axis, out);
 }
 
 void put_along_axis(const Context& context, const Tensor& x, const Tensor& indices, const Tensor& values, int64_t axis,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/strided_loop.h"
@@ -11,6 +12,16 @@ namespace sampan::cpu {
 namespace {
 
 constexpr int64_t kGrainRows = 16 << 10;
+
+// Takes values, so that a caller's loop keeps them in registers.
+[[noreturn, gnu::noinline]] void refuse_index(int64_t index, int64_t axis, int64_t size, ErrorKind kind) {
+  fail(kind, "index {} is out of range for axis {} of size {}.", index, axis, size);
+}
+
+inline int64_t checked_position(int64_t index, int64_t axis, int64_t size, ErrorKind out_of_range) {
+  if (index < -size || index >= size) refuse_index(index, axis, size, out_of_range);
+  return index < 0 ? index + size : index;
+}
 
 // Adds each index, checked and counted from the front, times `stride` to `rows`.
 void add_offsets(const Context& context, const Tensor& index, int64_t axis, int64_t size, int64_t stride,
@@ -22,10 +33,7 @@ void add_offsets(const Context& context, const Tensor& index, int64_t axis, int6
     const auto* positions = reinterpret_cast<const int64_t*>(operands[0]);
     auto* offsets = reinterpret_cast<int64_t*>(operands[1]);
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t position = positions[i * step];
-      check(position >= -size && position < size, out_of_range, "index {} is out of range for axis {} of size {}.",
-            position, axis, size);
-      offsets[i] += (position < 0 ? position + size : position) * stride;
+      offsets[i] += checked_position(positions[i * step], axis, size, out_of_range) * stride;
     }
   });
 }
@@ -35,6 +43,24 @@ template <int64_t Bytes>
 void gather_block(const std::byte* block, const int64_t* rows, int64_t count, int64_t row_bytes, std::byte* out) {
   const int64_t bytes = Bytes == 0 ? row_bytes : Bytes;
   for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * bytes, block + rows[i] * bytes, bytes);
+}
+
+// `starts` has the first element of the line that each index reads from, whose elements are `stride` bytes apart.
+template <int64_t Bytes>
+void gather_elements(const Context& context, const Tensor& starts, const Tensor& indices, int64_t axis, int64_t size,
+                     int64_t stride, const Tensor& out) {
+  const StridedLoop loop(out.shape(), {&starts, &indices, &out});
+  loop.run(context, kGrainRows, [&](std::byte* const* rows, int64_t count) {
+    const int64_t bytes = Bytes == 0 ? item_size(out.dtype()) : Bytes;
+    const int64_t step = loop.step(0);
+    const std::byte* line = rows[0];
+    const auto* positions = reinterpret_cast<const int64_t*>(rows[1]);
+    std::byte* target = rows[2];
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t position = checked_position(positions[i], axis, size, ErrorKind::out_of_range);
+      std::memcpy(target + i * bytes, line + i * step + position * stride, bytes);
+    }
+  });
 }
 
 // One of the `outer` blocks to update. Only rows from `first` up to `last` are this thread's.
@@ -167,6 +193,17 @@ void read_rows(const Context& context, const Tensor& x, const Selection& selecti
       begin = stop;
     }
   });
+}
+
+void read_along_axis(const Context& context, const Tensor& x, const Tensor& indices, int64_t axis, const Tensor& out) {
+  if (x.rank() == 0) return read_along_axis(context, x.alias({1}), indices.alias({1}), 0, out.alias({1}));
+  axis = normalize_axis(axis, x.rank());
+  const int64_t item = item_size(x.dtype());
+  Layout starts = x.layout();
+  const int64_t stride = std::exchange(starts.strides[axis], 0) * item;
+  const auto gather = item == 4 ? gather_elements<4> : (item == 8 ? gather_elements<8> : gather_elements<0>);
+  gather(context, x.alias(out.shape(), std::move(starts)), contiguous_as(context, indices, DType::int64), axis,
+         x.size(axis), stride, out);
 }
 
 void write_rows(const Context& context, const Tensor& x, const Selection& selection, const Tensor& value,

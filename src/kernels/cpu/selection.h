@@ -24,6 +24,8 @@ Selection select_by_indices(const Context& context, const Tensor& x, const Tenso
 Selection select_along_axis(const Context& context, const Tensor& x, const Tensor& indices, int64_t axis);
 
 void read_rows(const Context& context, const Tensor& x, const Selection& selection, const Tensor& out);
+// `read_rows` of `select_along_axis`, in one pass.
+void read_along_axis(const Context& context, const Tensor& x, const Tensor& indices, int64_t axis, const Tensor& out);
 
 enum class Combine : uint8_t { assign, add, multiply, minimum, maximum };
 

@@ -106,6 +106,11 @@ void roll(const Context& context, const Tensor& x, const Shape& shifts, const In
 
 void pad(const Context& context, const Tensor& x, const Shape& paddings, const Tensor& value, const Tensor& out) {
   const Tensor fill = contiguous_as(context, value, out.dtype()).alias({});
+  // Borders at the ends of short rows share their cache lines with the rest, so one sweep is the quickest way to them.
+  constexpr int64_t kShortRowBytes = 512;
+  const bool fills_all =
+      x.rank() > 0 && out.size(-1) > x.size(-1) && out.size(-1) * item_size(out.dtype()) <= kShortRowBytes;
+  if (fills_all) copy(context, fill, out);
   Tensor source = x;
   Tensor target = out;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -115,8 +120,8 @@ void pad(const Context& context, const Tensor& x, const Shape& paddings, const T
     const int64_t size = out.size(axis);
     const int64_t first = std::clamp<int64_t>(before, 0, size);
     const int64_t last = std::clamp(std::min(before, size) + x.size(axis), first, size);
-    if (first > 0) copy(context, fill, narrowed(target, axis, 0, first));
-    if (last < size) copy(context, fill, narrowed(target, axis, last, size - last));
+    if (!fills_all && first > 0) copy(context, fill, narrowed(target, axis, 0, first));
+    if (!fills_all && last < size) copy(context, fill, narrowed(target, axis, last, size - last));
     if (first == last) return;
     source = narrowed(source, axis, first - before, last - first);
     target = narrowed(target, axis, first, last - first);

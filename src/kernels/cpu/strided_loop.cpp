@@ -51,6 +51,15 @@ void StridedLoop::run(int64_t begin, int64_t end, RowBody body) const {
     begin += count;
     if (begin == end) return;
     if (index[0] != 0) move(0, -index[0]);
+    // Whole rows up to the end of the next axis need no carry, which matters when they are short.
+    const int64_t length = axes_[0].size;
+    const Axis next = axes_[1];
+    int64_t row = index[1];
+    for (; row + 1 < next.size && end - begin > length; ++row, begin += length) {
+      for (int i = 0; i < kMaxOperands; ++i) rows[i] += next.steps[i];
+      body(rows, length);
+    }
+    index[1] = row;
     size_t axis = 1;
     for (; index[axis] + 1 == axes_[axis].size; ++axis) move(axis, -index[axis]);
     move(axis, 1);

@@ -41,6 +41,12 @@ Shape selected_shape(const Shape& shape, const TensorList& indices, int64_t axis
     check_index_dtype(index);
     picks = broadcast_shapes(picks, index.shape());
   }
+  // No kernel would see these indices where the result is empty.
+  const Dim count = element_count(picks);
+  for (int64_t i = axis; i < axis + std::ssize(indices); ++i) {
+    check(shape[i] != 0 || may_equal(count, 0), ErrorKind::out_of_range,
+          "every index is out of range for axis {} of the shape {}.", i, shape);
+  }
   return spliced(shape, axis, std::ssize(indices), picks);
 }
 

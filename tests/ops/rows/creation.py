@@ -86,6 +86,7 @@ PATTERNS = [
         errors=[
             Raises(ValueError, r"arange.*zero", 0, 3, 0),
             Raises(ValueError, r"arange.*steps of 0.0", 0, 3, 0.0),
+            Raises(ValueError, r"arange.*must be above", -(2**63), 3 - 2**63),
             Raises(ValueError, r"arange.*inf", np.inf),
             Raises(ValueError, r"arange.*nan", A(np.nan)),
         ],

@@ -365,6 +365,7 @@ KEYS = [
         errors=[
             Raises(ValueError, r"\[2\].*\[3\]", rand(2, 3), 0, rand(2)),
             Raises(IndexError, r"index 3", rand(3), [3], 1),
+            Raises(IndexError, r"axis 0 of the shape \[0\]", rand(0), [0], 1),
             Raises(IndexError, r"mask of shape \[2, 3\].*\[3, 2\]", rand(3, 2), MASK, 1),
             Raises(ValueError, r"assigned.*str", rand(3), 0, "1"),
         ],

@@ -183,6 +183,7 @@ VIEWS = [
         lambda x, dim, start, length: np.take(x, np.arange(start, start + length), dim),
         Case(rand(3, 5), 1, -4, 2),
         Case(rand(3, 5), 0, 1, 0),
+        Case(rand(5), 0, np.array(-3), np.array(2)),
         errors=[Raises(AssertionError, r"narrow.*2 elements from 3", rand(4), 0, 3, 2)],
     ),
     moving(
