@@ -19,6 +19,7 @@ DTYPES = [dtype for group in DTYPE_GROUPS.values() for dtype in group]
 
 FLAGS = (
     "integers_as_float", "strided", "widen", "composite", "data_dependent", "effects", "untracked", "may_copy", "weak",
+    "lists",
 )  # fmt: skip
 KEYS = {
     "op", "args", "output", "dtypes", "promote", "infer", "kernel", "elementwise", "view", "inplace", "twin", "grad",

@@ -1,9 +1,10 @@
 """A deep learning framework with PaddlePaddle's Python API."""
 
 import importlib as _importlib
+import os as _os
 import types as _types
 
-from sampan import version
+from sampan import _core, version
 from sampan._core import Tensor
 from sampan._stand_in import stand_in
 from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
@@ -17,6 +18,7 @@ from sampan.framework.random import *
 from sampan.tensor import *
 
 __version__ = version.full_version
+_core.register_package_folder(_os.path.dirname(__file__) + _os.sep)  # its frames are not the user's
 
 # Imported on first use, which keeps `import sampan` quick.
 _LAZY_MODULES = ("device", "inference", "io", "jit", "metric", "nn", "optimizer", "regularizer", "static", "utils")

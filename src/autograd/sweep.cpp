@@ -18,15 +18,10 @@ namespace {
 
 // Undoes the broadcasting and conversion that the forward operator applied.
 Tensor fit(Tensor grad, const TensorMeta& meta) {
+  if (grad.is_list()) return grad;
   if (is_complex(grad.dtype()) && !is_complex(meta.dtype)) grad = ops::real(grad);
   if (grad.shape() != meta.shape) grad = ops::sum_to(grad, meta.shape);
   return grad.dtype() == meta.dtype && !grad.is_weak() ? grad : ops::cast(grad, meta.dtype);
-}
-
-std::vector<GradEdge> edges_of(const TensorList& tensors) {
-  std::vector<GradEdge> edges;
-  for (const Tensor& tensor : tensors) edges.push_back(ops::gradient_edge(ops::current(tensor)));
-  return edges;
 }
 
 class Sweep {
@@ -35,13 +30,13 @@ class Sweep {
   Sweep(SweepOptions options, const std::vector<GradEdge>* targets, const std::vector<GradEdge>& blocked)
       : options_(options), targets_(targets), blocked_(blocked) {}
 
-  TensorList run(const TensorList& outputs, const TensorList& output_grads) {
-    check(outputs.size() == output_grads.size(), "there are {} outputs, but {} gradients for them.", outputs.size(),
+  TensorList run(const std::vector<GradEdge>& roots, const TensorList& output_grads) {
+    check(roots.size() == output_grads.size(), "there are {} outputs, but {} gradients for them.", roots.size(),
           output_grads.size());
-    const std::vector<GradEdge> roots = edges_of(outputs);
     const ops::GradMode mode(options_.create_graph);
     discover(roots);
     mark_useful();
+    if (options_.whole_history && Tracer::active() != nullptr) check_history_is_inside();
     for (size_t i = 0; i < roots.size(); ++i) {
       if (roots[i].node) add(roots[i], seed(roots[i].node->outputs[roots[i].slot], output_grads[i]));
     }
@@ -60,8 +55,8 @@ class Sweep {
 
   static Tensor seed(const TensorMeta& meta, const Tensor& given) {
     if (!given.defined()) return ops::full(meta.shape, Tensor::number(1), meta.dtype);
-    check(may_equal(given.shape(), meta.shape), "an output has shape {}, but the gradient given for it has shape {}.",
-          meta.shape, given.shape());
+    check(given.is_list() || may_equal(given.shape(), meta.shape),
+          "an output has shape {}, but the gradient given for it has shape {}.", meta.shape, given.shape());
     return ops::current(given);
   }
 
@@ -95,7 +90,6 @@ class Sweep {
       (*state)->useful = targets_ == nullptr || !(*state)->targets.empty() ||
                          std::any_of(inputs.begin(), inputs.end(), [&](const GradEdge& edge) { return needs(edge); });
     }
-    if (Tracer::active() != nullptr && targets_ != nullptr) check_history_is_inside();
   }
 
   // A graph cannot see whether one of its arguments was computed from another.
@@ -132,7 +126,7 @@ class Sweep {
     grad = fit(std::move(grad), edge.node->outputs[edge.slot]);
     state->grads.resize(edge.node->outputs.size());
     Tensor& sum = state->grads[edge.slot];
-    sum = sum.defined() ? sum + grad : std::move(grad);
+    sum = sum.defined() ? ops::accumulate(sum, grad) : std::move(grad);
   }
 
   void visit(State& state, TensorList& results) {
@@ -167,21 +161,29 @@ class Sweep {
 
 }  // namespace
 
+std::vector<GradEdge> edges_of(const TensorList& tensors) {
+  std::vector<GradEdge> edges;
+  for (const Tensor& tensor : tensors) edges.push_back(ops::gradient_edge(ops::current(tensor)));
+  return edges;
+}
+
 void backward(const TensorList& outputs, const TensorList& output_grads, SweepOptions options) {
   check(Tracer::active() == nullptr, ErrorKind::untraceable,
         "backward() changes the gradients of tensors outside the graph. Call it on the result of the converted "
         "function, or use paddle.grad.");
-  Sweep(options, nullptr, {}).run(outputs, output_grads);
+  Sweep(options, nullptr, {}).run(edges_of(outputs), output_grads);
 }
 
-TensorList grad_of_edges(const TensorList& outputs, const TensorList& output_grads, const std::vector<GradEdge>& inputs,
-                         SweepOptions options, const std::vector<GradEdge>& blocked) {
+TensorList grad_of_edges(const std::vector<GradEdge>& outputs, const TensorList& output_grads,
+                         const std::vector<GradEdge>& inputs, SweepOptions options,
+                         const std::vector<GradEdge>& blocked) {
   return Sweep(options, &inputs, blocked).run(outputs, output_grads);
 }
 
 TensorList grad(const TensorList& outputs, const TensorList& output_grads, const TensorList& inputs,
                 SweepOptions options, const TensorList& blocked) {
-  TensorList results = grad_of_edges(outputs, output_grads, edges_of(inputs), options, edges_of(blocked));
+  options.whole_history = true;
+  TensorList results = grad_of_edges(edges_of(outputs), output_grads, edges_of(inputs), options, edges_of(blocked));
   // Rules pass gradients along unchanged, and the caller must be free to write to what it is given.
   const ops::GradMode mode(options.create_graph);
   for (Tensor& result : results) {

@@ -37,6 +37,7 @@ Tensor up_to_date(const Tensor& tensor) {
 nb::object ndim(const Tensor& tensor) { return nb::int_(tensor.rank()); }
 nb::object dtype(const Tensor& tensor) { return nb::borrow(registered().dtypes[static_cast<int>(tensor.dtype())]); }
 nb::object is_traced(const Tensor& tensor) { return nb::bool_(tensor.is_traced()); }
+nb::object is_list(const Tensor& tensor) { return nb::bool_(tensor.is_list()); }
 nb::object is_weak(const Tensor& tensor) { return nb::bool_(tensor.is_weak()); }
 nb::object is_leaf(const Tensor& tensor) { return nb::bool_(ops::is_leaf(up_to_date(tensor))); }
 nb::object stop_gradient(const Tensor& tensor) { return nb::bool_(up_to_date(tensor).impl().stop_gradient); }
@@ -71,6 +72,7 @@ PyGetSetDef* tensor_attributes() {
       {"stop_gradient", get<stop_gradient>, set_stop_gradient, "Whether gradients stop short of this tensor."},
       {"_dims", get<dims>, nullptr, "The shape, with each unknown size as a weak int."},
       {"_is_traced", get<is_traced>},
+      {"_is_list", get<is_list>},
       {"_is_weak", get<is_weak>},
       {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
       {},

@@ -59,29 +59,11 @@ void promote(const Operator& op, Arguments arguments) {
   }
 }
 
-TensorList compute(const Operator& op, Arguments arguments, MetaList metas) {
-  const Context context{device_of(arguments)};
-  TensorList outputs;
-  if (!op.data_dependent) {
-    for (TensorMeta& meta : metas) outputs.push_back(Tensor::empty(std::move(meta), context.device));
-  }
-  run_kernel(op, context, arguments, outputs);
-  return outputs;
-}
-
-Tensor make_view(const Operator& op, Arguments arguments, TensorMeta meta) {
-  const Tensor& parent = as<Tensor>(arguments[0]);
-  if (std::optional<Layout> layout = op.view(arguments.data(), meta.shape)) {
-    Tensor view = Tensor::from_storage(std::move(meta), parent.storage(), std::move(*layout));
-    // A view that stops gradients must not keep its parent's history alive.
-    if (contains(op.differentiable, 0) && (grad_enabled() || !requires_grad(parent))) link_view(op, arguments, view);
-    return view;
-  }
-  std::vector<Argument> copies(arguments.begin(), arguments.end());
-  const Tensor copy = cpu::contiguous_as({parent.device()}, parent, parent.dtype());
-  copies[0] = copy;
-  Layout layout = op.view(copies.data(), meta.shape).value();
-  return Tensor::from_storage(std::move(meta), copy.storage(), std::move(layout));
+void link_eager_view(const Operator& op, Arguments arguments, const Tensor& view) {
+  const auto& parent = as<Tensor>(arguments[0]);
+  // A view that stops gradients must not keep its parent's history alive.
+  const bool passes_gradients = contains(op.differentiable, 0) && (grad_enabled() || !requires_grad(parent));
+  if (passes_gradients && view.shares_storage(parent)) link_view(op, arguments, view);
 }
 
 // A graph value has the strides that it would have eagerly, where sizes are known, to tell a view from a copy.
@@ -92,12 +74,7 @@ Tensor trace_view(Tracer& tracer, const Operator& op, Arguments arguments, MetaL
   const Tensor& parent = as<Tensor>(arguments[0]);
   Tensor view = tracer.append(op, arguments, std::move(metas)).front();
   TensorImpl& impl = view.impl();
-  const bool has_symbols = std::any_of(arguments.begin(), arguments.end(), [](const Argument& argument) {
-    const auto* dim = std::get_if<Dim>(&argument);
-    const auto* dims = std::get_if<Shape>(&argument);
-    return (dim != nullptr && !dim->known()) || (dims != nullptr && !is_known(*dims));
-  });
-  if (has_symbols || impl.numel < 0 || parent.strides().size() != parent.shape().size()) {
+  if (has_symbols(arguments) || impl.numel < 0 || parent.strides().size() != parent.shape().size()) {
     impl.layout = {};
     impl.contiguous = parent.is_contiguous() && (op.may_copy || !contains(op.differentiable, 0));
     link_view(op, arguments, view, op.may_copy && !parent.is_contiguous());
@@ -117,12 +94,13 @@ TensorList call(const Operator& op, Arguments arguments, Tracer* tracer) {
     return outputs;
   }
   MetaList metas = infer_outputs(op, arguments);
-  if (op.view != nullptr) {
-    outputs.push_back(tracer != nullptr ? trace_view(*tracer, op, arguments, std::move(metas))
-                                        : make_view(op, arguments, std::move(metas.front())));
+  if (tracer == nullptr) {
+    outputs = evaluate(op, {device_of(arguments)}, arguments, std::move(metas));
+    if (op.view != nullptr) link_eager_view(op, arguments, outputs.front());
+  } else if (op.view != nullptr) {
+    outputs.push_back(trace_view(*tracer, op, arguments, std::move(metas)));
   } else {
-    outputs =
-        tracer != nullptr ? tracer->append(op, arguments, std::move(metas)) : compute(op, arguments, std::move(metas));
+    outputs = tracer->append(op, arguments, std::move(metas));
   }
   if (records(op, arguments)) record(op, arguments, outputs);
   return outputs;
@@ -196,6 +174,10 @@ TensorList call_in_place(const Operator& op, Arguments arguments, Tracer* tracer
     if (!target.defined()) continue;
     if (op.view != nullptr) {
       rebind(target, result);
+      continue;
+    }
+    if (target.is_list()) {
+      write(target, result, true);
       continue;
     }
     check(may_equal(result.shape(), target.shape()), "the result has shape {}, and cannot be written in place into {}.",

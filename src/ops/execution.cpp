@@ -55,9 +55,26 @@ bool suits_kernel(const Operator& op, const Tensor& tensor) {
   }
 }
 
+Tensor evaluate_view(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorMeta meta) {
+  const auto& parent = as<Tensor>(arguments[0]);
+  if (std::optional<Layout> layout = op.view(arguments.data(), meta.shape)) {
+    return Tensor::from_storage(std::move(meta), parent.storage(), std::move(*layout));
+  }
+  check(!parent.is_contiguous(), ErrorKind::precondition, "a contiguous tensor has no such view.");
+  std::vector<Argument> copies(arguments.begin(), arguments.end());
+  copies[0] = cpu::contiguous_as(context, parent, parent.dtype());
+  return evaluate_view(op, context, copies, std::move(meta));
+}
+
 }  // namespace
 
 MetaList infer_outputs(const Operator& op, std::span<const Argument> arguments) {
+  for (size_t i = 0; i < arguments.size() && !op.lists; ++i) {
+    for (const Tensor& tensor : tensors_in(arguments[i])) {
+      check(!tensor.is_list(), ErrorKind::type, "{} must be a Tensor, but is a {}.", op.parameters[i].name,
+            tensor.meta());
+    }
+  }
   check_dtype(op, arguments);
   MetaList metas;
   op.infer(arguments.data(), metas);
@@ -99,6 +116,21 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
   } else {
     run_on_copies(op, kernel, context, arguments, outputs);
   }
+}
+
+TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList metas) {
+  TensorList outputs;
+  if (op.view != nullptr) {
+    outputs.push_back(evaluate_view(op, context, arguments, std::move(metas.front())));
+    return outputs;
+  }
+  if (!op.data_dependent) {
+    for (TensorMeta& meta : metas) outputs.push_back(Tensor::empty(std::move(meta), context.device));
+  }
+  run_kernel(op, context, arguments, outputs);
+  // A list's kernel does not know what type its elements have together.
+  if (op.lists && metas.front().list_depth != 0) outputs.front().impl().meta = std::move(metas.front());
+  return outputs;
 }
 
 void LongWork::set_hooks(Hooks hooks) { long_work_hooks = hooks; }

@@ -152,7 +152,7 @@ void record(const Operator& op, std::span<const Argument> arguments, const Tenso
   // Leaves get their nodes first, so that each has a smaller sequence number than this one.
   for (const Argument& argument : arguments) {
     for (const Tensor& tensor : tensors_in(argument)) {
-      if (requires_grad(tensor) && !tensor.impl().edge.node) leaf_node(tensor);
+      if (!tensor.impl().edge.node || tensor.is_traced()) gradient_edge(tensor);
     }
   }
   auto made = std::make_shared<OperatorNode>(op, arguments);

@@ -65,7 +65,7 @@ namespace ops {
 GradEdge gradient_edge(const Tensor& tensor) {
   if (!requires_grad(tensor)) return {};
   if (!tensor.impl().edge.node) leaf_node(tensor);
-  return tensor.impl().edge;
+  return tensor.is_traced() ? tensor.impl().tracer->local_edge(tensor, tensor.impl().edge) : tensor.impl().edge;
 }
 
 LeafNode& leaf_node(const Tensor& tensor) {

@@ -1,5 +1,7 @@
 #include "sampan/ops/views.h"
 
+#include <algorithm>
+
 #include "kernels/cpu/copy.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/dispatch.h"
@@ -16,10 +18,6 @@ ViewOrigin::~ViewOrigin() {
 namespace ops {
 namespace {
 
-constexpr const char* kUncertainAlias =
-    "a reshape of a strided tensor with unknown sizes shares memory with it for some sizes only, so a graph cannot "
-    "follow a write to one into the other. Call clone() on the result of the reshape.";
-
 const Tensor& parent_of(const Tensor& view) { return view.impl().view->parent->tensor; }
 
 uint64_t write_stamp(const Tensor& tensor) {
@@ -33,6 +31,8 @@ void mark_current(const Tensor& view) {
 
 void adopt(const Tensor& tensor, const Tensor& source) {
   TensorImpl& impl = tensor.impl();
+  if (tensor.is_traced()) impl.tracer->note_change(tensor);
+  if (tensor.is_list()) impl.meta = source.meta();
   impl.value = source.impl().value;
   if (source.impl().edge.node) {
     impl.edge = source.impl().edge;
@@ -48,8 +48,10 @@ Tensor keeping_history(const Tensor& old, const Tensor& data) {
   Tensor linked = snapshot(old);
   linked.impl().edge = gradient_edge(old);
   linked.impl().stop_gradient = false;
-  // For the graph's sake; this trace's own tape goes on from the same edge.
-  return snapshot(set_value(linked, data));
+  // The operator is for the graph's sake; this trace's own tape goes on from the same edge.
+  Tensor result = snapshot(set_value(linked, data));
+  result.impl().edge = gradient_edge(linked);
+  return result;
 }
 
 void refresh(const Tensor& view) {
@@ -63,7 +65,7 @@ void refresh(const Tensor& view) {
     const Tensor& stale = *unchecked.back();
     const ViewOrigin& origin = *stale.impl().view;
     if (origin.parent_generation != parent_of(stale).impl().generation) {
-      check(!origin.uncertain, ErrorKind::untraceable, kUncertainAlias);
+      if (origin.uncertain) fail_lost_value();
       const Tensor fresh = repeat_view(origin, parent_of(stale));
       const bool stopped = stale.impl().stop_gradient && stale.impl().edge.node;
       adopt(stale, contains(origin.op->differentiable, 0) ? fresh : keeping_history(stale, fresh));
@@ -79,23 +81,20 @@ std::vector<Argument> arguments_on(const ViewOrigin& origin, const Tensor& paren
   return arguments;
 }
 
-bool is_outside_state(const Tracer& tracer, const Tensor& root) {
-  for (const Tracer::Input& input : tracer.inputs()) {
-    if (input.cell->tensor.is(root)) return true;
-  }
-  return false;
-}
-
 // A write through an uncertain view harms nothing as long as the parent is never read again.
 void cut_uncertain_link(const Tensor& view) {
-  const Tensor root = root_of(view);
-  check(!is_outside_state(*view.impl().tracer, root), ErrorKind::untraceable, kUncertainAlias);
-  root.impl().value = Tracer::kLostValue;
-  ++root.impl().generation;
+  view.impl().tracer->lose_aliases(root_of(view));
+  view.impl().tracer->lose(root_of(view));
   view.impl().view.reset();
 }
 
 }  // namespace
+
+void fail_lost_value() {
+  fail(ErrorKind::untraceable,
+       "two tensors share memory in some runs only, as after a branch, a loop, or a reshape of a strided tensor with "
+       "unknown sizes, so a graph cannot follow a write to one into the other. Write to a clone() instead.");
+}
 
 std::shared_ptr<ViewBase> view_base(const Tensor& tensor) {
   std::shared_ptr<ViewBase> base = tensor.impl().base.lock();
@@ -114,6 +113,14 @@ void link_view(const Operator& op, std::span<const Argument> arguments, const Te
   mark_current(view);
 }
 
+bool has_symbols(std::span<const Argument> arguments) {
+  return std::any_of(arguments.begin(), arguments.end(), [](const Argument& argument) {
+    const auto* dim = std::get_if<Dim>(&argument);
+    const auto* dims = std::get_if<Shape>(&argument);
+    return (dim != nullptr && !dim->known()) || (dims != nullptr && !is_known(*dims));
+  });
+}
+
 Tensor repeat_view(const ViewOrigin& origin, const Tensor& parent) {
   std::vector<Argument> arguments = arguments_on(origin, parent);
   return dispatch_one(*origin.op, arguments);
@@ -130,7 +137,9 @@ Tensor current(const Tensor& tensor) {
   if (tensor.is_traced()) {
     check(tensor.impl().tracer.get() == tracer, ErrorKind::precondition,
           "this {} tensor is a value of a graph that is not being built now, and has no data.", tensor.meta());
-    check(tensor.impl().value != Tracer::kLostValue, ErrorKind::untraceable, kUncertainAlias);
+    if (tensor.impl().value == Tracer::kLostValue) fail_lost_value();
+    if (tensor.impl().view) refresh(tensor);
+    return tracer->visible(tensor);
   } else if (tracer != nullptr && !tensor.is_weak()) {
     return current(tracer->stand_in(tensor));
   }
@@ -172,6 +181,7 @@ void write(const Tensor& target, const Tensor& value, bool visible_to_autograd) 
   }
   if (target.is_traced()) {
     target.impl().tracer->note_write();
+    if (!target.is_list()) target.impl().tracer->lose_aliases(tensors.back());
   } else {
     target.storage()->note_write(visible_to_autograd);
     cpu::copy({target.device()}, value, target);
@@ -185,6 +195,8 @@ void write(const Tensor& target, const Tensor& value, bool visible_to_autograd) 
 
 void rebind(const Tensor& target, const Tensor& replacement) {
   const Tensor tensor = current(target);
+  check(!tensor.is_traced() || &tensor.impl().tracer->block_of(tensor) == &tensor.impl().tracer->block(),
+        ErrorKind::untraceable, "a branch or a loop cannot change the shape or dtype of an outer tensor in place.");
   TensorImpl fresh = current(replacement).impl();
   TensorImpl& impl = tensor.impl();
   fresh.binding = impl.binding;
@@ -201,8 +213,10 @@ void set_stop_gradient(const Tensor& tensor, bool stop) {
   if (!seen.is_traced()) {
     // A view that becomes a leaf has a gradient of its own from here on.
     if (!stop && !impl.edge.node) impl.view.reset();
-  } else if (stop) {
-    gradient_edge(seen);  // an edge with `stop_gradient` is how the tracer knows to detach it
+  } else {
+    check(impl.tracer->hand_built || &impl.tracer->block_of(seen) == &impl.tracer->block(), ErrorKind::untraceable,
+          "a branch or a loop cannot change stop_gradient of an outer tensor. Use detach() instead.");
+    if (stop && !impl.edge.node) leaf_node(seen);  // an edge with `stop_gradient` tells the tracer to detach it
   }
   impl.stop_gradient = stop;
 }

@@ -15,6 +15,9 @@ Device device_of(std::span<const Argument> arguments);
 // Fills `outputs`, which a data-dependent operator allocates itself.
 void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs);
 
+// The outputs of an operator that is no composite. A view shares its parent's storage where the strides allow.
+TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList metas);
+
 // Marks work long enough that the host language should let its other threads run meanwhile. Scopes may nest.
 class LongWork {
  public:

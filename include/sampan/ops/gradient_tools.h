@@ -21,6 +21,8 @@ class GradMode {
   bool outer_;
 };
 
+// The sum of two gradients of one value. The gradient of a list is a list in which a missing element is zero.
+Tensor accumulate(const Tensor& a, const Tensor& b);
 Tensor zeros(const TensorMeta& meta);
 inline Tensor or_zeros(const Tensor& tensor, const TensorMeta& meta) { return tensor.defined() ? tensor : zeros(meta); }
 

@@ -95,6 +95,7 @@ struct Operator : ir::Schema {
   bool untracked = false;
   bool may_copy = false;
   bool weak = false;
+  bool lists = false;
 
   // The position in a mask of outputs: all of a list count as one.
   size_t output_bit(size_t output) const { return result_count == kAnyNumber ? 0 : output; }

@@ -12,6 +12,8 @@
 
 namespace sampan {
 
+struct TraceBlock;
+
 // A reference to an object of the host language. Its subclasses there take that language's lock when called or
 // destroyed.
 class HostObject {
@@ -65,6 +67,9 @@ class LeafNode final : public GradNode {
   // In a graph: what the outside tensor that this stands for is.
   enum class Outside : uint8_t { none, leaf, result };
   Outside outside = Outside::none;
+  // On the tape of a branch or a loop: the edge of the enclosing tape that this stands for.
+  GradEdge captured_from;
+  const TraceBlock* block = nullptr;
 
  private:
   Tensor grad_;

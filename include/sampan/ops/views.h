@@ -31,6 +31,8 @@ namespace ops {
 
 std::shared_ptr<ViewBase> view_base(const Tensor& tensor);
 void link_view(const Operator& op, std::span<const Argument> arguments, const Tensor& view, bool uncertain = false);
+// Whether a size among the arguments is not known.
+bool has_symbols(std::span<const Argument> arguments);
 // Makes the same view of another parent.
 Tensor repeat_view(const ViewOrigin& origin, const Tensor& parent);
 const Tensor& root_of(const Tensor& tensor);
@@ -44,6 +46,8 @@ void write(const Tensor& target, const Tensor& value, bool visible_to_autograd);
 void check_writable(const Tensor& target);
 // Makes `target` the tensor that `replacement` is, whatever its shape or dtype. Earlier views keep the old one.
 void rebind(const Tensor& target, const Tensor& replacement);
+
+[[noreturn]] void fail_lost_value();
 
 void set_stop_gradient(const Tensor& tensor, bool stop);
 

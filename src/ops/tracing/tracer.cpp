@@ -1,8 +1,10 @@
+// The tracer's arguments and nodes.
+
 #include "sampan/ops/tracer.h"
 
-#include "sampan/ops/arithmetic.h"
+#include <algorithm>
+
 #include "sampan/ops/basic.h"
-#include "sampan/ops/elementwise.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/registry.h"
 #include "sampan/ops/tape.h"
@@ -17,21 +19,9 @@ thread_local std::shared_ptr<Tracer> active_owner;
 thread_local const ir::Location* chosen_location = nullptr;
 ir::Location (*location_source)() = nullptr;
 
-Tensor compute_size(DimOp op, const Tensor& a, const Tensor& b) {
-  switch (op) {
-    case DimOp::add: return a + b;
-    case DimOp::subtract: return a - b;
-    case DimOp::multiply: return a * b;
-    case DimOp::floor_divide: return ops::floor_divide(a, b);
-    case DimOp::minimum: return ops::minimum(a, b);
-    case DimOp::maximum: return ops::maximum(a, b);
-    case DimOp::broadcast: return ops::where(ops::equal(a, Tensor::number(1)), b, a);
-    case DimOp::wrap: break;
-  }
-  return ops::where(ops::less_than(a, Tensor::number(0)), a + b, a);
-}
-
 }  // namespace
+
+Tracer::Tracer() : blocks_(2), current_(&body()) { body().parent = &prologue(); }
 
 Tracer::LocationScope::LocationScope(const ir::Location& location)
     : outer_(std::exchange(chosen_location, &location)) {}
@@ -55,57 +45,67 @@ ir::Location Tracer::location() {
 
 Tensor Tracer::define(TensorMeta meta, bool carries_gradient) {
   for (Dim& dim : meta.shape) {
-    if (dim == Dim::unknown()) dim = symbols_.add_leaf();
+    if (dim == Dim::unknown() && meta.list_depth == 0) dim = symbols_.add_leaf();
   }
-  carries_gradient_.push_back(carries_gradient && is_inexact(meta.dtype) && !meta.weak);
   Tensor tensor = Tensor::placeholder(meta);
-  tensor.impl().value = static_cast<int32_t>(graph_.add_value(std::move(meta)));
+  tensor.impl().value = static_cast<int32_t>(types_.size());
   tensor.impl().tracer = shared_from_this();
+  carries_gradient_.push_back(carries_gradient && is_inexact(meta.dtype) && !meta.weak);
+  // What the prologue defines is the body's to change and to differentiate.
+  value_blocks_.push_back(current_ == &prologue() ? &body() : current_);
+  types_.push_back(std::move(meta));
   return tensor;
 }
 
-// Reading a size at once, and not where it is needed, means that no tensor is kept alive for its shape alone.
-void Tracer::name_unknown_sizes(const Tensor& tensor) {
-  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
-    const Dim dim = tensor.dim(axis);
-    if (dim.known() || symbols_.expression(dim) || symbol_values_.contains(dim.symbol_number())) continue;
-    bind_symbol(dim, ops::dim_size(tensor, axis));
-  }
-}
-
-void Tracer::bind_symbol(Dim symbol, const Tensor& weak_int) {
-  symbol_values_.emplace(symbol.symbol_number(), weak_int);
-  value_symbols_.emplace(weak_int.impl().value, symbol);
+Tensor Tracer::declare_input(TensorMeta meta, bool stop_gradient) {
+  const BlockScope outermost(*this, prologue());
+  Tensor input = define(std::move(meta), true);
+  input.impl().stop_gradient = stop_gradient;
+  inputs_.push_back(
+      {Tensor(), input, ops::view_base(input), static_cast<ir::Value>(input.impl().value), stop_gradient});
+  return input;
 }
 
 Tensor Tracer::add_input(TensorMeta meta, bool stop_gradient) {
   for (Dim& dim : meta.shape) {
     if (!dim.known()) dim = Dim::unknown();
   }
-  Tensor input = define(std::move(meta), true);
-  input.impl().stop_gradient = stop_gradient;
-  const auto value = static_cast<ir::Value>(input.impl().value);
-  graph_.body.arguments.push_back(value);
-  inputs_.push_back({Tensor(), input, ops::view_base(input), value});
-  name_unknown_sizes(input);
+  Tensor input = declare_input(std::move(meta), stop_gradient);
+  const BlockScope outermost(*this, prologue());
+  name_sizes(input);
   return input;
 }
 
-Tensor Tracer::stand_in(const Tensor& tensor) {
-  if (const auto found = captured_.find(&tensor.impl()); found != captured_.end()) {
-    return inputs_[found->second].stand_in;
-  }
+Tensor Tracer::add_input_like(const Tensor& value) { return declare_input(value.meta(), true); }
+
+Tensor Tracer::add_input_for(const Tensor& example, Shape shape) {
   {
     const Scope eager(nullptr);
-    ops::current(tensor);
+    ops::current(example);
   }
-  Tensor input = add_input(tensor.meta(), tensor.impl().stop_gradient);
+  Tensor input = add_input({std::move(shape), example.dtype(), example.is_weak()}, example.impl().stop_gradient);
+  if (!example.is_contiguous()) {
+    input.impl().contiguous = false;
+    if (input.numel() >= 0) input.impl().layout.strides = example.strides();
+  }
   if (ops::requires_grad(input)) {
-    ops::leaf_node(input).outside = ops::is_leaf(tensor) ? LeafNode::Outside::leaf : LeafNode::Outside::result;
+    ops::leaf_node(input).outside = ops::is_leaf(example) ? LeafNode::Outside::leaf : LeafNode::Outside::result;
   }
-  inputs_.back().outside = tensor;
-  captured_.emplace(&tensor.impl(), inputs_.size() - 1);
   return input;
+}
+
+Tensor Tracer::stand_in(const Tensor& outside) {
+  if (const auto found = captured_.find(&outside.impl()); found != captured_.end()) {
+    return inputs_[found->second].stand_in;
+  }
+  Tensor input = add_input_for(outside, outside.shape());
+  inputs_.back().outside = outside;
+  captured_.emplace(&outside.impl(), inputs_.size() - 1);
+  return input;
+}
+
+bool Tracer::is_input(const Tensor& cell) const {
+  return std::any_of(inputs_.begin(), inputs_.end(), [&](const Input& input) { return input.cell->tensor.is(cell); });
 }
 
 ir::Value Tracer::use(const Tensor& tensor) {
@@ -115,14 +115,10 @@ ir::Value Tracer::use(const Tensor& tensor) {
   const bool stopped = !ops::grad_enabled() || (impl.stop_gradient && impl.edge.node);
   if (!stopped || !carries_gradient_[impl.value]) return value;
   static const ops::Operator* const detach = ops::find_operator("detach");
+  static const ops::Operator* const list_detach = ops::find_operator("list_detach");
   const auto detached = static_cast<ir::Value>(define(tensor.meta(), false).impl().value);
-  graph_.body.nodes.push_back({detach, {value}, {detached}, {}, location()});
+  current_->region.nodes.push_back({tensor.is_list() ? list_detach : detach, {value}, {detached}, {}, location()});
   return detached;
-}
-
-ir::Size Tracer::size_operand(Dim dim) {
-  if (dim.known()) return dim.value();
-  return use(number(dim));
 }
 
 ir::Operand Tracer::operand(ir::ParameterType type, const ops::Argument& argument) {
@@ -178,34 +174,27 @@ TensorList Tracer::append(const ops::Operator& op, std::span<const ops::Argument
     outputs.push_back(define(std::move(meta), carries_gradient));
     node.results.push_back(static_cast<ir::Value>(outputs.back().impl().value));
   }
-  graph_.body.nodes.push_back(node);
-  for (const Tensor& output : outputs) name_unknown_sizes(output);
+  current_->region.nodes.push_back(node);
+  for (const Tensor& output : outputs) name_sizes(output, op.lists);
   return outputs;
 }
 
-Tensor Tracer::number(Dim dim) {
-  if (const auto found = symbol_values_.find(dim.symbol_number()); found != symbol_values_.end()) return found->second;
-  const std::optional<SymbolTable::Expression> expression = symbols_.expression(dim);
-  if (!expression) fail(ErrorKind::precondition, "an unknown size was used outside its graph.");
-  const Tensor left = ops::number(expression->left);
-  Tensor value = compute_size(expression->op, left, ops::number(expression->right));
-  bind_symbol(dim, value);
-  return value;
+ir::Graph Tracer::graph(const TensorList& results) {
+  std::vector<ir::Value> values;
+  for (const Tensor& result : results) values.push_back(use(ops::current(result)));
+  ir::Graph graph{types_, prologue().region};
+  ir::Region rest = assemble(body());
+  std::move(rest.nodes.begin(), rest.nodes.end(), std::back_inserter(graph.body.nodes));
+  for (const Input& input : inputs_) graph.body.arguments.push_back(input.value);
+  graph.body.results = std::move(values);
+  return graph;
 }
 
-Dim Tracer::to_dim(const Tensor& weak_int) {
-  if (const auto found = value_symbols_.find(weak_int.impl().value); found != value_symbols_.end())
-    return found->second;
-  const Dim symbol = symbols_.add_leaf();
-  bind_symbol(symbol, weak_int);
-  return symbol;
-}
-
-ir::Graph Tracer::close() {
+void Tracer::close() {
   inputs_.clear();
   captured_.clear();
-  symbol_values_.clear();
-  return std::move(graph_);
+  aliases_.clear();
+  for (TraceBlock& block : blocks_) block = {block.parent};
 }
 
 }  // namespace sampan

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "sampan/ir/graph.h"
+
+namespace sampan::autograd {
+
+// A graph and its gradient, as one graph that is to be cut in two.
+struct JointGraph {
+  // Takes the original arguments, then a gradient for each of `seeded`.
+  // Gives the original results, then the gradient of each of `reached`.
+  ir::Graph graph;
+  size_t forward_nodes = 0;     // the first nodes, which compute the original results
+  std::vector<size_t> seeded;   // positions among the original results
+  std::vector<size_t> reached;  // positions among the original arguments
+};
+
+// Replays `graph` onto a tape and sweeps it, both under a tracer. `wanted` says which arguments need gradients.
+JointGraph differentiate(const ir::Graph& graph, const std::vector<bool>& wanted);
+
+}  // namespace sampan::autograd

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "sampan/core/context.h"
+#include "sampan/ir/graph.h"
+
+namespace sampan::runtime {
+
+// A graph made ready to run, on any shapes that its types allow and from any number of threads.
+//
+// Passes run once. Control flow and sizes that depend on data cut the graph into segments; for each set of input shapes
+// a segment gets a plan, which has every size, view and place in one arena worked out, and is then a list of kernels.
+class Executable {
+ public:
+  // The graph must come from a tracer: its operators' promotion is not repeated.
+  explicit Executable(ir::Graph graph);
+  ~Executable();
+
+  // Nothing is recorded for gradients. A result may share memory with an argument, a constant or another result.
+  TensorList run(const TensorList& arguments, const Context& context = {}) const;
+
+  const ir::Graph& graph() const;
+
+  // Called now and then in a loop; it throws to stop the run.
+  static void set_interrupt_check(void (*check)());
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// `tensor` if its memory is its alone, and else a copy.
+Tensor unshared(Tensor tensor);
+
+}  // namespace sampan::runtime

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "sampan/ir/graph.h"
+#include "sampan/runtime/executable.h"
+
+namespace sampan::runtime {
+
+class GradientProgram;
+
+// A graph that can be called like an operator: it checks its arguments, writes to those that it changes, and is one
+// node of the tape. Under a tracer it is replayed into the graph being built.
+class Function {
+ public:
+  // After its outputs, the graph gives a new value for each of the arguments numbered in `written`.
+  // `names` are for messages, and may be fewer than the arguments.
+  Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names = {});
+  ~Function();
+
+  TensorList call(const TensorList& arguments, const Context& context = {}) const;
+
+  // False where the graph, which takes its arguments to be apart, would miss a write to one of them through another.
+  bool accepts_aliasing(const TensorList& arguments) const;
+
+  const ir::Graph& graph() const { return *graph_; }
+  const std::vector<int>& written() const { return written_; }
+  size_t output_count() const { return graph_->body.results.size() - written_.size(); }
+
+ private:
+  void check_arguments(const TensorList& arguments) const;
+  TensorList compute(const TensorList& arguments, const Context& context) const;
+  void write_back(const TensorList& arguments, TensorList& results) const;
+
+  std::shared_ptr<const ir::Graph> graph_;
+  std::vector<int> written_;
+  std::vector<bool> hidden_writes_;  // by position in `written_`: those that autograd does not see
+  std::vector<std::string> names_;
+
+  // Made on first use.
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<Executable> inference_;
+  mutable std::map<std::vector<bool>, std::shared_ptr<GradientProgram>> training_;  // by which arguments need gradients
+};
+
+}  // namespace sampan::runtime

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sampan/formats/program.h"
+#include "sampan/runtime/function.h"
+
+namespace sampan::runtime {
+
+// A saved model, loaded and checked. It can be run from any number of threads, unless a run writes to its weights.
+class Model {
+ public:
+  Model(const std::string& program_path, const std::string& weights_path);
+
+  // Its graph is empty: `function()` has it.
+  const Program& program() const { return program_; }
+  // Takes the inputs, then the weights.
+  const Function& function() const { return *function_; }
+
+  // With the model's own weights, and with gradients off.
+  TensorList run(const TensorList& inputs, const Context& context = {}) const;
+
+ private:
+  Program program_;
+  std::unique_ptr<Function> function_;
+};
+
+}  // namespace sampan::runtime

@@ -1,0 +1,91 @@
+// Saved models. Paths arrive as bytes, as the file system has them.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings/python.h"
+#include "sampan/ir/text.h"
+#include "sampan/passes/passes.h"
+#include "sampan/runtime/captured_call.h"
+#include "sampan/runtime/model.h"
+
+namespace sampan::python {
+namespace {
+
+std::string path_of(const nb::bytes& path) {
+  std::string text(path.c_str(), path.size());
+  check(text.find('\0') == std::string::npos, "a path cannot hold a null byte.");
+  return text;
+}
+
+// `describe` gives a captured tensor's name, whether it is a parameter, and whether it is trainable.
+void save_trace(TracerOwner& owner, const TensorList& outputs, const std::vector<std::string>& input_names,
+                const std::vector<std::string>& output_names, const nb::callable& describe,
+                const std::string& structure, const nb::bytes& program_path, const nb::bytes& weights_path) {
+  Tracer& tracer = *owner.tracer;
+  runtime::TracedGraph traced = [&] {
+    const Tracer::Scope active(owner.tracer);
+    return runtime::finish_trace(tracer, outputs);
+  }();
+  passes::remove_dead_code(traced.graph);
+  Program program{std::move(traced.graph), input_names, output_names, {}, structure, std::move(traced.written)};
+  for (const Tracer::Input& input : tracer.inputs()) {
+    if (!input.outside.defined()) continue;
+    const nb::object about = describe(input.outside);
+    program.weights.push_back(
+        {nb::cast<std::string>(about[0]), input.outside, nb::cast<bool>(about[1]), nb::cast<bool>(about[2])});
+  }
+  save_program(program, path_of(program_path), path_of(weights_path));
+}
+
+nb::list describe_values(const ir::Graph& graph, const std::vector<std::string>& names,
+                         const std::vector<ir::Value>& values) {
+  nb::list described;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const TensorMeta& type = graph.type(values[i]);
+    nb::list shape;
+    for (const Dim dim : type.shape) shape.append(dim.known() ? dim.value() : -1);
+    described.append(nb::make_tuple(names[i], shape, nb::handle(registered().dtypes[static_cast<int>(type.dtype)])));
+  }
+  return described;
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  using runtime::Model;
+  module.def("save_trace", save_trace);
+  nb::class_<Model>(module, "Model")
+      .def("__init__",
+           [](Model* self, const nb::bytes& program_path, const nb::bytes& weights_path) {
+             new (self) Model(path_of(program_path), path_of(weights_path));
+           })
+      .def_prop_ro("inputs",
+                   [](const Model& self) {
+                     const ir::Graph& graph = self.function().graph();
+                     return describe_values(graph, self.program().input_names, graph.body.arguments);
+                   })
+      .def_prop_ro("outputs",
+                   [](const Model& self) {
+                     const ir::Graph& graph = self.function().graph();
+                     return describe_values(graph, self.program().output_names, graph.body.results);
+                   })
+      .def_prop_ro("weights",
+                   [](const Model& self) {
+                     nb::list weights;
+                     for (const Weight& weight : self.program().weights) {
+                       weights.append(nb::make_tuple(weight.name, weight.data, weight.is_parameter, weight.trainable));
+                     }
+                     return weights;
+                   })
+      .def_prop_ro("structure", [](const Model& self) { return self.program().structure; })
+      .def("text", [](const Model& self) { return ir::to_string(self.function().graph()); })
+      .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
+      .def("run", [](const Model& self, const TensorList& inputs, int threads) {
+        return self.run(inputs, {{}, threads > 0 ? std::min(threads, thread_count()) : thread_count()});
+      });
+}
+
+}  // namespace sampan::python

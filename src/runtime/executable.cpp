@@ -1,0 +1,189 @@
+#include "sampan/runtime/executable.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <optional>
+
+#include "runtime/plan.h"
+#include "sampan/core/allocator.h"
+#include "sampan/ops/execution.h"
+#include "sampan/ops/node_call.h"
+#include "sampan/ops/registry.h"
+#include "sampan/passes/passes.h"
+
+namespace sampan::runtime {
+namespace {
+
+constexpr size_t kPlansPerSegment = 8;
+constexpr size_t kIdleSessions = 8;
+constexpr std::chrono::milliseconds kInterruptInterval{50};
+
+void (*interrupt_check)() = nullptr;
+
+// What one run at a time needs, kept from run to run.
+class Session {
+ public:
+  Session(const ir::Graph& graph, const Schedule& schedule)
+      : frame_(graph.types.size()), plans_(schedule.segment_count) {}
+
+  TensorList run(const Block& body, const TensorList& arguments, const Context& context) {
+    context_ = context;
+    TensorList results = run_block(body, arguments);
+    arena_.reset();  // back to the allocator's cache, for other graphs to use meanwhile
+    return results;
+  }
+
+ private:
+  TensorList run_block(const Block& block, TensorList arguments) {
+    bind(block.region->arguments, std::move(arguments));
+    for (const Stage& stage : block.stages) {
+      if (stage.node == nullptr) {
+        run_segment(stage.segment);
+      } else {
+        bind(stage.node->results, stage.blocks.empty() ? run_node(*stage.node) : run_regions(stage));
+      }
+      for (const ir::Value value : stage.dying) frame_[value] = {};
+    }
+    TensorList results = gather(block.region->results);
+    for (const ir::Value value : block.kept) frame_[value] = {};
+    return results;
+  }
+
+  void bind(const std::vector<ir::Value>& values, TensorList tensors) {
+    for (size_t i = 0; i < values.size(); ++i) frame_[values[i]] = std::move(tensors[i]);
+  }
+
+  TensorList gather(const std::vector<ir::Value>& values) {
+    TensorList tensors;
+    for (const ir::Value value : values) tensors.push_back(frame_[value]);
+    return tensors;
+  }
+
+  void run_segment(const Segment& segment) {
+    // The plan used last comes first.
+    std::vector<std::unique_ptr<Plan>>& plans = plans_[segment.number];
+    auto found = std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->fits(frame_); });
+    if (found == plans.end()) {
+      if (plans.size() == kPlansPerSegment) plans.pop_back();
+      found = plans.insert(plans.end(), std::make_unique<Plan>(segment, frame_));
+    }
+    std::rotate(plans.begin(), found, found + 1);
+    Plan& plan = *plans.front();
+    // Always the largest size so far, so that every shape reuses one block.
+    if (plan.arena_bytes() > 0 && (!arena_ || plan.arena_bytes() > arena_bytes_)) {
+      const size_t bytes = std::max(arena_bytes_, plan.arena_bytes());
+      arena_.emplace(static_cast<int64_t>(bytes));
+      arena_bytes_ = bytes;
+    }
+    plan.run(frame_, arena_ ? arena_->data() : nullptr, context_);
+  }
+
+  TensorList run_node(const ir::Node& node) {
+    try {
+      const ops::Operator& op = ops::operator_of(node);
+      const std::vector<ops::Argument> arguments = ops::arguments_of(
+          node, [&](ir::Value value) -> const Tensor& { return frame_[value]; },
+          [](const Tensor& size) { return Dim(size.as_int()); });
+      return ops::evaluate(op, context_, arguments, ops::infer_outputs(op, arguments));
+    } catch (Error& error) {
+      error.name_operator(node.op->name);
+      ops::note_location(error, node.location);
+      throw;
+    }
+  }
+
+  static bool holds(const Tensor& condition, const ir::Node& node) {
+    try {
+      return ops::condition_holds(condition);
+    } catch (Error& error) {
+      error.name_operator(node.op->name);
+      ops::note_location(error, node.location);
+      throw;
+    }
+  }
+
+  TensorList run_regions(const Stage& stage) {
+    const ir::Node& node = *stage.node;
+    bool condition = holds(frame_[std::get<ir::Value>(node.operands[0])], node);
+    if (node.op == &ir::kIf) return run_block(stage.blocks[condition ? 0 : 1], {});
+    const ops::LongWork work;
+    TensorList values = gather(std::get<std::vector<ir::Value>>(node.operands[1]));
+    while (condition) {
+      values = run_block(stage.blocks[0], std::move(values));
+      condition = holds(values.front(), node);
+      values.erase(values.begin());
+      allow_interrupt();
+    }
+    return values;
+  }
+
+  void allow_interrupt() {
+    if (interrupt_check == nullptr || ++passes_ % 8 != 0) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_interrupt_) return;
+    next_interrupt_ = now + kInterruptInterval;
+    interrupt_check();
+  }
+
+  Frame frame_;
+  std::vector<std::vector<std::unique_ptr<Plan>>> plans_;
+  Context context_;
+  std::optional<Scratch<std::byte>> arena_;
+  size_t arena_bytes_ = 0;
+  uint32_t passes_ = 0;
+  std::chrono::steady_clock::time_point next_interrupt_;
+};
+
+}  // namespace
+
+struct Executable::State {
+  ~State() {
+    for (std::atomic<Session*>& slot : idle) delete slot.load();
+  }
+
+  std::unique_ptr<Session> take_session() {
+    for (std::atomic<Session*>& slot : idle) {
+      if (Session* session = slot.exchange(nullptr)) return std::unique_ptr<Session>(session);
+    }
+    return std::make_unique<Session>(graph, schedule);
+  }
+
+  void keep_session(std::unique_ptr<Session> session) {
+    for (size_t i = 0; session && i < kIdleSessions; ++i) session.reset(idle[i].exchange(session.release()));
+  }
+
+  ir::Graph graph;
+  Schedule schedule;
+  std::atomic<Session*> idle[kIdleSessions] = {};  // atomics rather than a lock, which a fork could leave held
+};
+
+Executable::Executable(ir::Graph graph) : state_(std::make_unique<State>()) {
+  passes::prepare_to_run(graph);
+  state_->graph = std::move(graph);
+  state_->schedule = make_schedule(state_->graph);
+}
+
+Executable::~Executable() = default;
+
+const ir::Graph& Executable::graph() const { return state_->graph; }
+
+TensorList Executable::run(const TensorList& arguments, const Context& context) const {
+  // A session that throws is dropped, with whatever its frame held.
+  std::unique_ptr<Session> session = state_->take_session();
+  TensorList results = session->run(state_->schedule.body, arguments, context);
+  state_->keep_session(std::move(session));
+  return results;
+}
+
+void Executable::set_interrupt_check(void (*check)()) { interrupt_check = check; }
+
+Tensor unshared(Tensor tensor) {
+  const bool is_alone = tensor.use_count() == 1 && tensor.storage().use_count() == 1 && !tensor.storage()->is_foreign();
+  if (is_alone && !tensor.impl().edge.node && tensor.impl().stop_gradient) return tensor;
+  static const ops::Operator* const assign = ops::find_operator("assign");
+  const ops::Argument argument = tensor;
+  return ops::evaluate(*assign, {tensor.device()}, {&argument, 1}, {tensor.meta()}).front();
+}
+
+}  // namespace sampan::runtime

@@ -1,0 +1,110 @@
+#include "sampan/runtime/function.h"
+
+#include <algorithm>
+
+#include "runtime/gradient_program.h"
+#include "sampan/autograd/replay.h"
+#include "sampan/ops/basic.h"
+#include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/node_call.h"
+#include "sampan/ops/tape.h"
+#include "sampan/ops/tracer.h"
+#include "sampan/ops/views.h"
+#include "sampan/passes/passes.h"
+
+namespace sampan::runtime {
+
+Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names)
+    : written_(std::move(written)), names_(std::move(names)) {
+  passes::remove_dead_code(graph);
+  graph_ = std::make_shared<const ir::Graph>(std::move(graph));
+  std::vector<bool> hidden(graph_->types.size());
+  for (const ir::Node& node : graph_->body.nodes) {
+    if (!node.regions.empty() || !ops::operator_of(node).untracked) continue;
+    for (const ir::Value result : node.results) hidden[static_cast<size_t>(result)] = true;
+  }
+  for (size_t i = output_count(); i < graph_->body.results.size(); ++i) {
+    hidden_writes_.push_back(hidden[static_cast<size_t>(graph_->body.results[i])]);
+  }
+}
+
+Function::~Function() = default;
+
+void Function::check_arguments(const TensorList& arguments) const {
+  const std::vector<ir::Value>& values = graph_->body.arguments;
+  check(arguments.size() == values.size(), "the graph takes {} tensors, but got {}.", values.size(), arguments.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const TensorMeta& wanted = graph_->type(values[i]);
+    const TensorMeta& given = arguments[i].meta();
+    if (given.dtype == wanted.dtype && given.weak == wanted.weak && may_equal(given.shape, wanted.shape)) continue;
+    fail(ErrorKind::invalid_argument, "the input {} must be {}, but is {}.",
+         i < names_.size() ? "'" + names_[i] + "'" : std::to_string(i), wanted, given);
+  }
+}
+
+bool Function::accepts_aliasing(const TensorList& arguments) const {
+  if (written_.empty()) return true;
+  SmallVector<const Storage*, 32> storages;
+  for (const Tensor& argument : arguments) storages.push_back(argument.storage().get());
+  std::sort(storages.begin(), storages.end());
+  return std::all_of(written_.begin(), written_.end(), [&](int position) {
+    const auto [first, last] = std::equal_range(storages.begin(), storages.end(), arguments[position].storage().get());
+    return last - first == 1;
+  });
+}
+
+TensorList Function::compute(const TensorList& arguments, const Context& context) const {
+  std::unique_lock lock(mutex_);
+  if (ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad)) {
+    std::vector<bool> wanted(arguments.size());
+    std::transform(arguments.begin(), arguments.end(), wanted.begin(), ops::requires_grad);
+    std::shared_ptr<GradientProgram> program = training_[wanted];
+    lock.unlock();  // tracing may call the host language
+    if (!program) {
+      program = std::make_shared<GradientProgram>(graph_, wanted);
+      const std::lock_guard again(mutex_);
+      training_[wanted] = program;
+    }
+    return program->call(arguments, written_, context);
+  }
+  if (!inference_) inference_ = std::make_unique<Executable>(*graph_);
+  lock.unlock();
+  TensorList results = inference_->run(arguments, context);
+  for (Tensor& result : results) result = unshared(std::move(result));
+  return results;
+}
+
+void Function::write_back(const TensorList& arguments, TensorList& results) const {
+  for (size_t i = 0; i < written_.size(); ++i) {
+    const Tensor& target = arguments[written_[i]];
+    const Tensor& value = results[output_count() + i];
+    if (hidden_writes_[i] && (!ops::requires_grad(value) || (ops::requires_grad(target) && ops::is_leaf(target)))) {
+      ops::set_value_(target, value);
+      continue;
+    }
+    // A leaf that needs gradients can only have been written with gradients off.
+    const Tensor& root = ops::root_of(target);
+    const ops::GradMode mode(ops::grad_enabled() && !(ops::requires_grad(root) && ops::is_leaf(root)));
+    ops::assign_(target, value);
+  }
+  results.resize(output_count());
+}
+
+TensorList Function::call(const TensorList& given, const Context& context) const {
+  check_arguments(given);
+  TensorList arguments;
+  arguments.reserve(given.size());
+  for (const Tensor& argument : given) arguments.push_back(ops::current(argument));
+  TensorList results;
+  if (Tracer::active() != nullptr) {
+    results = autograd::replay(*graph_, arguments);
+    // In the graph, a result may be the very value that another is, or an argument.
+    for (Tensor& result : results) result = result.is_weak() ? result : ops::assign(result);
+  } else {
+    results = compute(arguments, context);
+  }
+  write_back(arguments, results);
+  return results;
+}
+
+}  // namespace sampan::runtime

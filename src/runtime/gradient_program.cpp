@@ -1,0 +1,174 @@
+#include "runtime/gradient_program.h"
+
+#include <algorithm>
+
+#include "sampan/autograd/graph_gradient.h"
+#include "sampan/autograd/replay.h"
+#include "sampan/autograd/sweep.h"
+#include "sampan/core/random.h"
+#include "sampan/ops/basic.h"
+#include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/tape.h"
+#include "sampan/passes/passes.h"
+
+namespace sampan::runtime {
+namespace {
+
+// The values that `graph` reads and that the nodes or arguments of `earlier` define.
+std::vector<ir::Value> values_read_from(const ir::Graph& graph, const ir::Region& earlier) {
+  std::vector<bool> read(graph.types.size());
+  const auto note = [&](ir::Value value) { read[static_cast<size_t>(value)] = true; };
+  for (const ir::Node& node : graph.body.nodes) ir::for_each_use(node, note);
+  std::for_each(graph.body.results.begin(), graph.body.results.end(), note);
+  std::vector<ir::Value> values;
+  const auto collect = [&](const std::vector<ir::Value>& defined) {
+    std::copy_if(defined.begin(), defined.end(), std::back_inserter(values),
+                 [&](ir::Value value) { return read[static_cast<size_t>(value)]; });
+  };
+  collect(earlier.arguments);
+  for (const ir::Node& node : earlier.nodes) collect(node.results);
+  return values;
+}
+
+template <class T>
+std::vector<T> split_off(std::vector<T>& items, size_t from) {
+  const auto first = items.begin() + static_cast<ptrdiff_t>(from);
+  std::vector<T> tail(std::make_move_iterator(first), std::make_move_iterator(items.end()));
+  items.resize(from);
+  return tail;
+}
+
+}  // namespace
+
+class GradientProgram::CallNode final : public GradNode {
+ public:
+  CallNode(std::shared_ptr<GradientProgram> program, RandomKey random_start)
+      : program_(std::move(program)), random_start_(random_start) {}
+
+  std::string name() const override { return "a converted function"; }
+
+  TensorList backward(const TensorList& grads, std::span<const bool> needed, bool keep) override {
+    if (released_) ops::fail_released(*this);
+    TensorList input_grads = ops::grad_enabled() ? backward_on_tape(grads, needed) : backward_as_graph(grads, needed);
+    if (!keep) {
+      arguments.clear();
+      residuals.clear();
+      released_ = true;
+    }
+    return input_grads;
+  }
+
+  std::vector<ops::SavedTensor> arguments;
+  std::vector<ops::SavedTensor> residuals;
+
+ private:
+  TensorList backward_as_graph(const TensorList& grads, std::span<const bool> needed) {
+    const Backward& part = program_->backward_for(grads, needed);
+    TensorList given;
+    given.reserve(residuals.size() + program_->seeded_.size());
+    for (const ops::SavedTensor& residual : residuals) given.push_back(residual.restore(*this, {}));
+    // A list may hold arguments, and does not notice a write to them.
+    if (std::any_of(given.begin(), given.end(), [](const Tensor& residual) { return residual.is_list(); })) {
+      for (const ops::SavedTensor& argument : arguments) argument.restore(*this, {});
+    }
+    for (const size_t i : program_->seeded_) given.push_back(ops::or_zeros(grads[i], outputs[i]));
+    TensorList computed = part.executable->run(given);
+    TensorList input_grads(inputs.size());
+    for (size_t i = 0; i < computed.size(); ++i) input_grads[part.reached[i]] = ops::snapshot(computed[i]);
+    return input_grads;
+  }
+
+  // For a higher order: the forward graph again, an operator at a time, with the random numbers that it had.
+  TensorList backward_on_tape(const TensorList& grads, std::span<const bool> needed) {
+    TensorList given;
+    std::vector<GradEdge> edges;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      // Through a copy, so that the sweep below stops here even if one argument was computed from another.
+      given.push_back(ops::assign(arguments[i].restore(*this, inputs[i])));
+      edges.push_back(needed[i] ? ops::gradient_edge(given.back()) : GradEdge{});
+    }
+    const RandomReplay same_numbers(random_start_);
+    const TensorList results = autograd::replay(*program_->graph_, given);
+    TensorList roots;
+    TensorList seeds;
+    for (const size_t i : program_->seeded_) {
+      if (!grads[i].defined()) continue;
+      roots.push_back(results[i]);
+      seeds.push_back(grads[i]);
+    }
+    return autograd::grad_of_edges(autograd::edges_of(roots), seeds, edges,
+                                   {.retain_graph = true, .create_graph = true});
+  }
+
+  std::shared_ptr<GradientProgram> program_;
+  RandomKey random_start_;
+  bool released_ = false;
+};
+
+GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted)
+    : graph_(std::move(graph)) {
+  autograd::JointGraph joint = autograd::differentiate(*graph_, wanted);
+  seeded_ = std::move(joint.seeded);
+  reached_ = std::move(joint.reached);
+
+  ir::Graph& forward = joint.graph;
+  backward_.types = forward.types;
+  backward_.body = {split_off(forward.body.arguments, wanted.size()),
+                    split_off(forward.body.nodes, joint.forward_nodes),
+                    split_off(forward.body.results, graph_->body.results.size())};
+  passes::remove_detach(backward_);
+  passes::remove_dead_code(backward_);
+  const std::vector<ir::Value> residuals = values_read_from(backward_, forward.body);
+  backward_.body.arguments.insert(backward_.body.arguments.begin(), residuals.begin(), residuals.end());
+  forward.body.results.insert(forward.body.results.end(), residuals.begin(), residuals.end());
+  forward_ = std::make_unique<Executable>(std::move(forward));
+}
+
+const GradientProgram::Backward& GradientProgram::backward_for(const TensorList& grads, std::span<const bool> needed) {
+  std::vector<bool> key(needed.begin(), needed.end());
+  for (const size_t i : seeded_) key.push_back(grads[i].defined());
+  const std::lock_guard lock(mutex_);
+  Backward& part = backwards_[key];
+  if (part.executable) return part;
+
+  ir::Graph graph = backward_;
+  std::vector<ir::Value> present;
+  std::vector<ir::Value> absent;
+  const ir::Value* seed = graph.body.arguments.data() + graph.body.arguments.size() - seeded_.size();
+  for (const size_t i : seeded_) (grads[i].defined() ? present : absent).push_back(*seed++);
+  const std::vector<bool> is_zero =
+      absent.empty() ? std::vector<bool>(reached_.size()) : passes::drop_zero_terms(graph, present, absent);
+  const std::vector<ir::Value> results = std::exchange(graph.body.results, {});
+  part.reached.clear();
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_zero[i] || !needed[reached_[i]]) continue;
+    graph.body.results.push_back(results[i]);
+    part.reached.push_back(reached_[i]);
+  }
+  part.executable = std::make_unique<Executable>(std::move(graph));
+  return part;
+}
+
+TensorList GradientProgram::call(const TensorList& arguments, const std::vector<int>& written, const Context& context) {
+  SmallVector<GradEdge, 2> edges;
+  for (const Tensor& argument : arguments) edges.push_back(ops::gradient_edge(argument));
+  const auto node = std::make_shared<CallNode>(shared_from_this(), random_state());
+  node->inputs = std::move(edges);
+
+  // The gradient reads the values from before the writes.
+  TensorList before = arguments;
+  for (const int position : written) before[position] = unshared(before[position]);
+  TensorList results = forward_->run(before, context);
+
+  const size_t result_count = graph_->body.results.size();
+  node->arguments = std::vector<ops::SavedTensor>(before.begin(), before.end());
+  node->residuals = std::vector<ops::SavedTensor>(results.begin() + result_count, results.end());
+  results.resize(result_count);
+  for (size_t i = 0; i < result_count; ++i) {
+    results[i] = unshared(std::move(results[i]));
+    ops::attach_output(node, results[i], std::binary_search(seeded_.begin(), seeded_.end(), i));
+  }
+  return results;
+}
+
+}  // namespace sampan::runtime

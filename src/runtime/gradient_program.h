@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "sampan/runtime/executable.h"
+
+namespace sampan::runtime {
+
+// A graph cut in two for training: a forward part that also gives what the gradient reads, and a backward part.
+class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
+ public:
+  GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted);
+
+  // Gives the graph's results, recorded as one node of the tape. The caller is about to write the arguments `written`.
+  TensorList call(const TensorList& arguments, const std::vector<int>& written, const Context& context);
+
+ private:
+  class CallNode;
+
+  struct Backward {
+    std::unique_ptr<Executable> executable;
+    std::vector<size_t> reached;  // the argument that each result is the gradient of
+  };
+
+  // The backward part when only some results have gradients, and only some arguments need them.
+  const Backward& backward_for(const TensorList& grads, std::span<const bool> needed);
+
+  std::shared_ptr<const ir::Graph> graph_;
+  std::unique_ptr<Executable> forward_;
+  ir::Graph backward_;  // takes the residuals, then the gradients of `seeded_`
+  std::vector<size_t> seeded_;
+  std::vector<size_t> reached_;
+  std::mutex mutex_;
+  std::map<std::vector<bool>, Backward> backwards_;
+};
+
+}  // namespace sampan::runtime

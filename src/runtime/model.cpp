@@ -1,0 +1,57 @@
+#include "sampan/runtime/model.h"
+
+#include "sampan/autograd/replay.h"
+#include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/registry.h"
+#include "sampan/ops/tracer.h"
+
+namespace sampan::runtime {
+namespace {
+
+std::optional<ir::Operand> default_operand(const ir::Schema& schema, size_t index) {
+  const ops::Operator* op = ops::find_operator(schema.name);
+  const std::optional<ops::Argument> preset =
+      op != nullptr && op->default_argument != nullptr ? op->default_argument(index) : std::nullopt;
+  if (!preset) return std::nullopt;
+  const auto convert = []<class T>(const T& held) -> ir::Operand {
+    if constexpr (std::is_same_v<T, Tensor>) {
+      return std::monostate();
+    } else if constexpr (std::is_same_v<T, TensorList>) {
+      return std::vector<ir::Value>();
+    } else if constexpr (std::is_same_v<T, Dim>) {
+      return held.value();
+    } else if constexpr (std::is_same_v<T, Shape>) {
+      const IntList sizes = to_ints(held);
+      return std::vector<ir::Size>(sizes.begin(), sizes.end());
+    } else {
+      return held;
+    }
+  };
+  return std::visit(convert, *preset);
+}
+
+}  // namespace
+
+Model::Model(const std::string& program_path, const std::string& weights_path)
+    : program_(load_program(program_path, weights_path, ops::find_schema, default_operand)) {
+  std::vector<std::string> names = program_.input_names;
+  for (const Weight& weight : program_.weights) names.push_back(weight.name);
+  try {
+    function_ =
+        std::make_unique<Function>(autograd::retrace(std::exchange(program_.graph, {})), program_.written, names);
+  } catch (const Error& error) {
+    fail(ErrorKind::invalid_argument, "'{}' is not a valid program: {}", program_path, error.message());
+  }
+}
+
+TensorList Model::run(const TensorList& inputs, const Context& context) const {
+  check(inputs.size() == program_.input_names.size(), "the model takes the inputs {}, but got {} tensors.",
+        program_.input_names, inputs.size());
+  TensorList arguments = inputs;
+  for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
+  const Tracer::Scope eager(nullptr);
+  const ops::GradMode off(false);
+  return function_->call(arguments, context);
+}
+
+}  // namespace sampan::runtime

@@ -1,0 +1,222 @@
+#include "runtime/plan.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "runtime/arena_layout.h"
+#include "sampan/ops/execution.h"
+#include "sampan/ops/node_call.h"
+#include "sampan/ops/registry.h"
+
+namespace sampan::runtime {
+namespace {
+
+// A result this small is computed while planning, if its operands are known by then.
+constexpr int64_t kLargestFolded = 64;
+// Bytes written, from which a run is worth letting other threads in.
+constexpr size_t kLongPlanBytes = size_t{1} << 17;
+
+Tensor borrowing(const TensorMeta& meta, IntList strides, Device device) {
+  const auto bytes = static_cast<size_t>(validate_meta(meta) * item_size(meta.dtype));
+  return Tensor::from_storage(meta, std::make_shared<Storage>(nullptr, bytes, device, nullptr), {std::move(strides)});
+}
+
+}  // namespace
+
+class Plan::Builder {
+ public:
+  explicit Builder(Plan& plan) : plan_(plan) {}
+
+  void add_input(ir::Value value, const Tensor& given, bool keyed) {
+    if (keyed) {
+      tensors_[value] = Tensor::empty(given.meta());
+      std::memcpy(tensors_[value].bytes(), given.bytes(), given.nbytes());
+    } else {
+      tensors_[value] = borrowing(given.meta(), given.strides(), given.device());
+      buffers_[tensors_[value].storage().get()].input = plan_.inputs_.size();
+    }
+    plan_.inputs_.push_back(tensors_[value]);
+  }
+
+  void add_node(const ir::Node& node) {
+    const ops::Operator& op = ops::operator_of(node);
+    std::vector<ops::Argument> arguments = ops::arguments_of(
+        node, [&](ir::Value value) -> const Tensor& { return tensors_.at(value); },
+        [](const Tensor& size) { return Dim(size.as_int()); });
+    const TensorList results = outputs_of(op, std::move(arguments), node);
+    for (size_t i = 0; i < results.size(); ++i) tensors_[node.results[i]] = results[i];
+  }
+
+  void finish() {
+    for (const ir::Value value : plan_.segment_.outputs) plan_.outputs_.push_back(output(tensors_.at(value)));
+    std::vector<LiveRange*> ranges;
+    size_t written = 0;
+    for (const std::shared_ptr<Storage>& storage : written_) {
+      Buffer& buffer = buffers_.at(storage.get());
+      written += std::min(storage->bytes(), kLongPlanBytes);
+      if (buffer.escaping == kNone) ranges.push_back(&buffer.range);
+    }
+    plan_.arena_bytes_ = lay_out_arena(ranges);
+    plan_.is_long_ = written >= kLongPlanBytes;
+    for (const std::shared_ptr<Storage>& storage : written_) {
+      const Buffer& buffer = buffers_.at(storage.get());
+      if (buffer.escaping == kNone) plan_.placed_.push_back({storage, buffer.range.offset});
+    }
+  }
+
+ private:
+  static constexpr size_t kNone = SIZE_MAX;
+
+  // Memory that is not there yet. A tensor whose storage is no buffer is known while planning.
+  struct Buffer {
+    LiveRange range;
+    size_t input = kNone;
+    size_t escaping = kNone;
+  };
+
+  bool is_known(const ops::Argument& argument) const {
+    const std::span<const Tensor> tensors = ops::tensors_in(argument);
+    return std::none_of(tensors.begin(), tensors.end(),
+                        [&](const Tensor& tensor) { return buffers_.contains(tensor.storage().get()); });
+  }
+
+  TensorList outputs_of(const ops::Operator& op, std::vector<ops::Argument> arguments, const ir::Node& node) {
+    if (op.name == "constant") return {ops::as<Tensor>(arguments[0])};
+    MetaList metas = ops::infer_outputs(op, arguments);
+    if (op.view != nullptr) return {view(op, arguments, metas.front(), node)};
+    const bool is_small = std::all_of(metas.begin(), metas.end(),
+                                      [](const TensorMeta& meta) { return validate_meta(meta) <= kLargestFolded; });
+    const bool has_operands = std::all_of(arguments.begin(), arguments.end(),
+                                          [&](const ops::Argument& argument) { return is_known(argument); });
+    if (op.name == "dim_size" || (is_small && has_operands && !op.has_effects)) {
+      return ops::evaluate(op, {ops::device_of(arguments)}, arguments, std::move(metas));
+    }
+    for (ops::Argument& argument : arguments) {
+      for (Tensor& tensor : ops::tensors_in(argument)) {
+        if (!op.strided && !tensor.is_contiguous()) tensor = copy(tensor, node);
+      }
+    }
+    return add_step(op, std::move(arguments), metas, node);
+  }
+
+  Tensor view(const ops::Operator& op, std::vector<ops::Argument>& arguments, const TensorMeta& meta,
+              const ir::Node& node) {
+    std::optional<Layout> layout = op.view(arguments.data(), meta.shape);
+    if (!layout) {
+      arguments[0] = copy(ops::as<Tensor>(arguments[0]), node);
+      layout = op.view(arguments.data(), meta.shape);
+    }
+    return Tensor::from_storage(meta, ops::as<Tensor>(arguments[0]).storage(), layout.value());
+  }
+
+  Tensor copy(const Tensor& tensor, const ir::Node& node) {
+    static const ops::Operator* const assign = ops::find_operator("assign");
+    return add_step(*assign, {tensor}, {tensor.meta()}, node).front();
+  }
+
+  TensorList add_step(const ops::Operator& op, std::vector<ops::Argument> arguments, const MetaList& metas,
+                      const ir::Node& node) {
+    const size_t step = plan_.steps_.size();
+    for (const ops::Argument& argument : arguments) {
+      for (const Tensor& tensor : ops::tensors_in(argument)) {
+        const auto buffer = buffers_.find(tensor.storage().get());
+        if (buffer != buffers_.end()) buffer->second.range.last = step;
+      }
+    }
+    TensorList outputs;
+    for (const TensorMeta& meta : metas) {
+      validate_meta(meta);
+      outputs.push_back(borrowing(meta, contiguous_strides(meta.shape), ops::device_of(arguments)));
+      written_.push_back(outputs.back().storage());
+      buffers_[written_.back().get()].range = {written_.back()->bytes(), step, step};
+    }
+    plan_.steps_.push_back({&op, std::move(arguments), outputs, &node});
+    return outputs;
+  }
+
+  Output output(const Tensor& tensor) {
+    const auto found = buffers_.find(tensor.storage().get());
+    if (found == buffers_.end()) return {tensor, Output::Source::constant, 0};
+    Buffer& buffer = found->second;
+    if (buffer.input != kNone) return {tensor, Output::Source::input, buffer.input};
+    if (buffer.escaping == kNone) {
+      buffer.escaping = plan_.escaping_.size();
+      plan_.escaping_.push_back(tensor.storage());
+    }
+    return {tensor, Output::Source::fresh, buffer.escaping};
+  }
+
+  Plan& plan_;
+  std::unordered_map<ir::Value, Tensor> tensors_;
+  std::unordered_map<const Storage*, Buffer> buffers_;
+  std::vector<std::shared_ptr<Storage>> written_;  // in order of their steps
+};
+
+Plan::Plan(const Segment& segment, Frame& frame) : segment_(segment) {
+  Builder builder(*this);
+  for (size_t i = 0; i < segment.inputs.size(); ++i) {
+    builder.add_input(segment.inputs[i], frame[segment.inputs[i]], segment.keyed[i]);
+  }
+  for (const ir::Node& node : segment.nodes) {
+    try {
+      builder.add_node(node);
+    } catch (Error& error) {
+      error.name_operator(node.op->name);
+      ops::note_location(error, node.location);
+      throw;
+    }
+  }
+  builder.finish();
+}
+
+bool Plan::fits(Frame& frame) const {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Tensor& planned = inputs_[i];
+    const Tensor& given = frame[segment_.inputs[i]];
+    if (given.meta() != planned.meta() || given.strides() != planned.strides()) return false;
+    if (segment_.keyed[i] && std::memcmp(given.bytes(), planned.bytes(), given.nbytes()) != 0) return false;
+  }
+  return true;
+}
+
+void Plan::run(Frame& frame, std::byte* arena, const Context& context) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (!segment_.keyed[i]) inputs_[i].storage()->rebind(frame[segment_.inputs[i]].bytes());
+  }
+  if (std::exchange(bound_arena_, arena) != arena) {
+    for (const Placed& placed : placed_) placed.storage->rebind(arena + placed.offset);
+  }
+  SmallVector<std::shared_ptr<Storage>, 8> fresh;
+  for (const std::shared_ptr<Storage>& storage : escaping_) {
+    fresh.push_back(std::make_shared<Storage>(storage->bytes(), storage->device()));
+    storage->rebind(fresh.back()->data());
+  }
+
+  const ops::LongWork work(is_long_);
+  for (Step& step : steps_) {
+    try {
+      ops::run_kernel(*step.op, context, step.arguments, step.outputs);
+    } catch (Error& error) {
+      error.name_operator(step.node->op->name);
+      ops::note_location(error, step.node->location);
+      throw;
+    }
+  }
+
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const auto& [tensor, source, number] = outputs_[i];
+    Tensor& result = frame[segment_.outputs[i]];
+    if (source == Output::Source::constant) {
+      result = tensor;
+    } else if (source == Output::Source::fresh) {
+      result = Tensor::from_storage(tensor.meta(), fresh[number], tensor.layout());
+    } else {
+      const Tensor& input = frame[segment_.inputs[number]];
+      result = Tensor::from_storage(tensor.meta(), input.storage(),
+                                    {tensor.strides(), input.layout().offset + tensor.layout().offset});
+    }
+  }
+}
+
+}  // namespace sampan::runtime
