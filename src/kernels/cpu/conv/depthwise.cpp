@@ -50,7 +50,7 @@ void convolve_depthwise(const Context& context, const ConvProblem& problem, Imag
 
   share_out(threads_for(context, problem), plan.pieces.count() * plan.slices, [&](Range items) {
     Patches<T> patches(problem, plan.layout);
-    const Scratch<T> result(std::ssize(plan.pixels) * lanes);
+    const Workspace<T> result(std::ssize(plan.pixels) * lanes);
     for (int64_t item = items.begin; item < items.end; ++item) {
       const Piece piece = plan.pieces[item / plan.slices];
       const int64_t slice = item % plan.slices;
@@ -79,7 +79,7 @@ void correlate_depthwise(const Context& context, const ConvProblem& problem, Ima
 
   run_tasks(static_cast<int>(parts), [&](int part) {
     Patches<T> patches(problem, plan.layout);
-    const Scratch<T> grads(std::ssize(plan.pixels) * lanes);
+    const Workspace<T> grads(std::ssize(plan.pixels) * lanes);
     std::fill_n(grads.data(), std::ssize(plan.pixels) * lanes, T{});
     const Range mine = part_of(items, parts, part);
     for (int64_t item = mine.begin; item < mine.end; ++item) {

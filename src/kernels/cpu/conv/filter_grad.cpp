@@ -46,7 +46,7 @@ class Correlation {
   void sum(int64_t group, Range channels, Range pieces, T* sums, int64_t stride) const {
     Patches<T> patches(problem_, layout_);
     const int64_t packed_size = round_up(channels.size(), tile_.panel_width) * std::ssize(pixels_);
-    const Scratch<T> packed(packed_size);
+    const Workspace<T> packed(packed_size);
     if (channels.size() % tile_.lanes != 0) std::fill_n(packed.data(), packed_size, T{});
     if (along_pixels_) std::fill_n(sums, problem_.depth() * stride, T{});
     for (int64_t index = pieces.begin; index < pieces.end; ++index) {
@@ -127,7 +127,7 @@ void correlate(const Context& context, const ConvProblem& problem, Images<const 
   const int64_t parts = parts_for_balance(items, correlation.piece_count(), threads);
   const int64_t stride = width >= 64 ? width + 16 : width;  // keeps the rows of a tile in different cache sets
   const int64_t size = depth * stride;
-  const Scratch<T> sums(size * (parts > 1 ? items * parts : std::min<int64_t>(items, threads)));
+  const Workspace<T> sums(size * (parts > 1 ? items * parts : std::min<int64_t>(items, threads)));
 
   const auto channels_of = [&](int64_t item) {
     return Range{item % slices * width, std::min(problem.outputs, (item % slices + 1) * width)};

@@ -58,7 +58,7 @@ void convolve_along_pixels(int threads, const ConvProblem& problem, const Operan
   const int64_t parts = parts_for_balance(items, problem.outputs / (2 * kTileRows), threads);
   share_out(threads, items * parts, [&](Range units) {
     Patches<T> patches(problem, layout);
-    const Scratch<T> staged(in_place ? 0 : problem.outputs * pieces.largest().rows * width);
+    const Workspace<T> staged(in_place ? 0 : problem.outputs * pieces.largest().rows * width);
     for (int64_t unit = units.begin; unit < units.end; ++unit) {
       const Piece piece = pieces[unit % items / problem.groups];
       const int64_t group = unit % problem.groups;
@@ -105,7 +105,7 @@ void convolve_along_channels(int threads, const ConvProblem& problem, const Oper
   const int64_t panel_width = SAMPAN_SELECT(tile_shape<T>)().panel_width;
   const int64_t panels = divide_up(problem.outputs, panel_width);
   const int64_t panel_size = problem.depth() * panel_width;
-  const Scratch<T> packed(problem.groups * panels * panel_size);
+  const Workspace<T> packed(problem.groups * panels * panel_size);
   share_out(panels * panel_size < 16384 ? 1 : threads, problem.groups * panels, [&](Range range) {
     for (int64_t i = range.begin; i < range.end; ++i) {
       const int64_t first = i % panels * panel_width;
@@ -129,7 +129,7 @@ void convolve_along_channels(int threads, const ConvProblem& problem, const Oper
   const int64_t parts = parts_for_balance(items, panels, threads);
   share_out(threads, items * parts, [&](Range units) {
     Patches<T> patches(problem, layout);
-    const Scratch<T> staged(in_place ? 0 : std::ssize(pixels) * step);
+    const Workspace<T> staged(in_place ? 0 : std::ssize(pixels) * step);
     for (int64_t unit = units.begin; unit < units.end; ++unit) {
       const Piece piece = pieces[unit % items / problem.groups];
       const int64_t group = unit % problem.groups;

@@ -8,7 +8,7 @@
 #include "kernels/cpu/conv/blocks.h"
 #include "kernels/cpu/conv/depthwise.h"
 #include "kernels/cpu/conv/schedule.h"
-#include "sampan/core/allocator.h"
+#include "kernels/cpu/workspace.h"
 #include "sampan/core/dim.h"
 
 namespace sampan::cpu {
@@ -84,7 +84,7 @@ void backward_by_phases(const Context& context, const ConvProblem& problem, Imag
   const int64_t reached = inputs_of(rows) * inputs_of(columns);
   // Phases that share cache lines are computed apart and then interleaved, so that each line is fetched once.
   const bool stages = !input_grad.is_channels_last() && problem.rows.stride * problem.columns.stride > 1;
-  const Scratch<T> staged(stages ? problem.batch * channels * reached : 0);
+  const Workspace<T> staged(stages ? problem.batch * channels * reached : 0);
   if (!stages && reached < problem.rows.input * problem.columns.input) {
     context.parallel_for(problem.batch * input_grad.image_stride, 1 << 16, [&](int64_t begin, int64_t end) {
       std::fill(input_grad.data + begin, input_grad.data + end, T{});
@@ -138,7 +138,7 @@ void backward_by_columns(const Context& context, const ConvProblem& problem, Ima
   const bool shares_images = problem.batch % threads == 0 || problem.batch > 4 * threads;
   const Context within{context.device, shares_images ? 1 : threads};
   share_out(shares_images ? threads : 1, problem.batch, [&](Range images) {
-    const Scratch<T> buffer(std::min(step, images.size()) * image_size + 2 * kFoldMargin);
+    const Workspace<T> buffer(std::min(step, images.size()) * image_size + 2 * kFoldMargin);
     T* const unfolded = buffer.data() + kFoldMargin;
     for (int64_t image = images.begin; image < images.end; image += step) {
       const int64_t count = std::min(step, images.end - image);

@@ -8,7 +8,7 @@
 
 #include "kernels/cpu/conv/problem.h"
 #include "kernels/cpu/matrix/packing.h"
-#include "sampan/core/allocator.h"
+#include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {
 
@@ -84,7 +84,7 @@ class Patches {
  private:
   const ConvProblem& problem_;
   const PatchLayout& layout_;
-  Scratch<T> buffer_;
+  Workspace<T> buffer_;
   // The zeros outlive a fill. They have to be laid again only when other rows are padding.
   int64_t zeroed_for_ = -1;
 };

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "kernels/cpu/matrix/packing.h"
-#include "sampan/core/allocator.h"
+#include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {
 namespace {
@@ -40,7 +40,7 @@ template <class T>
 void multiply_thin(const Block<T>& block, Matrix<const T> wide, Matrix<const T> thin, bool wide_is_left) {
   const int64_t count = wide_is_left ? block.rows : block.columns;
   const int64_t few = wide_is_left ? block.columns : block.rows;
-  const Scratch<T> packed(thin.column_stride == 1 ? 0 : few * block.depth);
+  const Workspace<T> packed(thin.column_stride == 1 ? 0 : few * block.depth);
   if (thin.column_stride != 1) {
     pack_rows(thin, few, block.depth, packed.data(), block.depth);
     thin = {packed.data(), block.depth, 1};
@@ -104,8 +104,8 @@ void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const 
   const int64_t column_step = even_block(block.columns, kRightBlockBytes / kBytes / depth_step, width);
   const int64_t row_step = packs_left ? even_block(block.rows, kRowBlock, kTileRows) : block.rows;
   const int64_t left_stride = depth_step + 64 / kBytes;  // keeps the rows of a strip out of each other's cache sets
-  const int64_t right_size = depth_step * (packs_right ? column_step : width);
-  const Scratch<T> scratch(right_size + (packs_left ? row_step * left_stride : 0));
+  const Workspace<T> packed_right(depth_step * (packs_right ? column_step : width));
+  const Workspace<T> packed_left(packs_left ? row_step * left_stride : 0);
 
   for (int64_t row = 0; row < block.rows; row += row_step) {
     const int64_t rows = std::min(row_step, block.rows - row);
@@ -113,9 +113,8 @@ void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const 
       const int64_t depth = std::min(depth_step, block.depth - k);
       Matrix<const T> strips = submatrix(left, row, k);
       if (packs_left) {
-        T* const packed = scratch.data() + right_size;
-        pack_rows(strips, rows, depth, packed, left_stride);
-        strips = {packed, left_stride, 1};
+        pack_rows(strips, rows, depth, packed_left.data(), left_stride);
+        strips = {packed_left.data(), left_stride, 1};
       }
       for (int64_t column = 0, columns = 0; column < block.columns; column += columns) {
         columns = std::min(column_step, block.columns - column);
@@ -123,7 +122,7 @@ void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const 
         if (!packs_right && columns % lanes != 0 && columns > width) columns -= columns % width;
         const Matrix<const T> source = submatrix(right, k, column);
         const Panels<T> panels = packs_right || columns % lanes != 0
-                                     ? pack_panels(source, depth, columns, scratch.data())
+                                     ? pack_panels(source, depth, columns, packed_right.data())
                                      : Panels<T>{source.data, source.row_stride, width};
         multiply({rows, columns, depth, block.result + row * block.result_stride + column, block.result_stride,
                   k == 0 ? shifted(block.epilogue, row, column) : kAccumulate<T>},
