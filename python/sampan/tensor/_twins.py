@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.tensor._shape_tests import may_match
 from sampan.tensor.methods import tensor_method
 
 Operand: TypeAlias = "Tensor | complex"
@@ -33,13 +34,6 @@ def binary_twin(name: str, operator: Callable[[Tensor, Operand], Tensor]) -> Cal
         return operator(x, y)
 
     return _publish(twin, name)
-
-
-def may_match(x: Tensor, y: Tensor) -> bool:
-    """False if the shapes are known to differ."""
-    return x.ndim == y.ndim and all(
-        isinstance(a, Tensor) or isinstance(b, Tensor) or a == b for a, b in zip(x._dims, y._dims, strict=True)
-    )
 
 
 def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:

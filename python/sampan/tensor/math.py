@@ -11,7 +11,8 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, is_floating, is_integer
 from sampan.tensor._precision import value_range
-from sampan.tensor._twins import Operand, binary_twin, may_match, method_named, update
+from sampan.tensor._shape_tests import has_one_element, may_match
+from sampan.tensor._twins import Operand, binary_twin, method_named, update
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -228,11 +229,7 @@ def lerp_(x: Tensor, y: Tensor, weight: Tensor | float, name: str | None = None)
 
 def _scalar(value: Tensor | float) -> Tensor | float:
     """A tensor with one element stands for that element, whatever its shape."""
-    return (
-        _ops.reshape(value, [])
-        if isinstance(value, Tensor) and all(size == 1 for size in value.shape) and value.ndim
-        else value
-    )
+    return _ops.reshape(value, []) if isinstance(value, Tensor) and value.ndim and has_one_element(value) else value
 
 
 def _scale_terms(x: Tensor, scale: Tensor | float, bias: float, bias_after_scale: bool) -> tuple[Operand, Operand]:

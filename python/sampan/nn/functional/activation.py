@@ -8,6 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._shape_tests import has_one_element
 from sampan.tensor._twins import update
 from sampan.tensor.manipulation import chunk
 from sampan.tensor.ops import sigmoid, tanh, tanh_
@@ -79,7 +80,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     """``leaky_relu`` with a learned slope: one for all, or one for each channel."""
     if data_format not in ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC"):
         raise ValueError(f"prelu: data_format must be such as 'NCHW' or 'NHWC', but got {data_format!r}.")
-    if weight.ndim == 0 or weight.shape == [1]:
+    if weight.ndim <= 1 and has_one_element(weight):
         return _ops.prelu(x, _ops.reshape(weight, []))
     axis = 1 if data_format[1] == "C" else x.ndim - 1
     if weight.ndim != 1 or x.ndim < 2 or _differ(x._dims[axis], weight._dims[0]):
