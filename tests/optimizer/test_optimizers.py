@@ -161,6 +161,28 @@ def test_clipping(clip, expected, dtype):
     assert_allclose([-param.numpy() for param in params], [*expected, [50, 50]], rtol=1e-6)
 
 
+def test_global_clipping_scales_a_gradient_that_two_parameters_received_once_each():
+    params = [parameter([0, 0]), parameter([0, 0])]
+    upstream = sampan.ones([2])
+    (params[0] + params[1]).backward(upstream)
+    SGD(1.0, params, grad_clip=ClipGradByGlobalNorm(1.0)).step()
+    assert [param.grad.tolist() for param in params] == [[0.5, 0.5]] * 2
+    assert upstream.tolist() == [1, 1]
+
+
+def test_resuming_from_a_file(tmp_path):
+    params = [parameter(), parameter()]
+    optimizer = AdamW(lr.LinearWarmup(lr.StepDecay(0.1, 2), 2, 0.01, 0.1), parameters=params)
+    step(optimizer, params, [[1, -7], [2, 5]])
+    sampan.save(optimizer.state_dict(), str(tmp_path / "state.pdopt"))
+    later = [parameter(param.numpy()) for param in params]
+    resumed = AdamW(lr.LinearWarmup(lr.StepDecay(0.1, 2), 2, 0.01, 0.1), parameters=later)
+    resumed.set_state_dict(sampan.load(str(tmp_path / "state.pdopt")))
+    step(optimizer, params)
+    step(resumed, later)
+    assert [param.tolist() for param in later] == [param.tolist() for param in params]
+
+
 def test_minimize_uses_the_gradients_that_are_there():
     moved, left = parameter(), parameter()
     optimizer = SGD(0.5, [moved, left])

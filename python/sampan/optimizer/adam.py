@@ -10,7 +10,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import Optimizer, _Decay, _Group, _Parameters, _working_dtype
+from sampan.optimizer.optimizer import _NO_SETTINGS, Optimizer, _Decay, _Group, _Parameters, _working_dtype
 
 __all__ = ["Adam", "AdamW"]
 
@@ -35,7 +35,7 @@ class _AdamBase(Optimizer):
         self._amsgrad = amsgrad
         moments = ("moment1", "moment2", "moment2_max") if amsgrad else ("moment1", "moment2")
         self._state_kinds = (*moments, "beta1_pow_acc", "beta2_pow_acc")
-        for group in [{}, *(self._param_groups if self._has_groups() else ())]:
+        for group in [_NO_SETTINGS, *(self._param_groups if self._has_groups() else ())]:
             beta1, beta2, epsilon = self._coefficients(group)
             if not (0 <= beta1 < 1 and 0 <= beta2 < 1):
                 raise ValueError(f"beta1 and beta2 must be in [0, 1), but are {beta1} and {beta2}.")

@@ -194,7 +194,7 @@ class PolynomialDecay(LRScheduler):
 
 
 class LinearWarmup(LRScheduler):
-    """A straight rise from ``start_lr`` towards ``end_lr``, and then ``learning_rate``: a number or another schedule."""
+    """A straight rise from ``start_lr`` towards ``end_lr``, and then ``learning_rate``: a number or a schedule."""
 
     def __init__(
         self,
@@ -350,7 +350,7 @@ class CosineAnnealingDecay(LRScheduler):
 
 
 class CosineAnnealingWarmRestarts(LRScheduler):
-    """Cosine falls from ``learning_rate`` to ``eta_min``: one of ``T_0`` epochs, and each next ``T_mult`` times longer."""
+    """Cosine falls from ``learning_rate`` to ``eta_min``: one of ``T_0`` epochs, each next ``T_mult`` times as long."""
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from typing import Any
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.nn.functional._padding_forms import padding_sides
 
 __all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose"]
 
@@ -60,21 +61,6 @@ def _same_padding(sizes: list[Any], kernel: list[Any], stride: list[int]) -> lis
     return padding
 
 
-def _listed_padding(function: str, padding: Sequence[Any], axes: int, channels_last: bool) -> list[int]:
-    if len(padding) == axes + 2 and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in padding):
-        batch, *pairs = padding
-        if any(batch) or any(pairs.pop(-1 if channels_last else 0)):
-            raise ValueError(f"{function}: the batch and channel axes cannot be padded, but padding is {padding}.")
-        return _per_axis(function, "padding", [size for pair in pairs for size in pair], 2 * axes)
-    if len(padding) == 2 * axes:
-        return _per_axis(function, "padding", padding, 2 * axes)
-    if len(padding) == axes:
-        return [size for size in _per_axis(function, "padding", padding, axes) for _ in range(2)]
-    raise ValueError(
-        f"{function}: padding must have {axes} or {2 * axes} integers, or {axes + 2} pairs, but is {padding}."
-    )
-
-
 def _window(
     function: str, x: Tensor, weight: Tensor, stride: Sizes, padding: Padding, dilation: Sizes, channels_last: bool
 ) -> tuple[list[int], list[Any], list[int]]:
@@ -83,7 +69,7 @@ def _window(
     strides = _per_axis(function, "stride", stride, axes)
     dilations = _per_axis(function, "dilation", dilation, axes)
     if isinstance(padding, list | tuple):
-        return strides, _listed_padding(function, padding, axes, channels_last), dilations
+        padding = padding_sides(function, padding, axes, channels_last)
     if not isinstance(padding, str):
         return strides, _per_axis(function, "padding", padding, 2 * axes), dilations
     if padding.upper() == "VALID":

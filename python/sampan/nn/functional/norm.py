@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from sampan import _ops
 from sampan._core import Tensor
@@ -57,7 +58,7 @@ def layer_norm(
     name: str | None = None,
 ) -> Tensor:
     """``(x - mean) / sqrt(variance + epsilon) * weight + bias`` over the last axes, of sizes ``normalized_shape``."""
-    sizes = normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
+    sizes: Any = normalized_shape if isinstance(normalized_shape, (list, tuple)) else [normalized_shape]
     return _ops.layer_norm(x, sizes, weight, bias, epsilon)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.nn.functional._padding_forms import padding_sides
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -48,24 +49,7 @@ def _per_axis(name: str, value: Any, axes: int) -> Sequence[Any]:
         value = list(value) if getattr(value, "ndim", 0) > 0 else (value,) * axes
     if len(value) != axes:
         raise ValueError(f"pool{axes}d: {name} must be one integer or {axes} of them, but is {value}.")
-    return value
-
-
-def _explicit_padding(padding: Any, axes: int, channels_last: bool) -> Sequence[Any]:
-    """The padding before and after each spatial axis."""
-    if not isinstance(padding, (list, tuple)):
-        return (padding,) * (2 * axes)
-    nested = [isinstance(item, (list, tuple)) for item in padding]
-    if not any(nested) and len(padding) in (axes, 2 * axes):
-        return padding if len(padding) == 2 * axes else [item for item in padding for _ in range(2)]
-    if all(nested) and len(padding) == axes + 2 and all(len(pair) == 2 for pair in padding):
-        if any(padding[0]) or any(padding[-1 if channels_last else 1]):
-            raise ValueError(f"pool{axes}d: the batch and channel axes cannot be padded, but padding is {padding}.")
-        return [item for pair in (padding[1:-1] if channels_last else padding[2:]) for item in pair]
-    raise ValueError(
-        f"pool{axes}d: padding must be 'SAME', 'VALID', an integer, {axes} or {2 * axes} integers, "
-        f"or a pair for each of the {axes + 2} axes, but is {padding}."
-    )
+    return tuple(value)
 
 
 def _windows(
@@ -75,7 +59,9 @@ def _windows(
     size = _per_axis("kernel_size", kernel_size, axes)
     steps = size if stride is None else _per_axis("stride", stride, axes)
     if not isinstance(padding, str):
-        sides = _explicit_padding(padding, axes, channels_last)
+        sides: Sequence[Any] = (padding,) * (2 * axes)
+        if isinstance(padding, list | tuple):
+            sides = padding_sides(f"pool{axes}d", padding, axes, channels_last)
         return size, steps, sides, "ceil" if ceil_mode else "floor", channels_last
     if padding.upper() not in ("SAME", "VALID"):
         raise ValueError(f"pool{axes}d: a named padding must be 'SAME' or 'VALID', but is {padding!r}.")
