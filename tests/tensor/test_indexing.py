@@ -131,6 +131,39 @@ def test_a_graph_with_unknown_sizes_reads_the_same(shape_and_key):
     np.testing.assert_array_equal(result.numpy(), positions_read(shape, key).astype("float64"), strict=True)
 
 
+@given(shapes_and_keys(), st.booleans())
+def test_a_graph_with_unknown_sizes_assigns_the_same(shape_and_key, one_number):
+    shape, key = shape_and_key
+
+    def assign(x, value):
+        y = x * 2
+        y[key] = value
+        return y
+
+    def run(function):
+        inputs = [sampan.to_tensor(array, stop_gradient=False) for array in arrays]
+        y = function(*inputs)
+        y.backward(sampan.to_tensor(numbers(shape, 1)))
+        return [item.tolist() for item in (y, inputs[0].grad, inputs[1].grad)]
+
+    arrays = [numbers(shape), numbers(() if one_number else positions_read(shape, key).shape, 1000)]
+    specs = [sampan.static.InputSpec([None] * array.ndim, "float64") for array in arrays]
+    assert run(sampan.jit.to_static(assign, specs, full_graph=True)) == run(assign)
+
+
+def test_symbolic_sizes_as_indices_and_bounds():
+    def function(x):
+        rows, columns = x.shape
+        y = sampan.arange(rows * columns, dtype="float32").reshape([rows, columns])
+        y[rows - 1, : columns // 2] = x[0, columns - 1]
+        return y.roll(rows, 1).tril(rows - 2) + sampan.eye(rows, columns)
+
+    converted = sampan.jit.to_static(function, [sampan.static.InputSpec([None, None])], full_graph=True)
+    for shape in [(1, 1), (2, 5), (4, 3)]:
+        x = sampan.rand(shape)
+        assert converted(x).tolist() == function(x).tolist()
+
+
 @pytest.mark.parametrize("step", [1, 2, -1, -3])
 def test_bounds_that_a_graph_computes(step):
     def cut_and_pad(x, start, end):

@@ -73,6 +73,19 @@ def test_a_seed_of_its_own_leaves_the_generator_alone():
     assert sampan.get_rng_state() == state
 
 
+def test_a_graph_draws_what_eager_code_draws_call_after_call():
+    def noisy(x):
+        sampan.rand([1])  # unused, but it moves the generator
+        return F.dropout(x + sampan.randn(x.shape)) + sampan.randn(x.shape)
+
+    runs = []
+    for function in (noisy, sampan.jit.to_static(noisy, [sampan.static.InputSpec([None])], full_graph=True)):
+        sampan.seed(1)
+        runs.append([function(sampan.ones([size])).tolist() for size in (9, 9, 4)])
+    assert runs[0] == runs[1]
+    assert runs[0][0] != runs[0][1]
+
+
 def test_samples_do_not_depend_on_the_thread_count():
     script = (
         "import hashlib, sampan, sampan.nn.functional as F\n"
