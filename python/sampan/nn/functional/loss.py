@@ -73,7 +73,7 @@ def _holds_distributions(label: Tensor, input: Tensor, axis: int) -> bool:
     if label.ndim != input.ndim or not -input.ndim <= axis < input.ndim:
         return False
     classes = label._dims[axis]
-    return not isinstance(classes, int) or classes != 1
+    return classes != 1 if isinstance(classes, int) else is_floating(label.dtype)
 
 
 def _general_cross_entropy(
