@@ -11,6 +11,7 @@ import numpy as np
 import sampan
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
+from sampan.tensor._sizes import may_be
 
 __all__ = ["Accuracy", "Metric", "accuracy"]
 
@@ -99,7 +100,7 @@ def accuracy(
 
     ``label`` has the shape ``[N, 1]``. ``correct`` and ``total``, if given, receive the two counts.
     """
-    if input.ndim != 2 or label.ndim != 2 or label.shape[1] != 1 or _differ(input._dims[0], label._dims[0]):
+    if input.ndim != 2 or label.ndim != 2 or label.shape[1] != 1 or not may_be(input._dims[0], label._dims[0]):
         raise ValueError(
             f"accuracy: input must be [N, classes] and label [N, 1], "
             f"but they are {list(input.shape)} and {list(label.shape)}."
@@ -111,7 +112,3 @@ def accuracy(
     write_out(samples.astype("int32"), total)
     share: Tensor = right.astype("float32") / samples.clip(min=1).astype("float32")
     return share
-
-
-def _differ(size: object, other: object) -> bool:
-    return isinstance(size, int) and isinstance(other, int) and size != other

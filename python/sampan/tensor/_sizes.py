@@ -22,8 +22,20 @@ def is_exactly(size: Size, value: Size) -> bool:
     return not isinstance(size, Tensor) and not isinstance(value, Tensor) and size == value
 
 
-def may_be(size: Size, value: int) -> bool:
-    return isinstance(size, Tensor) or size == value
+def may_be(size: Size, value: Size) -> bool:
+    """False only if the two are known to differ."""
+    return isinstance(size, Tensor) or isinstance(value, Tensor) or size == value
+
+
+def may_match(x: Tensor | Sequence[Size], y: Tensor | Sequence[Size]) -> bool:
+    """False only if two shapes, or those of two tensors, are known to differ."""
+    first, second = (item._dims if isinstance(item, Tensor) else item for item in (x, y))
+    return len(first) == len(second) and all(map(may_be, first, second))
+
+
+def has_one_element(x: Tensor) -> bool:
+    """True if every size is known to be 1."""
+    return all(is_exactly(size, 1) for size in x._dims)
 
 
 def axis_position(function: str, axis: Size, rank: int, error: type[Exception] = ValueError) -> int:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.tensor._shape_tests import may_match
+from sampan.tensor._sizes import may_match
 from sampan.tensor.methods import tensor_method
 
 Operand: TypeAlias = "Tensor | complex"

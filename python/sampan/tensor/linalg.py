@@ -7,14 +7,10 @@ import math
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
+from sampan.tensor._sizes import may_be, may_match
 from sampan.tensor.methods import tensor_method
 
 __all__ = ["addmm", "addmm_", "bmm", "dot", "inner", "matmul", "mm", "mv", "outer"]
-
-
-def _differ(a: int | Tensor, b: int | Tensor) -> bool:
-    """Whether two sizes are both known, and unequal."""
-    return isinstance(a, int) and isinstance(b, int) and a != b
 
 
 @tensor_method
@@ -48,7 +44,7 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="mat2")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
-    if x.ndim != 3 or y.ndim != 3 or _differ(x._dims[0], y._dims[0]):
+    if x.ndim != 3 or y.ndim != 3 or not may_be(x._dims[0], y._dims[0]):
         raise ValueError(
             f"bmm: x and y must be 3-D with the same batch size, "
             f"but their shapes are {list(x.shape)} and {list(y.shape)}."
@@ -68,7 +64,7 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y=("other", "tensor"))
 def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
-    if x.ndim not in (1, 2) or x.ndim != y.ndim or any(map(_differ, x._dims, y._dims)):
+    if x.ndim not in (1, 2) or not may_match(x, y):
         raise RuntimeError(
             f"dot: x and y must have one 1-D or 2-D shape, but have {list(x.shape)} and {list(y.shape)}."
         )
@@ -107,7 +103,7 @@ def addmm(
         )
     product = _ops.matmul(x, y, False, False)
     for given, wanted in zip(input._dims[::-1], product._dims[::-1], strict=False):
-        if _differ(given, 1) and _differ(given, wanted):
+        if not may_be(given, 1) and not may_be(given, wanted):
             raise ValueError(
                 f"addmm: input of shape {list(input.shape)} does not broadcast to the product's {list(product.shape)}."
             )

@@ -11,7 +11,7 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, uint8
 from sampan.tensor._ordering import nonzero
 from sampan.tensor._precision import value_range
-from sampan.tensor._shape_tests import may_match
+from sampan.tensor._sizes import may_match
 from sampan.tensor._twins import Operand, binary_twin, method_named, unary_twin, update
 from sampan.tensor.methods import tensor_method
 

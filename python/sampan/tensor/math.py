@@ -11,7 +11,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, is_floating, is_integer
 from sampan.tensor._precision import value_range
-from sampan.tensor._shape_tests import has_one_element, may_match
+from sampan.tensor._sizes import has_one_element, may_match
 from sampan.tensor._twins import Operand, binary_twin, method_named, update
 from sampan.tensor.methods import tensor_method
 

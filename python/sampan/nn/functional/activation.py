@@ -8,7 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._shape_tests import has_one_element
+from sampan.tensor._sizes import has_one_element, may_be
 from sampan.tensor._twins import update
 from sampan.tensor.manipulation import chunk
 from sampan.tensor.ops import sigmoid, tanh, tanh_
@@ -83,16 +83,12 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     if weight.ndim <= 1 and has_one_element(weight):
         return _ops.prelu(x, _ops.reshape(weight, []))
     axis = 1 if data_format[1] == "C" else x.ndim - 1
-    if weight.ndim != 1 or x.ndim < 2 or _differ(x._dims[axis], weight._dims[0]):
+    if weight.ndim != 1 or x.ndim < 2 or not may_be(x._dims[axis], weight._dims[0]):
         raise AssertionError(
             f"prelu: weight has shape {list(weight.shape)}, but needs one element, or one for each channel "
             f"of x, which has shape {list(x.shape)} read as {data_format}."
         )
     return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
-
-
-def _differ(a: int | Tensor, b: int | Tensor) -> bool:
-    return isinstance(a, int) and isinstance(b, int) and a != b
 
 
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
@@ -223,7 +219,7 @@ def rrelu(
 
 
 def _halves(function: str, x: Tensor, axis: int) -> list[Tensor]:
-    if not -x.ndim <= axis < x.ndim or _differ(x._dims[axis] % 2, 0):
+    if not -x.ndim <= axis < x.ndim or not may_be(x._dims[axis] % 2, 0):
         raise ValueError(f"{function}: x has shape {list(x.shape)}, which cannot be halved along axis {axis}.")
     return chunk(x, 2, axis)
 
@@ -249,7 +245,7 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
         )
     axis %= 4
     sizes = list(x._dims)
-    if groups < 1 or _differ(sizes[axis] % groups, 0):
+    if groups < 1 or not may_be(sizes[axis] % groups, 0):
         raise ValueError(
             f"maxout: groups={groups} does not divide the channels of shape {list(x.shape)} along axis {axis}."
         )

@@ -8,6 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import bfloat16, float16, is_floating
+from sampan.tensor._sizes import may_match
 
 __all__ = [
     "binary_cross_entropy",
@@ -37,14 +38,8 @@ def _reduce(function: str, losses: Tensor, reduction: str) -> Tensor:
     return _ops.mean(losses, (), False) if reduction == "mean" else _ops.sum(losses, (), False)
 
 
-def _may_match(first: list[int | Tensor], second: list[int | Tensor]) -> bool:
-    return len(first) == len(second) and all(
-        a == b for a, b in zip(first, second, strict=True) if isinstance(a, int) and isinstance(b, int)
-    )
-
-
 def _check_same_shape(function: str, input: Tensor, label: Tensor) -> None:
-    if not _may_match(input._dims, label._dims):
+    if not may_match(input, label):
         raise ValueError(
             f"{function}: the input and the label must have one shape, but have {input._dims} and {label._dims}."
         )
@@ -102,7 +97,7 @@ def _general_cross_entropy(
         target = target * (1 - label_smoothing) + spread / x._dims[axis]
     losses = _distribution_losses(x, target, axis, use_softmax)
     if weight is not None:
-        if not _may_match(weight._dims, [x._dims[axis]]):
+        if not may_match(weight._dims, [x._dims[axis]]):
             raise ValueError(
                 f"cross_entropy: the weight must have an entry for each of the {x._dims[axis]} classes, "
                 f"but has shape {weight._dims}."
