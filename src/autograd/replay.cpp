@@ -1,6 +1,7 @@
 #include "sampan/autograd/replay.h"
 
 #include "sampan/autograd/control_flow.h"
+#include "sampan/core/host.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/dispatch.h"
 #include "sampan/ops/gradient_tools.h"
@@ -9,6 +10,11 @@
 
 namespace sampan::autograd {
 namespace {
+
+HostFunction* host_recorder(const ir::Node& node, std::span<const ops::Argument> arguments) {
+  if (node.op->name != "host_gradient" || !ops::grad_enabled()) return nullptr;
+  return find_host_function(ops::as<Tensor>(arguments[2]));
+}
 
 class Replay {
  public:
@@ -42,6 +48,11 @@ class Replay {
     try {
       std::vector<ops::Argument> arguments =
           ops::arguments_of(node, [&](ir::Value value) -> const Tensor& { return tensor(value); }, ops::to_dim);
+      if (HostFunction* record = host_recorder(node, arguments)) {
+        TensorList tensors = ops::as<TensorList>(arguments[0]);
+        for (const Tensor& other : ops::as<TensorList>(arguments[1])) tensors.push_back(other);
+        return (*record)(tensors);
+      }
       return ops::dispatch(ops::operator_of(node), arguments);
     } catch (Error& error) {
       ops::note_location(error, node.location);

@@ -47,7 +47,6 @@ struct HookHandle {
 };
 
 HookHandle register_hook(const Tensor& tensor, const nb::callable& function) {
-  require_eager("a gradient hook");
   const GradEdge edge = ops::gradient_edge(ops::current(tensor));
   check(edge.node != nullptr, ErrorKind::precondition, "cannot register a hook on a tensor with stop_gradient=True.");
   edge.node->hooks.push_back({edge.slot, std::make_shared<PythonHook>(function)});
@@ -65,7 +64,8 @@ class CustomNode final : public GradNode {
   // A saved output must not hold its own maker, and is linked to it again when it is restored.
   void save(const Tensor& tensor, std::optional<uint32_t> output) {
     if (!tensor.defined()) return saved_.push_back({});
-    saved_.push_back({ops::SavedTensor(tensor), output ? GradEdge{} : ops::gradient_edge(tensor), output});
+    const Tensor now = ops::current(tensor);
+    saved_.push_back({ops::SavedTensor(now), output ? GradEdge{} : ops::gradient_edge(now), output});
   }
 
   TensorList backward(const TensorList& grads, std::span<const bool>, bool keep) override {
@@ -104,7 +104,6 @@ bool among(const TensorList& tensors, const Tensor& tensor) {
 
 TensorList record_custom(const char* name, const TensorList& inputs, const TensorList& outputs, const TensorList& saved,
                          const TensorList& constant, const nb::callable& function) {
-  require_eager("a PyLayer");
   SmallVector<GradEdge, 2> edges;
   for (const Tensor& input : inputs) edges.push_back(ops::gradient_edge(ops::current(input)));
   const auto node = std::make_shared<CustomNode>(name, function);

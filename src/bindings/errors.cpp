@@ -1,4 +1,5 @@
 #include "bindings/python.h"
+#include "sampan/core/host.h"
 
 namespace sampan::python {
 namespace {
@@ -25,11 +26,23 @@ void set_error(PyObject* type, std::string_view text) {
   if (message.is_valid()) PyErr_SetObject(type, message.ptr());
 }
 
+void set_raised_error(const RaisedError& error) {
+  try {
+    const nb::object type =
+        nb::module_::import_("sampan.framework.effects").attr("exception_type")(nb::bytes(error.type_name().c_str()));
+    set_error(type.ptr(), error.text());
+  } catch (nb::python_error& failure) {
+    failure.restore();
+  }
+}
+
 }  // namespace
 
 void raise_current_exception() noexcept {
   try {
     throw;
+  } catch (const RaisedError& error) {
+    set_raised_error(error);
   } catch (const Error& error) {
     set_error(exception_type(error.kind()), error.what());
   } catch (nb::python_error& error) {

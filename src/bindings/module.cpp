@@ -84,6 +84,7 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_arrays(module);
   bind_autograd(module);
+  bind_effects(module);
   bind_locations(module);
   bind_tracing(module);
   bind_models(module);

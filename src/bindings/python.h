@@ -64,6 +64,7 @@ void bind_tensor_type(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_autograd(nb::module_& module);
+void bind_effects(nb::module_& module);
 void bind_locations(nb::module_& module);
 void bind_tracing(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -13,9 +13,24 @@
 #include "sampan/passes/passes.h"
 
 namespace sampan::runtime {
+namespace {
+
+bool calls_host(const ir::Region& region) {
+  return std::any_of(region.nodes.begin(), region.nodes.end(), [](const ir::Node& node) {
+    const std::string_view name = node.op->name;
+    return name == "print" || name == "host_call" || name == "host_gradient" ||
+           std::any_of(node.regions.begin(), node.regions.end(), calls_host);
+  });
+}
+
+bool needs_gradients(const TensorList& arguments) {
+  return ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad);
+}
+
+}  // namespace
 
 Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names)
-    : written_(std::move(written)), names_(std::move(names)) {
+    : written_(std::move(written)), names_(std::move(names)), calls_host_(calls_host(graph.body)) {
   passes::remove_dead_code(graph);
   graph_ = std::make_shared<const ir::Graph>(std::move(graph));
   std::vector<bool> hidden(graph_->types.size());
@@ -55,7 +70,7 @@ bool Function::accepts_aliasing(const TensorList& arguments) const {
 
 TensorList Function::compute(const TensorList& arguments, const Context& context) const {
   std::unique_lock lock(mutex_);
-  if (ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad)) {
+  if (needs_gradients(arguments)) {
     std::vector<bool> wanted(arguments.size());
     std::transform(arguments.begin(), arguments.end(), wanted.begin(), ops::requires_grad);
     std::shared_ptr<GradientProgram> program = training_[wanted];
@@ -71,6 +86,17 @@ TensorList Function::compute(const TensorList& arguments, const Context& context
   lock.unlock();
   TensorList results = inference_->run(arguments, context);
   for (Tensor& result : results) result = unshared(std::move(result));
+  return results;
+}
+
+TensorList Function::replay(TensorList arguments) const {
+  // The gradient reads the values from before the writes.
+  for (const int position : written_) {
+    if (arguments[position].has_data()) arguments[position] = ops::assign(arguments[position]);
+  }
+  TensorList results = autograd::replay(*graph_, arguments);
+  // In the graph, a result may be the very value that another is, or an argument.
+  for (Tensor& result : results) result = result.is_weak() ? result : ops::assign(result);
   return results;
 }
 
@@ -95,14 +121,8 @@ TensorList Function::call(const TensorList& given, const Context& context) const
   TensorList arguments;
   arguments.reserve(given.size());
   for (const Tensor& argument : given) arguments.push_back(ops::current(argument));
-  TensorList results;
-  if (Tracer::active() != nullptr) {
-    results = autograd::replay(*graph_, arguments);
-    // In the graph, a result may be the very value that another is, or an argument.
-    for (Tensor& result : results) result = result.is_weak() ? result : ops::assign(result);
-  } else {
-    results = compute(arguments, context);
-  }
+  const bool replays = Tracer::active() != nullptr || (calls_host_ && needs_gradients(arguments));
+  TensorList results = replays ? replay(arguments) : compute(arguments, context);
   write_back(arguments, results);
   return results;
 }

@@ -244,5 +244,11 @@ def test_every_operator_is_reached_by_a_row():
                     gradient_arrays(gradient(tensors), tensors)
     finally:
         counts = _core.count_operators(False)
-    missing = sorted(name for name in _core.operator_names() if not counts.get(name))
+    effects = {
+        "print",
+        "raise_if",
+        "host_call",
+        "host_gradient",
+    }  # they compute nothing: see tests/graph/test_effects.py
+    missing = sorted(name for name in _core.operator_names() if not counts.get(name) and name not in effects)
     assert not missing, f"no row reaches {missing}"

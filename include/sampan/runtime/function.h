@@ -33,12 +33,15 @@ class Function {
  private:
   void check_arguments(const TensorList& arguments) const;
   TensorList compute(const TensorList& arguments, const Context& context) const;
+  TensorList replay(TensorList arguments) const;
   void write_back(const TensorList& arguments, TensorList& results) const;
 
   std::shared_ptr<const ir::Graph> graph_;
   std::vector<int> written_;
   std::vector<bool> hidden_writes_;  // by position in `written_`: those that autograd does not see
   std::vector<std::string> names_;
+  // Such a graph gets no gradient graph: its operators go on the tape one by one, among the host's own nodes.
+  bool calls_host_;
 
   // Made on first use.
   mutable std::mutex mutex_;

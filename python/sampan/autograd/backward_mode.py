@@ -8,6 +8,7 @@ from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.autograd.graph_hooks import GraphHookHandle, register_in_graph
 from sampan.tensor.methods import tensor_members
 
 
@@ -86,14 +87,16 @@ class _Gradients(Tensor):
             raise AssertionError(f"grad_tensor has shape {grad_tensor.shape}, but the tensor has shape {self.shape}.")
         _core.backward([self], _seeds(grad_tensor, "grad_tensor", 1), bool(retain_graph))
 
-    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _core.HookHandle:
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _core.HookHandle | GraphHookHandle:
         """Call ``hook`` with each gradient of this tensor; what it returns, unless None, replaces the gradient."""
-        return _core.register_hook(self, hook)
+        return register_in_graph(self, hook) if _core.is_tracing() else _core.register_hook(self, hook)
 
     def retain_grads(self) -> None:
         """Make ``grad`` collect this tensor's gradient although it is not a leaf."""
         if self.is_leaf or "_retained_grad" in vars(self):
             return
+        if _core.is_tracing():
+            raise _core.TraceError("a graph cannot keep the gradient of a tensor that is not a leaf. Use a hook.")
         owner = weakref.ref(self)
 
         def retain(grad: Tensor) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.autograd.grad_mode import no_grad
+from sampan.framework.effects import as_python_value, host_call, refuse_higher_order, with_host_gradient
 
 
 class PyLayerContext:
@@ -69,43 +70,102 @@ def _fill(layout: Any, tensors: Iterator[Any]) -> Any:
     return next(tensors) if layout is _Slot else layout
 
 
-class _Backward:
-    def __init__(self, layer: type[PyLayer], ctx: PyLayerContext, arguments: list[Any], results: list[Any]) -> None:
+class _Call:
+    """A call of a `PyLayer` without its tensors, so that a graph can record it again with other ones."""
+
+    def __init__(self, layer: type[PyLayer], ctx: PyLayerContext, arguments: list[Any], result: Any) -> None:
         self.layer, self.ctx = layer, ctx
         self.counts = [count for value in arguments if (count := len(list(_tensors_in([value]))))]
-        self.input_shapes = [tensor.shape for tensor in _tensors_in(arguments)]
-        self.output_types = [(tensor.shape, tensor.dtype) for tensor in _tensors_in(results)]
+        self.result_layout = _layout(result)
+        results = result if isinstance(result, (list, tuple)) else [result]
         self.grads_layout = [item for item in map(_layout, results) if item is _Slot or isinstance(item, _Nested)]
-        self.saved_layout = _layout(ctx._saved)
 
-    def __call__(self, grads: list[Tensor | None], saved: list[Tensor]) -> list[Tensor | None]:
-        if self.ctx._materialize_grads:
+    def take_tensors(self, arguments: list[Any], result: Any) -> tuple[list[Tensor], list[Tensor]]:
+        """Move the tensors out of the context. Gives the outputs, and then the inputs with all else that was kept."""
+        values, others = list(_tensors_in([result])), list(_tensors_in(arguments))
+        self.input_count = len(others)
+        self.constant = [i for i, value in enumerate(values) if any(value is marked for marked in self.ctx._constant)]
+        self.ctx._constant = ()
+        # A graph value stands for other data in each run, so there an attribute is saved like any tensor.
+        names = [name for name, value in vars(self.ctx).items() if any(t._is_traced for t in _tensors_in([value]))]
+        self.kept_names = ["_saved", *(name for name in names if name != "_saved")]
+        kept = [vars(self.ctx).pop(name) for name in self.kept_names]
+        self.ctx._saved = ()
+        self.kept_layout = [_layout(value) for value in kept]
+        places = {id(tensor): i for i, tensor in enumerate(values + others)}
+        for tensor in _tensors_in(kept):
+            if id(tensor) not in places:
+                places[id(tensor)] = len(values) + len(others)
+                others.append(tensor)
+        self.kept_places = [places[id(tensor)] for tensor in _tensors_in(kept)]
+        return values, others
+
+    def record(self, values: list[Tensor], others: list[Tensor]) -> list[Tensor]:
+        inputs, every = others[: self.input_count], values + others
+        kept, constant = [every[i] for i in self.kept_places], [values[i] for i in self.constant]
+        backward = _Backward(self, inputs, values)
+        return _core.record_custom(self.layer.__name__, inputs, values, kept, constant, backward)
+
+
+class _Backward:
+    def __init__(self, call: _Call, inputs: list[Tensor], outputs: list[Tensor]) -> None:
+        self.call = call
+        self.input_types = [(tensor.shape, tensor.dtype) for tensor in inputs]
+        self.output_types = [(tensor.shape, tensor.dtype) for tensor in outputs]
+        # Only they can tell a graph the sizes that it does not know yet.
+        self.traced = (inputs, outputs) if _core.is_tracing() else None
+
+    def __call__(self, grads: list[Tensor | None], kept: list[Tensor]) -> Sequence[Tensor | None]:
+        if self.traced is not None:
+            return self._append_to_graph(grads, kept, *self.traced)
+        call = self.call
+        if call.ctx._materialize_grads:
             grads = [
                 _ops.full(shape, 0, dtype) if grad is None else grad
                 for grad, (shape, dtype) in zip(grads, self.output_types, strict=True)
             ]
-        remaining = iter(grads)
-        self.ctx._saved = _fill(self.saved_layout, iter(saved))
+        remaining, restored = iter(grads), map(as_python_value, kept)
+        for name, layout in zip(call.kept_names, call.kept_layout, strict=True):
+            setattr(call.ctx, name, _fill(layout, restored))
         try:
-            returned = self.layer.backward(self.ctx, *[_fill(item, remaining) for item in self.grads_layout])
+            returned = call.layer.backward(call.ctx, *[_fill(item, remaining) for item in call.grads_layout])
         finally:
-            self.ctx._saved = ()
+            vars(call.ctx).update(dict.fromkeys(call.kept_names, ()))
         return self._checked(list(returned) if isinstance(returned, (list, tuple)) else [returned])
 
-    def _checked(self, returned: list[Any]) -> list[Tensor | None]:
-        name = f"{self.layer.__name__}.backward"
-        if len(returned) == len(self.counts):
-            groups = [
-                [None] * count if item is None else item for item, count in zip(returned, self.counts, strict=True)
+    def _append_to_graph(
+        self, grads: list[Tensor | None], kept: list[Tensor], inputs: list[Tensor], outputs: list[Tensor]
+    ) -> list[Tensor]:
+        refuse_higher_order(f"{self.call.layer.__name__}.backward")
+        call, present = self.call, [grad is not None for grad in grads]
+        counts = len(inputs), len(outputs), sum(present), len(kept)
+
+        def backward(*tensors: Tensor) -> list[Tensor]:
+            remaining = iter(tensors)
+            inputs, outputs, given, kept = ([next(remaining) for _ in range(count)] for count in counts)
+            results = _Backward(call, inputs, outputs)(
+                [given.pop(0) if is_there else None for is_there in present], kept
+            )
+            return [
+                _ops.full(x.shape, 0, x.dtype) if grad is None else _ops.cast(grad, x.dtype)
+                for grad, x in zip(results, inputs, strict=True)
             ]
+
+        return host_call(backward, [*inputs, *outputs, *(grad for grad in grads if grad is not None), *kept], inputs)
+
+    def _checked(self, returned: list[Any]) -> list[Tensor | None]:
+        name = f"{self.call.layer.__name__}.backward"
+        counts, shapes = self.call.counts, [shape for shape, _ in self.input_types]
+        if len(returned) == len(counts):
+            groups = [[None] * count if item is None else item for item, count in zip(returned, counts, strict=True)]
             returned = [grad for group in groups for grad in (group if isinstance(group, (list, tuple)) else [group])]
-        if len(returned) != len(self.input_shapes):
-            raise ValueError(f"{name} returned {len(returned)} gradients for {len(self.input_shapes)} input tensors.")
-        for position, (grad, shape) in enumerate(zip(returned, self.input_shapes, strict=True)):
+        if len(returned) != len(shapes):
+            raise ValueError(f"{name} returned {len(returned)} gradients for {len(shapes)} input tensors.")
+        for position, (grad, shape) in enumerate(zip(returned, shapes, strict=True)):
             if grad is not None and not isinstance(grad, Tensor):
                 raise ValueError(f"{name} must return Tensors or None, but result {position} is {type(grad).__name__}.")
             if grad is not None and grad.shape != shape:
-                raise ValueError(f"{name} returned shape {grad.shape} for input {position}, which has shape {shape}.")
+                raise ValueError(f"{name} returned shape {[*grad.shape]} for input {position}, of shape {[*shape]}.")
         return returned
 
 
@@ -134,9 +194,6 @@ class PyLayer:
         inputs = list(_tensors_in(arguments))
         if not _core.grad_enabled() or all(tensor.stop_gradient for tensor in inputs):
             return result
-        results = list(result) if isinstance(result, (list, tuple)) else [result]
-        backward = _Backward(cls, ctx, arguments, results)
-        saved, constant = list(_tensors_in(ctx._saved)), list(_tensors_in(ctx._constant))
-        ctx._saved = ctx._constant = ()
-        outputs = _core.record_custom(cls.__name__, inputs, list(_tensors_in(results)), saved, constant, backward)
-        return _fill(_layout(result), iter(outputs))
+        call = _Call(cls, ctx, arguments, result)
+        values, others = call.take_tensors(arguments, result)
+        return _fill(call.result_layout, iter(with_host_gradient(values, others, call.record)))

@@ -1,3 +1,3 @@
 """Utilities."""
 
-from sampan.utils import unique_name
+from sampan.utils import dlpack, unique_name

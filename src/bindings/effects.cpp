@@ -1,0 +1,47 @@
+// Python as the host of a running graph.
+
+#include <nanobind/stl/string.h>
+
+#include "bindings/host_reference.h"
+#include "sampan/core/host.h"
+#include "sampan/ops/views.h"
+
+namespace sampan::python {
+namespace {
+
+class PythonFunction final : public HostFunction {
+ public:
+  explicit PythonFunction(nb::object function) : function_(std::move(function)) {}
+
+  TensorList operator()(const TensorList& arguments) override {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<TensorList>(function_.get()(arguments));
+  }
+
+ private:
+  HostReference function_;
+};
+
+std::string describe(const Tensor& value, bool stop_gradient) {
+  const nb::gil_scoped_acquire gil;
+  value.impl().stop_gradient = stop_gradient;
+  const nb::object object = wrap(value);
+  return nb::cast<std::string>(nb::str(value.is_weak() ? object.attr("item")() : object));
+}
+
+void write(std::string_view text) {
+  const nb::gil_scoped_acquire gil;
+  nb::print(nb::str(text.data(), text.size()), nb::str(""));
+}
+
+}  // namespace
+
+void bind_effects(nb::module_& module) {
+  host_text() = {describe, write};
+  module.def("host_function",
+             [](const nb::callable& function) { return make_host_handle(std::make_unique<PythonFunction>(function)); });
+  module.def("count_writes", [](const Tensor& tensor) { return ops::root_of(tensor).impl().generation; });
+  module.def("dtype_number", [](nb::handle dtype) { return static_cast<int>(to_dtype(dtype)); });
+}
+
+}  // namespace sampan::python

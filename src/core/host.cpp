@@ -1,0 +1,72 @@
+#include "sampan/core/host.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+#include <unordered_map>
+
+namespace sampan {
+namespace {
+
+// Keyed by the address of a handle's element, which no data from a file can have.
+struct LiveFunctions {
+  std::mutex mutex;
+  std::unordered_map<const void*, HostFunction*> by_address;
+};
+
+LiveFunctions& live_functions() {
+  static auto* const functions = new LiveFunctions;  // handles may outlive static objects
+  return *functions;
+}
+
+struct Registration {
+  explicit Registration(std::unique_ptr<HostFunction> owned) : function(std::move(owned)) {
+    const std::lock_guard lock(live_functions().mutex);
+    live_functions().by_address[&serial] = function.get();
+  }
+  Registration(const Registration&) = delete;
+  Registration& operator=(const Registration&) = delete;
+  ~Registration() {
+    const std::lock_guard lock(live_functions().mutex);
+    live_functions().by_address.erase(&serial);
+  }
+
+  static inline std::atomic<int64_t> count{0};
+  int64_t serial = ++count;
+  std::unique_ptr<HostFunction> function;
+};
+
+std::string describe_plainly(const Tensor& value, bool) {
+  constexpr int64_t kShown = 8;
+  std::string numbers;
+  for (int64_t i = 0; i < std::min(value.numel(), kShown); ++i) {
+    const Tensor element = value.alias({}, {{}, value.layout().offset + i});
+    numbers += (i > 0 ? ", " : "") +
+               (is_inexact(value.dtype()) ? format_text("{}", element.as_double()) : std::to_string(element.as_int()));
+  }
+  if (value.is_weak()) return numbers;
+  return format_text("{}({}{})", value.meta(), numbers, value.numel() > kShown ? ", ..." : "");
+}
+
+}  // namespace
+
+Tensor make_host_handle(std::unique_ptr<HostFunction> function) {
+  const auto registration = std::make_shared<Registration>(std::move(function));
+  auto storage = std::make_shared<Storage>(&registration->serial, sizeof(int64_t), Device{}, registration);
+  return Tensor::from_storage({{}, DType::int64}, std::move(storage), {});
+}
+
+HostFunction* find_host_function(const Tensor& handle) {
+  const std::lock_guard lock(live_functions().mutex);
+  const auto found = live_functions().by_address.find(handle.bytes());
+  return found != live_functions().by_address.end() ? found->second : nullptr;
+}
+
+HostText& host_text() {
+  static HostText text{describe_plainly,
+                       [](std::string_view line) { std::ignore = std::fwrite(line.data(), 1, line.size(), stdout); }};
+  return text;
+}
+
+}  // namespace sampan

@@ -1,0 +1,97 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+import sampan
+from tests.graph.tracing import leaf, traced
+
+
+def test_gradients_add_up_over_paths_and_calls():
+    x = leaf([1.0, 2.0])
+    for _ in range(2):
+        (x * x + x).sum().backward()
+    assert x.grad.tolist() == [6, 10]
+    x.clear_grad()
+    assert x.grad.tolist() == [0, 0]
+    x.clear_grad(False)
+    assert x.grad is None
+
+
+@pytest.mark.parametrize("as_graph", [False, True])
+def test_derivatives_of_any_order(as_graph):
+    x = leaf(0.7)
+    y = traced(sampan.sin, x)(x)[0] if as_graph else sampan.sin(x)
+    for expected in [np.cos(0.7), -np.sin(0.7), -np.cos(0.7), np.sin(0.7)]:
+        (y,) = sampan.grad(y, x, create_graph=True)
+        assert y.item() == pytest.approx(expected)
+    assert x.grad is None
+
+
+def test_no_grad_and_stop_gradient_cut_the_path():
+    x = leaf(3.0)
+    with sampan.no_grad():
+        constant = x * x
+    stopped = x * 2
+    stopped.stop_gradient = True
+    (constant * x + stopped * x + x.detach() * x).backward()
+    assert x.grad.item() == 9 + 6 + 3
+
+
+def test_an_unused_input_is_refused_unless_allowed():
+    x, unused = leaf(1.0), leaf(2.0)
+    with pytest.raises(ValueError, match="allow_unused"):
+        sampan.grad(x * 2, [x, unused])
+    assert sampan.grad(x * 2, [x, unused], allow_unused=True)[1] is None
+
+
+def test_a_second_sweep_needs_retain_graph():
+    x = leaf(3.0)
+    y = x * x
+    y.backward(retain_graph=True)
+    y.backward()
+    assert x.grad.item() == 12
+    with pytest.raises(RuntimeError, match="retain_graph"):
+        y.backward()
+
+
+@pytest.mark.parametrize("write", [lambda y: y.scale_(2), lambda y: y[:1].zero_(), lambda y: y.detach().zero_()])
+def test_a_saved_tensor_that_was_changed_is_an_error(write):
+    y = leaf([1.0, 2.0]).exp()
+    loss = y.sum()
+    write(y)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_hooks_run_in_order_on_the_whole_gradient_until_removed():
+    x = leaf(1.0)
+    hidden = x * 1
+    hidden.register_hook(lambda grad: grad + 1)
+    hidden.register_hook(lambda grad: grad * 10)
+    assert hidden.register_hook(lambda grad: grad * 0).remove()
+    (hidden * 2 + hidden).backward()
+    assert x.grad.item() == 40
+
+
+def test_a_cycle_through_a_hook_is_collected():
+    def make():
+        hidden = leaf(1.0) * 2
+        hidden.register_hook(lambda grad: grad * hidden)
+        return weakref.ref(hidden)
+
+    reference = make()
+    gc.collect()
+    assert reference() is None
+
+
+@pytest.mark.parametrize("sweep", [True, False])
+def test_a_tape_of_a_million_nodes_is_run_and_freed(sweep):
+    x = y = leaf(1.0)
+    for _ in range(1_000_000):
+        y = -y
+    if sweep:
+        y.backward()
+    assert (y.item(), x.grad.item() if sweep else x.grad) == (1, 1 if sweep else None)
+    del y
