@@ -21,7 +21,19 @@ __version__ = version.full_version
 _core.register_package_folder(_os.path.dirname(__file__) + _os.sep)  # its frames are not the user's
 
 # Imported on first use, which keeps `import sampan` quick.
-_LAZY_MODULES = ("device", "inference", "io", "jit", "metric", "nn", "optimizer", "regularizer", "static", "utils")
+_LAZY_MODULES = (
+    "device",
+    "inference",
+    "io",
+    "jit",
+    "metric",
+    "nn",
+    "optimizer",
+    "regularizer",
+    "static",
+    "utils",
+    "vision",
+)
 
 
 def __getattr__(name: str) -> _types.ModuleType:
