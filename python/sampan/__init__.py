@@ -11,6 +11,7 @@ from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_gra
 from sampan.framework.dtype import *
 from sampan.framework.dtype import bool_ as bool
 from sampan.framework.io import load, save
+from sampan.framework.mode import *
 from sampan.framework.param_attr import ParamAttr
 from sampan.framework.parameter_creation import create_parameter
 from sampan.framework.place import *

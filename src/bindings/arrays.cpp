@@ -1,5 +1,7 @@
 // Data in and out: NumPy, DLPack and Python numbers.
 
+#include "bindings/arrays.h"
+
 #include <nanobind/ndarray.h>
 
 #include "bindings/python.h"
@@ -103,6 +105,19 @@ nb::object to_number(const Tensor& tensor, const char* purpose) {
 }
 
 }  // namespace
+
+Tensor try_borrow(nb::handle object) {
+  nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> array;
+  if (is_tensor(object) || !nb::try_cast(object, array, false)) return {};
+  const bool is_foreign_dtype = array.dtype().code == kUInt16.code && array.dtype().bits > kUInt16.bits;
+  if (is_foreign_dtype || reinterpret_cast<uintptr_t>(array.data()) % array.itemsize() != 0) return {};
+  return borrow_array(array);
+}
+
+nb::object as_numpy(const Tensor& tensor) {
+  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1) return to_numpy(tensor);
+  return export_array<nb::numpy>(tensor, tensor.dtype() == DType::bfloat16 ? kUInt16 : dlpack_dtype(tensor.dtype()));
+}
 
 void bind_arrays(nb::module_& module) {
   module.def("copy_array", copy_array, nb::arg("array").noconvert(), nb::arg("dtype").none());

@@ -88,4 +88,5 @@ NB_MODULE(_core, module) {
   bind_locations(module);
   bind_tracing(module);
   bind_models(module);
+  bind_programs(module);
 }

@@ -68,6 +68,7 @@ void bind_effects(nb::module_& module);
 void bind_locations(nb::module_& module);
 void bind_tracing(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_programs(nb::module_& module);
 
 }  // namespace sampan::python
 

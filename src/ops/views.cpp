@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/copy.h"
+#include "ops/tracing/value_origin.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/dispatch.h"
 #include "sampan/ops/gradient_tools.h"
@@ -135,8 +136,7 @@ const Tensor& root_of(const Tensor& tensor) {
 Tensor current(const Tensor& tensor) {
   Tracer* tracer = Tracer::active();
   if (tensor.is_traced()) {
-    check(tensor.impl().tracer.get() == tracer, ErrorKind::precondition,
-          "this {} tensor is a value of a graph that is not being built now, and has no data.", tensor.meta());
+    if (tensor.impl().tracer.get() != tracer) fail_foreign_value(tensor);
     if (tensor.impl().value == Tracer::kLostValue) fail_lost_value();
     if (tensor.impl().view) refresh(tensor);
     return tracer->visible(tensor);
@@ -149,7 +149,8 @@ Tensor current(const Tensor& tensor) {
 
 void check_writable(const Tensor& target) {
   check(!target.is_weak(), ErrorKind::type, "a number cannot be written in place.");
-  if (!grad_enabled()) return;
+  // A hand-built program has no `.grad` to lose its meaning, and assigning is how it updates a parameter.
+  if (!grad_enabled() || (target.is_traced() && target.impl().tracer->hand_built)) return;
   for (const Tensor* link = &target;; link = &parent_of(*link)) {
     if (requires_grad(*link) && is_leaf(*link)) {
       check(leaf_node(*link).outside == LeafNode::Outside::result,
@@ -207,7 +208,13 @@ void rebind(const Tensor& target, const Tensor& replacement) {
 }
 
 void set_stop_gradient(const Tensor& tensor, bool stop) {
-  const Tensor seen = tensor.is_traced() && Tracer::active() == nullptr ? tensor : current(tensor);
+  Tracer* tracer = Tracer::active();
+  if (tracer != nullptr && tracer->hand_built && !tensor.is_traced()) {
+    // A hand-built program is made once, so the change holds outside it too.
+    const Tracer::Scope eager(nullptr);
+    set_stop_gradient(tensor, stop);
+  }
+  const Tensor seen = tensor.is_traced() && tracer == nullptr ? tensor : current(tensor);
   TensorImpl& impl = seen.impl();
   if (impl.stop_gradient == stop) return;
   if (!seen.is_traced()) {

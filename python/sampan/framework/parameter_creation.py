@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sampan.framework.dtype import DTypeLike, as_dtype, get_default_dtype, is_floating
+from sampan.framework.mode import in_dynamic_mode, outside_program
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.utils import unique_name
@@ -14,6 +15,7 @@ from sampan.utils import unique_name
 __all__ = ["create_parameter"]
 
 
+@outside_program
 def make_parameter(
     owner: str,
     shape: Iterable[int],
@@ -42,7 +44,8 @@ def make_parameter(
         initializer = Constant(0.0) if is_bias else XavierUniform()
 
     name = settings.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-    unique_name._claim_parameter_name(name)
+    if in_dynamic_mode():
+        unique_name._claim_parameter_name(name)
     parameter = Parameter(
         shape=sizes,
         dtype=dtype,
@@ -53,6 +56,10 @@ def make_parameter(
         do_model_average=settings.do_model_average,
         need_clip=settings.need_clip,
     )
+    if not in_dynamic_mode():
+        from sampan.static.variables import declare_parameter
+
+        return declare_parameter(parameter, initializer)
     initializer(parameter, None)
     return parameter
 

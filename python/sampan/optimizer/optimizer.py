@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -168,7 +169,14 @@ class Optimizer:
         no_grad_set: Iterable[Tensor | str] | None = None,
         callbacks: object = None,
     ) -> _Pairs:
-        """The (parameter, gradient) pairs that ``loss.backward()`` left, without those in ``no_grad_set``."""
+        """The (parameter, gradient) pairs that ``loss.backward()`` left, without those in ``no_grad_set``.
+
+        In static mode it adds the gradients to the program, by default those of all the program's parameters.
+        """
+        if not sampan.in_dynamic_mode():
+            from sampan.static.backward import parameter_gradients
+
+            return parameter_gradients(loss, parameters or self._params() or None, no_grad_set)
         left_out = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
         params = self._params() if parameters is None else parameters
         return _with_gradients(param for param in params if param.name not in left_out)
@@ -181,8 +189,13 @@ class Optimizer:
         for param, grad in params_grads:
             if grad is not None:
                 pairs_by_group.setdefault(numbers_by_param.get(param), []).append((param, grad))
-        for number, pairs in pairs_by_group.items():
-            self._apply(pairs, self.get_lr(), _NO_SETTINGS if number is None else groups[number])
+        steps = [(pairs, _NO_SETTINGS if at is None else groups[at]) for at, pairs in pairs_by_group.items()]
+        if not sampan.in_dynamic_mode():
+            from sampan.static.backward import append_update
+
+            return append_update(self, steps)
+        for pairs, group in steps:
+            self._apply(pairs, self.get_lr(), group)
         return []
 
     def minimize(
@@ -192,9 +205,16 @@ class Optimizer:
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor | str] | None = None,
     ) -> tuple[list[object], _Pairs]:
-        """`backward` and then `apply_gradients`, returning the results of both. Call ``loss.backward()`` first."""
-        params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
-        return self.apply_gradients(params_grads), params_grads
+        """`backward` and then `apply_gradients`, returning the results of both.
+
+        In dynamic mode, call ``loss.backward()`` first. In static mode each run of the program then takes a step.
+        """
+        building: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
+        if not sampan.in_dynamic_mode():
+            building = sampan.static.backward.building("minimize", loss, startup_program)
+        with building:
+            params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
+            return self.apply_gradients(params_grads), params_grads
 
     def _apply(self, params_grads: _Pairs, learning_rate: float | Tensor, group: _Group) -> None:
         """Update the parameters of one group. This is written in operators alone, so a graph can record it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -68,6 +69,15 @@ class _Attributes(Tensor):
     @name.setter
     def name(self, name: str) -> None:
         vars(self)["name"] = name
+        if self._is_traced and (programs := sys.modules.get("sampan.static.program")):
+            programs.note_name(self)
+
+    @property
+    def block(self) -> Any:
+        """The block of the static program that made this variable."""
+        from sampan.static.program import default_main_program, program_of
+
+        return (program_of(self) or default_main_program()).global_block()
 
     @property
     def size(self) -> Any:

@@ -176,6 +176,14 @@ class _Conversion(Tensor):
         # The exception types are Paddle's.
         if not isinstance(value, (Tensor, np.ndarray)):
             raise AssertionError(f"set_value takes a Tensor or an array, but got {type(value).__name__}.")
+        if _core.is_building_program() and not self._is_traced:
+            from sampan.static.variables import value_now
+
+            # As in Paddle this happens now, and not in each run, unless the value is known only then.
+            known = value_now(value) if isinstance(value, Tensor) and value._is_traced else value
+            if known is not None:
+                with _core.Untraced():
+                    return self.set_value(known)
         source = value if isinstance(value, Tensor) else to_tensor(value)
         if source.dtype is not self.dtype:
             raise AssertionError(f"set_value: {self.name} has dtype {self.dtype}, but the value has {source.dtype}.")

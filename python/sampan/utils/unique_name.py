@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections import defaultdict
+import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 __all__ = ["generate", "guard", "switch"]
@@ -21,13 +22,43 @@ class UniqueNameGenerator:
         return f"{self.prefix}{key}_{next(self._counters[key])}"
 
 
+class _Repeatable:
+    """Gives code that is run several times, as a loop's body is while it is traced, the same names each time."""
+
+    def __init__(self) -> None:
+        self._outer = _thread.repeating
+        self._names: defaultdict[str, list[str]] = defaultdict(list)
+        self._used: Counter[str] = Counter()
+
+    @contextlib.contextmanager
+    def again(self) -> Iterator[None]:
+        self._used.clear()
+        _thread.repeating = self
+        try:
+            yield
+        finally:
+            _thread.repeating = self._outer
+
+    def generate(self, key: str) -> str:
+        names = self._names[key]
+        if self._used[key] == len(names):
+            names.append(_generator(key) if self._outer is None else self._outer.generate(key))
+        self._used[key] += 1
+        return names[self._used[key] - 1]
+
+
+class _ThreadState(threading.local):
+    repeating: _Repeatable | None = None
+
+
+_thread = _ThreadState()
 _generator = UniqueNameGenerator()
 _parameter_names: set[str] = set()
 
 
 def generate(key: str) -> str:
     """Return ``key_0`` at the first call with this key, ``key_1`` at the second, and so on."""
-    return _generator(key)
+    return _generator(key) if _thread.repeating is None else _thread.repeating.generate(key)
 
 
 def switch(

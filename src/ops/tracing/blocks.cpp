@@ -93,6 +93,7 @@ void Tracer::swap_changes(TraceBlock& block) {
 }
 
 void Tracer::may_alias(const Tensor& a, const Tensor& b) {
+  if (hand_built) return;  // with no eager run to agree with, the result of a branch or a loop is a new tensor
   const Tensor& first = ops::root_of(a);
   const Tensor& second = ops::root_of(b);
   if (first.is(second) || first.is_weak() || second.is_weak()) return;

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from sampan._core import Tensor
 from sampan.framework.dtype import DType
+from sampan.framework.mode import at_build_time
 
 __all__ = ["Initializer", "set_global_initializer"]
 
@@ -12,7 +15,8 @@ class Initializer:
     """Fills a tensor in place when called on it. The write is hidden from autograd."""
 
     def __call__(self, param: Tensor, block: object = None) -> None:
-        self.forward(param, block)
+        with contextlib.nullcontext() if param._is_traced else at_build_time():
+            self.forward(param, block)
 
     def forward(self, param: Tensor, block: object = None) -> None:
         """Write this initializer's values into ``param``."""

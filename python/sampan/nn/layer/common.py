@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import sampan
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, get_default_dtype
+from sampan.framework.mode import at_build_time
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.nn import functional as F
@@ -109,7 +110,8 @@ class Embedding(Layer):
         if _weight is None:
             self.weight = self.create_parameter(size, weight_attr, dtype, device=device)
             if padding_idx is not None:
-                self.weight.detach()[padding_idx] = 0
+                with at_build_time():
+                    self.weight.detach()[padding_idx] = 0
         elif list(_weight.shape) != size:
             raise AssertionError(f"Embedding: _weight must have the shape {size}, but has {list(_weight.shape)}.")
         else:

@@ -1,0 +1,179 @@
+"""Where the values of persistable variables live, by name."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sampan import _core, _ops
+from sampan._core import Tensor
+from sampan.framework.dtype import DType
+from sampan.framework.place import PlaceLike, check_place
+from sampan.static.declarations import declaration_of, describe
+from sampan.tensor.conversion import to_tensor
+
+_versions = itertools.count()
+
+
+def tensor_of(value: Any) -> Tensor:
+    """A tensor with the data of an array, a `DenseTensor` or a tensor, in either mode."""
+    if isinstance(value, DenseTensor):
+        return value._tensor()
+    with _core.Untraced():
+        return value.detach() if isinstance(value, Tensor) else to_tensor(np.asarray(value))
+
+
+class DenseTensor:
+    """Data on its way into or out of a program, perhaps with the offsets of the sequences among its rows."""
+
+    def __init__(self, data: Tensor | None = None, lod: Sequence[Sequence[int]] = ()) -> None:
+        self._data = data
+        self.set_lod(lod)
+
+    def _tensor(self) -> Tensor:
+        if self._data is None:
+            raise RuntimeError("this DenseTensor has no data yet; call its set().")
+        return self._data
+
+    def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
+        """Take a copy of ``array``."""
+        check_place(place)
+        self._data = tensor_of(np.asarray(array))
+
+    def shape(self) -> list[int]:
+        """The size of each axis."""
+        return list(self._tensor().shape)
+
+    def _dtype(self) -> DType:
+        return self._tensor().dtype
+
+    def _is_initialized(self) -> bool:
+        return self._data is not None
+
+    def lod(self) -> list[list[int]]:
+        """For each level, the row at which each sequence starts, and then the end of the last."""
+        return [list(level) for level in self._lod]
+
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        """Set what `lod` gives."""
+        self._lod = [[int(offset) for offset in level] for level in lod]
+
+    def recursive_sequence_lengths(self) -> list[list[int]]:
+        """For each level, the length of each sequence."""
+        return [np.diff(level).tolist() for level in self._lod]
+
+    def set_recursive_sequence_lengths(self, recursive_sequence_lengths: Sequence[Sequence[int]]) -> None:
+        """Set what `recursive_sequence_lengths` gives."""
+        self.set_lod([[0, *itertools.accumulate(level)] for level in recursive_sequence_lengths])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        with _core.Untraced():
+            return self._tensor().__array__(dtype, copy)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return f"DenseTensor(lod={self._lod}, data={np.array(self) if self._is_initialized() else None})"
+
+
+class _ScopeEntry(DenseTensor):
+    """One name in a scope. It is both what Paddle calls the variable and that variable's tensor."""
+
+    def __init__(self, scope: Scope, name: str) -> None:
+        super().__init__()
+        self._scope = scope
+        self._name = name
+
+    def get_tensor(self) -> _ScopeEntry:
+        """The value, to read with ``numpy.array`` or to change with ``set``."""
+        return self
+
+    def _is_initialized(self) -> bool:
+        return self._scope._tensors.get(self._name) is not None
+
+    def _tensor(self) -> Tensor:
+        if (tensor := self._scope._tensors.get(self._name)) is None:
+            raise RuntimeError(f"'{self._name}' has no value in its scope yet.")
+        return tensor
+
+    def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
+        check_place(place)
+        self._scope._assign(self._name, tensor_of(np.asarray(array)))
+
+
+class Scope:
+    """The values of parameters and other persistable variables. Programs share those that they name alike."""
+
+    def __init__(self) -> None:
+        self._tensors: dict[str, Tensor | None] = {}
+        self._version = next(_versions)  # no other scope has it, and it moves when a name gets another tensor
+
+    def var(self, name: str) -> _ScopeEntry:
+        """The variable of this name, made without a value if there is none."""
+        self._tensors.setdefault(name, None)
+        return _ScopeEntry(self, name)
+
+    def find_var(self, name: str) -> _ScopeEntry | None:
+        """The variable of this name, or None."""
+        return _ScopeEntry(self, name) if name in self._tensors else None
+
+    def local_var_names(self) -> list[str]:
+        """The names of all the variables."""
+        return list(self._tensors)
+
+    def erase(self, names: Sequence[str]) -> None:
+        """Remove these variables."""
+        for name in names:
+            self._tensors.pop(name, None)
+        self._version = next(_versions)
+
+    def _bind(self, name: str, tensor: Tensor) -> None:
+        self._tensors[name] = tensor
+        self._version = next(_versions)
+
+    def _assign(self, name: str, value: Tensor) -> None:
+        held = self._tensors.get(name)
+        if held is None or not held._has_meta_of(value):
+            value.name = name
+            self._bind(name, value)
+        else:
+            with _core.Untraced():
+                _ops.set_value_(held, value)
+
+    def _value_of(self, variable: Tensor) -> Tensor:
+        """The tensor that a program reads for ``variable``. One made in dynamic mode is its own value."""
+        if declaration_of(variable) is None:
+            return variable
+        if (held := self._tensors.get(variable.name)) is None:
+            raise RuntimeError(
+                f"{describe(variable)} has not been initialised in this scope. Run the startup program first, as in "
+                "executor.run(paddle.static.default_startup_program())."
+            )
+        return held
+
+
+class _Current(threading.local):
+    scope = Scope()
+
+
+_current = _Current()
+
+
+def global_scope() -> Scope:
+    """The scope that programs run in unless they are given another."""
+    return _current.scope
+
+
+@contextlib.contextmanager
+def scope_guard(scope: Scope) -> Iterator[None]:
+    """Make ``scope`` this thread's `global_scope` for the length of a block."""
+    if not isinstance(scope, Scope):
+        raise TypeError(f"scope_guard takes a Scope, but got {type(scope).__name__}.")
+    outer, _current.scope = _current.scope, scope
+    try:
+        yield
+    finally:
+        _current.scope = outer

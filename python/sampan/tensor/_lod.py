@@ -1,0 +1,36 @@
+"""The offsets of the sequences that a tensor's rows form, which Paddle calls its LoD."""
+
+from __future__ import annotations
+
+from sampan import _core
+from sampan._core import Tensor
+from sampan.tensor.methods import tensor_method
+
+
+def _offsets_by_rows() -> dict[Tensor, Tensor]:
+    from sampan.static.program import default_main_program
+
+    return default_main_program()._offsets
+
+
+def with_offsets(x: Tensor, offsets: Tensor | None) -> Tensor:
+    """``x``, whose sequences now start at ``offsets``. In a program, so do those of all that has its rows."""
+    if offsets is not None:
+        vars(x)["_offsets"] = offsets
+        if _core.is_building_program() and x.ndim > 0 and isinstance(rows := x._dims[0], Tensor):
+            _offsets_by_rows()[rows] = offsets
+    return x
+
+
+def offsets_of(x: Tensor) -> Tensor | None:
+    offsets: Tensor | None = vars(x).get("_offsets")
+    if offsets is None and _core.is_building_program() and x.ndim > 0 and isinstance(rows := x._dims[0], Tensor):
+        return _offsets_by_rows().get(rows)
+    return offsets
+
+
+@tensor_method
+def lod(x: Tensor) -> list[list[int]]:
+    """``[offsets]``: the row at which each sequence starts, and then the end of the last. Empty if there are none."""
+    offsets = offsets_of(x)
+    return [] if offsets is None else [offsets.tolist()]
