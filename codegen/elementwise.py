@@ -46,6 +46,7 @@ class Kernel:
     attributes: list[str]
     result: str
     divisor: str | None
+    exponent: str | None
     expressions: dict[ComputeType, str]
 
     @property
@@ -83,7 +84,7 @@ def read_expressions(operator: Operator, forms: dict[str, str]) -> dict[ComputeT
 
 def read_kernel(operator: Operator) -> Kernel:
     forms = operator.elementwise if isinstance(operator.elementwise, dict) else {"default": operator.elementwise}
-    if unknown := set(forms) - {"default", "result", "divisor", *SCALAR_TYPES}:
+    if unknown := set(forms) - {"default", "result", "divisor", "exponent", *SCALAR_TYPES}:
         raise DeclarationError(f"{operator.name}: unknown elementwise key: {', '.join(sorted(unknown))}")
     tensors = [argument.name for argument in operator.arguments if argument.type == "Tensor"]
     attributes = [argument.name for argument in operator.arguments if argument.type == "float"]
@@ -99,6 +100,7 @@ def read_kernel(operator: Operator) -> Kernel:
         attributes=attributes,
         result=result,
         divisor=forms.get("divisor"),
+        exponent=forms.get("exponent"),
         expressions=read_expressions(operator, forms),
     )
 
@@ -153,6 +155,8 @@ def kernel_function(kernel: Kernel, entry: str) -> str:
     lines = [f"void {kernel.name}(const Context& context, {kernel.parameters}, const Tensor& out) {{"]
     if kernel.divisor:
         lines.append(f"  check_weak_divisor({kernel.divisor}, out);")
+    if kernel.exponent:
+        lines.append(f"  check_weak_exponent({kernel.exponent}, out);")
     if kernel.attributes:
         lines.append(f"  const double attributes[] = {{{', '.join(kernel.attributes)}}};")
     attributes = "attributes" if kernel.attributes else "nullptr"

@@ -8,9 +8,11 @@ from sampan import _core, version
 from sampan._core import Tensor
 from sampan._stand_in import stand_in
 from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from sampan.framework.constants import *
 from sampan.framework.dtype import *
 from sampan.framework.dtype import bool_ as bool
 from sampan.framework.io import load, save
+from sampan.framework.limits import *
 from sampan.framework.mode import *
 from sampan.framework.param_attr import ParamAttr
 from sampan.framework.parameter_creation import create_parameter

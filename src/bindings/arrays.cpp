@@ -6,9 +6,13 @@
 
 #include "bindings/python.h"
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/special.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/execution.h"
+#include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/tape.h"
 #include "sampan/ops/tracer.h"
+#include "sampan/ops/views.h"
 
 namespace sampan::python {
 namespace {
@@ -104,6 +108,39 @@ nb::object to_number(const Tensor& tensor, const char* purpose) {
   return is_integer(tensor.dtype()) ? nb::object(nb::int_(tensor.as_int())) : nb::object(nb::bool_(tensor.as_bool()));
 }
 
+void call_scipy(const char* name, const TensorList& arguments, const Tensor& out) {
+  const nb::gil_scoped_acquire gil;
+  const auto shared = [](const Tensor& tensor) {
+    return export_array<nb::numpy>(tensor, dlpack_dtype(tensor.dtype()));
+  };
+  nb::list arrays;
+  for (const Tensor& argument : arguments) arrays.append(shared(argument));
+  nb::module_::import_("sampan.tensor._scipy_special").attr("evaluate")(name, arrays, shared(out));
+}
+
+// `target` keeps its place on the tape, and so its gradient and hooks, if its shape and dtype stay.
+void share_data(const Tensor& target, const Tensor& source) {
+  const TensorImpl before = ops::current(readable(target, "setting data")).impl();
+  ops::rebind(target, ops::detach(source));
+  TensorImpl& after = target.impl();
+  after.stop_gradient = before.stop_gradient;
+  if (after.meta == before.meta) after.edge = before.edge;
+}
+
+// A contiguous tensor over the memory that `tensor` lies in, from its start.
+Tensor whole_storage(const Tensor& tensor) {
+  const Tensor& root = ops::root_of(readable(tensor, "a view of a tensor's memory"));
+  const bool is_whole = root.is_contiguous() && root.layout().offset == 0 && root.dtype() == tensor.dtype();
+  const bool needs_grad = ops::grad_enabled() && ops::requires_grad(ops::current(tensor));
+  // Foreign memory may have gaps, and a gradient has to reach the root.
+  if (is_whole && (needs_grad || root.storage()->is_foreign())) return needs_grad ? root : ops::detach(root);
+  const auto count = static_cast<int64_t>(tensor.storage()->bytes()) / item_size(tensor.dtype());
+  if (is_whole && root.numel() == count && !ops::requires_grad(root)) return root;
+  check(!needs_grad && !tensor.storage()->is_foreign(),
+        "the memory of this {} tensor cannot be viewed as a whole. Use a clone().", tensor.meta());
+  return Tensor::from_storage({{count}, tensor.dtype()}, tensor.storage(), {{1}, 0});
+}
+
 }  // namespace
 
 Tensor try_borrow(nb::handle object) {
@@ -125,6 +162,10 @@ void bind_arrays(nb::module_& module) {
   module.def("to_numpy", to_numpy);
   module.def("to_exporter", to_exporter);
   module.def("to_number", to_number);
+  module.def("share_data", share_data);
+  module.def("whole_storage", whole_storage);
+  module.def("storage_offset", [](const Tensor& tensor) { return readable(tensor, "offset").layout().offset; });
+  cpu::set_special_functions(call_scipy);
 }
 
 }  // namespace sampan::python

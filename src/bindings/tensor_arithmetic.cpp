@@ -46,7 +46,12 @@ PyObject* binary(PyObject* x, PyObject* y) {
 }
 
 PyObject* power(PyObject* x, PyObject* y, PyObject* modulus) {
-  return modulus == Py_None ? binary<"pow">(x, y) : Py_NewRef(Py_NotImplemented);
+  if (modulus != Py_None) return Py_NewRef(Py_NotImplemented);
+  return guarded([&] {
+    // As in Python, a number to a negative power is a float.
+    const bool is_fraction = PyLong_Check(y) && unwrap(x).is_weak() && nb::borrow(y) < nb::int_(0);
+    return apply(named<"pow">(), {x, is_fraction ? nb::float_(nb::handle(y)).ptr() : y});
+  });
 }
 
 PyObject* positive(PyObject* x) { return Py_NewRef(x); }

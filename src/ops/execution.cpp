@@ -60,9 +60,12 @@ Tensor evaluate_view(const Operator& op, const Context& context, std::span<const
   if (std::optional<Layout> layout = op.view(arguments.data(), meta.shape)) {
     return Tensor::from_storage(std::move(meta), parent.storage(), std::move(*layout));
   }
-  check(!parent.is_contiguous(), ErrorKind::precondition, "a contiguous tensor has no such view.");
+  check(!parent.is_contiguous() || parent.layout().offset != 0, ErrorKind::precondition,
+        "a new tensor has no such view.");
   std::vector<Argument> copies(arguments.begin(), arguments.end());
-  copies[0] = cpu::contiguous_as(context, parent, parent.dtype());
+  const Tensor fresh = Tensor::empty(parent.shape(), parent.dtype(), context.device);
+  cpu::copy(context, parent, fresh);
+  copies[0] = fresh;
   return evaluate_view(op, context, copies, std::move(meta));
 }
 

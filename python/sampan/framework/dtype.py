@@ -106,6 +106,11 @@ def is_complex(value: DType) -> bool:
     return value in (complex64, complex128)
 
 
+def item_size(value: DType) -> int:
+    """The bytes that one element takes."""
+    return 2 if value is bfloat16 else np.dtype(_NAMES[value]).itemsize
+
+
 def get_default_dtype() -> str:
     """The name of the dtype that Python floats and new parameters get."""
     return _NAMES[_core.default_dtype()]

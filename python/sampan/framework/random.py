@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sampan import _core
-from sampan.framework.place import check_place
+from sampan.framework.place import PlaceLike, check_place
 
-__all__ = ["get_rng_state", "seed", "set_rng_state"]
+__all__ = ["Generator", "get_rng_state", "manual_seed", "seed", "set_rng_state"]
 
 
 class _GeneratorState(NamedTuple):
@@ -45,6 +45,15 @@ _GENERATOR = _Generator()
 def seed(seed: int) -> _Generator:
     """Restart the generator from ``seed``, and return it. What follows is the same for any number of threads."""
     return _GENERATOR.manual_seed(int(seed))
+
+
+manual_seed = seed
+
+
+def Generator(device: PlaceLike | None = None) -> _Generator:
+    """The generator that ``device`` draws from. As in Paddle, it is the shared one and not a new one."""
+    check_place(device)
+    return _GENERATOR
 
 
 def get_rng_state(device: str | None = None) -> list[_GeneratorState]:

@@ -79,6 +79,15 @@ class DenseTensor:
         return f"DenseTensor(lod={self._lod}, data={np.array(self) if self._is_initialized() else None})"
 
 
+class HeldTensor(DenseTensor):
+    """What ``Tensor.get_tensor`` gives: the data of that tensor, which ``set`` replaces."""
+
+    def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
+        check_place(place)
+        with _core.Untraced():
+            self._tensor().data = tensor_of(np.asarray(array))
+
+
 class _ScopeEntry(DenseTensor):
     """One name in a scope. It is both what Paddle calls the variable and that variable's tensor."""
 

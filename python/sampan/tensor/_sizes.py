@@ -6,10 +6,14 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from sampan import _ops
 from sampan._core import Tensor
+from sampan.framework.dtype import DType, DTypeLike, as_dtype
 
 Size: TypeAlias = int | Tensor
 Sizes: TypeAlias = Sequence[Size] | Tensor | int
+
+_OPEN_END = 1 << 62
 
 
 def as_list(items: Any) -> list[Any]:
@@ -44,3 +48,15 @@ def axis_position(function: str, axis: Size, rank: int, error: type[Exception] =
     if not -rank <= index < rank:
         raise error(f"{function}: axis {index} is out of range; it must be in [{-rank}, {rank}).")
     return index % rank
+
+
+def index_dtype(function: str, dtype: DTypeLike | None) -> DType:
+    """The dtype in which the caller wants indices."""
+    if dtype is None or as_dtype(dtype) not in (DType.INT32, DType.INT64):
+        raise ValueError(f"{function}: dtype must be int32 or int64, but got {dtype}.")
+    return as_dtype(dtype)
+
+
+def sliced(x: Tensor, axis: int, start: Size, end: Size | None) -> Tensor:
+    """The view ``start:end`` along ``axis``."""
+    return _ops.strided_slice(x, [axis], [start], [_OPEN_END if end is None else end], [1])

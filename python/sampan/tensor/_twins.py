@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from sampan import _ops
 from sampan._core import Tensor
@@ -47,6 +48,17 @@ def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
         )
     x._become(result)
     return x
+
+
+def twin_of(function: _Function) -> _Function:
+    """The in-place twin of a composed function, with its signature."""
+
+    @functools.wraps(function)
+    def twin(*args: Any, **kwargs: Any) -> Tensor:
+        x = args[0] if args else kwargs.pop("x" if "x" in kwargs else "input")
+        return update(x, lambda old: function(old, *args[1:], **kwargs))
+
+    return cast(_Function, _publish(twin, f"{function.__name__}_"))
 
 
 def method_named(name: str, function: _Function) -> _Function:

@@ -10,6 +10,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import perm_or_two_axes, spread_list
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be
+from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members, tensor_method
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "squeeze_",
     "strided_slice",
     "swapaxes",
+    "swapdims",
     "t",
     "t_",
     "transpose",
@@ -53,6 +55,9 @@ def transpose_(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tenso
 def swapaxes(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
     """``transpose`` under NumPy's name, usually called with two axes: ``swapaxes(x, 0, 2)``."""
     return _ops.transpose(x, perm)
+
+
+swapdims = method_named("swapdims", swapaxes)
 
 
 @tensor_method

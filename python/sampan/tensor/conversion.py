@@ -9,12 +9,13 @@ import numpy as np
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
-from sampan.framework.aliases import write_out
+from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, as_dtype
 from sampan.framework.place import PlaceLike, check_place
+from sampan.tensor._twins import update
 from sampan.tensor.methods import tensor_members, tensor_method
 
-__all__ = ["assign", "cast", "clone", "is_tensor", "to_tensor"]
+__all__ = ["assign", "cast", "cast_", "clone", "is_tensor", "to_tensor", "tolist"]
 
 _MAX_RANK = 32
 
@@ -95,6 +96,8 @@ def to_tensor(
     return tensor
 
 
+@tensor_method
+@aliases(x="obj")
 def is_tensor(x: object) -> bool:
     """Whether ``x`` is a Tensor."""
     return isinstance(x, Tensor)
@@ -107,6 +110,19 @@ def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
 
 
 @tensor_method
+def cast_(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """Make ``x`` itself a tensor of ``dtype``, and return it."""
+    return x if as_dtype(dtype) == x.dtype else update(x, lambda old: _ops.cast(old, dtype))
+
+
+@tensor_method
+def tolist(x: Tensor) -> Any:
+    """The elements as nested lists of Python numbers."""
+    return x._numbers().tolist()
+
+
+@tensor_method
+@aliases(x="input")
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """A copy of ``x``, through which gradients flow."""
     return _ops.assign(x)
@@ -124,18 +140,48 @@ def _as_operand(value: object) -> object:
     return to_tensor(value) if isinstance(value, np.ndarray) else None
 
 
+def _initial_data(args: tuple[Any, ...], zero_copy: bool) -> Tensor:
+    data = args[0] if len(args) == 1 else None
+    if isinstance(data, Tensor):
+        return _ops.detach(data)
+    if isinstance(data, np.ndarray):
+        return _core.share_array(data) if zero_copy else to_tensor(data)
+    if isinstance(data, (list, tuple)):
+        return to_tensor(data, _core.default_dtype())
+    if not all(isinstance(size, (int, np.integer)) for size in args):
+        kinds = ", ".join(type(item).__name__ for item in args)
+        raise TypeError(f"Tensor() takes a Tensor, an array, a list or sizes, but got {kinds}.")
+    return _ops.full(list(args) or [0], 0, _core.default_dtype())
+
+
 @tensor_members
 class _Conversion(Tensor):
     __array_priority__ = 100  # so that `array + tensor` is the tensor's to compute
 
-    def __init__(self, data: Any = (), /) -> None:
-        """Share a tensor's data, copy an array's, or make floats of a list."""
-        if isinstance(data, Tensor):
-            self._become(_ops.detach(data))
-        elif isinstance(data, (np.ndarray, list, tuple)):
-            self._become(to_tensor(data, None if isinstance(data, np.ndarray) else _core.default_dtype()))
-        else:
-            raise TypeError(f"Tensor() takes a Tensor, an array or a list, but got {type(data).__name__}.")
+    def __init__(
+        self,
+        *args: Any,
+        value: Any = None,
+        place: PlaceLike | None = None,
+        device: PlaceLike | None = None,
+        name: str | None = None,
+        persistable: bool = False,
+        stop_gradient: bool = True,
+        zero_copy: bool = False,
+    ) -> None:
+        """Share a tensor's data, copy an array's, make floats of a list, or make zeros of the given sizes.
+
+        With ``zero_copy`` an array's data is shared too.
+        """
+        if place is not None or device is not None:
+            check_place(device if place is None else place)
+        self._become(_initial_data(args if value is None else (value, *args), zero_copy))
+        if not stop_gradient:
+            self.stop_gradient = False
+        if persistable:
+            self.persistable = True
+        if name is not None:
+            self.name = name
 
     def numpy(self) -> np.ndarray[Any, Any]:
         """A copy as a NumPy array. bfloat16 comes as its bits, in uint16."""
@@ -148,10 +194,6 @@ class _Conversion(Tensor):
 
     def _numbers(self) -> np.ndarray[Any, Any]:
         return (_ops.cast(self, dtypes.float32) if self.dtype is dtypes.bfloat16 else self).numpy()
-
-    def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
-        return self._numbers().tolist()
 
     def item(self, *args: int) -> Any:
         """One element as a Python number: the only one, or the one at a flat index or at an index for each axis."""

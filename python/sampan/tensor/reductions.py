@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import builtins
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.framework.dtype import DTypeLike, as_dtype, int32, int64
+from sampan.framework.dtype import DTypeLike, bool_, int32, int64
 from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._sizes import as_list, axis_position, index_dtype, may_be
 from sampan.tensor._twins import update
 from sampan.tensor.methods import tensor_method
 
@@ -29,6 +31,7 @@ __all__ = [
     "min",
     "nansum",
     "prod",
+    "reduce_as",
     "sum",
 ]
 
@@ -63,6 +66,12 @@ def nansum(
 ) -> Tensor:
     """``sum``, with each NaN taken as zero."""
     return sum(_ops.where(_ops.isnan(x), False, x), axis, dtype, keepdim)
+
+
+@tensor_method
+def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
+    """Sum over the axes along which ``target`` would be broadcast to ``x``, giving the shape of ``target``."""
+    return _ops.sum_to(x.astype(int64) if x.dtype in (bool_, int32) else x, target._dims)
 
 
 @tensor_method
@@ -136,8 +145,7 @@ def any(
 def _position(
     find: Callable[[Tensor, int, bool], Tensor], x: Tensor, axis: int | None, keepdim: bool, dtype: DTypeLike | None
 ) -> Tensor:
-    if dtype is None or as_dtype(dtype) not in (int32, int64):
-        raise ValueError(f"{find.__name__}: dtype must be int32 or int64, but got {dtype}.")
+    dtype = index_dtype(find.__name__, dtype)
     if axis is not None:
         return find(x, axis, keepdim).astype(dtype)
     position = find(_ops.reshape(x, [-1]), 0, False).astype(dtype)
@@ -187,6 +195,15 @@ def cumsum_(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, 
     return update(x, lambda _: totals)
 
 
+def _greatest_or_lowest(x: Tensor, axis: Axes) -> Tensor:
+    """``max`` with ``keepdim``, but minus infinity where there is no element."""
+    named = [] if axis is None else [axis_position("logsumexp", item, x.ndim or 1) for item in as_list(axis)]
+    paddings = []
+    for place, size in enumerate(x._dims):
+        paddings += [0, 1 if (place in named or not named) and may_be(size, 0) else 0]
+    return _ops.max(_ops.pad(x, paddings, -math.inf) if builtins.any(paddings) else x, axis, True)
+
+
 @tensor_method
 @aliases(x="input", axis="dim")
 def logsumexp(
@@ -194,9 +211,7 @@ def logsumexp(
 ) -> Tensor:
     """``log(sum(exp(x)))`` over ``axis``, without overflow on the way."""
     wide = widened(x)
-    if builtins.any(isinstance(size, int) and size == 0 for size in x._dims):
-        return write_out(narrowed(_ops.log(_ops.sum(wide, axis, keepdim)), x), out)
-    peak = _ops.max(_ops.detach(wide), axis, True)
+    peak = _greatest_or_lowest(_ops.detach(wide), axis)
     shift = _ops.where(_ops.isfinite(peak), peak, 0)
     result = _ops.log(_ops.sum(_ops.exp(wide - shift), axis, keepdim))
     return write_out(narrowed(result + _ops.reshape(shift, result._dims), x), out)

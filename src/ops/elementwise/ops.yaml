@@ -63,7 +63,9 @@
 
 - op: pow
   args: (Tensor x, Tensor y)
-  elementwise: pow(x, y)
+  elementwise:
+    default: pow(x, y)
+    exponent: y
   grad:
     x: pow_base_gradient(out_grad, x, y)
     y: pow_exponent_gradient(out_grad, x, y)
@@ -131,6 +133,18 @@
   grad:
     x: out_grad * x / nonzero_or_one(out)
     y: out_grad * y / nonzero_or_one(out)
+
+- op: gcd
+  args: (Tensor x, Tensor y)
+  dtypes: integer
+  elementwise: common_divisor(x, y)
+
+# The e for which abs(x) / 2^e is in [0.5, 1). It is 0 for zero, infinities and NaN.
+- op: binary_exponent
+  args: (Tensor x)
+  dtypes: floating
+  elementwise: "x != 0 && x - x == 0 ? logb(x) + 1 : 0"
+  non_differentiable: [x]
 
 # Signs and rounding
 

@@ -36,3 +36,23 @@
   grad:
     x: dropout(out_grad, key, p, upscale)
   non_differentiable: [p]
+
+# x holds the rates.
+- op: poisson
+  args: (Tensor x, Tensor key)
+  dtypes: [floating]
+  infer: infer_bernoulli
+  grad:
+    x: zeros(x.meta())
+
+# x holds the orders; the scale is 1.
+- op: standard_gamma
+  args: (Tensor x, Tensor key)
+  dtypes: [floating]
+  infer: infer_bernoulli
+  non_differentiable: [x]
+
+- op: binomial
+  args: (Tensor count, Tensor prob, Tensor key)
+  dtypes: [integer, floating]
+  non_differentiable: [count, prob]

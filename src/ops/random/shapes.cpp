@@ -60,6 +60,13 @@ TensorMeta infer_bernoulli(const Tensor& x, const Tensor& key) {
   return {x.shape(), x.dtype()};
 }
 
+TensorMeta infer_binomial(const Tensor& count, const Tensor& prob, const Tensor& key) {
+  check_key(key);
+  check(may_equal(count.shape(), prob.shape()), "count and prob must have one shape, but have {} and {}.",
+        count.shape(), prob.shape());
+  return {count.shape(), DType::int64};
+}
+
 TensorMeta infer_dropout(const Tensor& x, const Tensor& key, const Tensor& p, bool upscale) {
   check_key(key);
   check_real_number("p", p);

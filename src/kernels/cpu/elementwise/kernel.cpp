@@ -182,4 +182,11 @@ void check_weak_divisor(const Tensor& divisor, const Tensor& out) {
   check(!out.is_weak() || divisor.as_bool(), ErrorKind::zero_division, "division by zero.");
 }
 
+void check_weak_exponent(const Tensor& exponent, const Tensor& out) {
+  if (!out.is_weak() || !is_integer(out.dtype())) return;
+  check(exponent.as_int() >= 0,
+        "an int to the power {} is a float, but the graph was built for an int. Make the base a float.",
+        exponent.as_int());
+}
+
 }  // namespace sampan::cpu

@@ -59,6 +59,8 @@ void run_elementwise(const Context& context, const ElementwiseKernel& kernel,
 
 // Python's numbers raise on division by zero where floating tensors give an infinity.
 void check_weak_divisor(const Tensor& divisor, const Tensor& out);
+// Python's int to a negative power is a float, which a graph that has chosen an int cannot give.
+void check_weak_exponent(const Tensor& exponent, const Tensor& out);
 
 }  // namespace sampan::cpu
 

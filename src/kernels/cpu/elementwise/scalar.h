@@ -6,6 +6,7 @@
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/cpu/elementwise/tile.h"
@@ -20,7 +21,7 @@ using std::abs, std::arg, std::conj, std::copysign, std::imag, std::real, std::s
 using std::acos, std::asin, std::atan, std::atan2, std::cos, std::hypot, std::sin, std::tan;
 using std::acosh, std::asinh, std::atanh, std::cosh, std::sinh, std::tanh;
 using std::ceil, std::floor, std::rint, std::trunc;
-using std::erf, std::exp, std::expm1, std::log, std::log10, std::log1p, std::log2;
+using std::erf, std::exp, std::expm1, std::log, std::log10, std::log1p, std::log2, std::logb;
 // NOLINTEND(misc-unused-using-decls)
 
 // A NaN in either operand gives NaN.
@@ -101,6 +102,11 @@ inline double floor_divide(double x, double y) {
   const double rest = std::fmod(x, y);
   const double quotient = rint((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0) ? 1 : 0);
   return quotient == 0 ? copysign(0.0, x / y) : quotient;
+}
+
+inline int64_t common_divisor(int64_t x, int64_t y) {
+  const auto magnitude = [](int64_t value) { return static_cast<uint64_t>(value < 0 ? -value : value); };
+  return static_cast<int64_t>(std::gcd(magnitude(x), magnitude(y)));
 }
 
 // A negative count shifts everything out, as one that is too large does.

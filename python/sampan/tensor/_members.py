@@ -15,6 +15,7 @@ from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_members
 
 _name_numbers = itertools.count()
+_list_item = list.__getitem__
 
 
 class Size(list[int]):
@@ -24,6 +25,23 @@ class Size(list[int]):
 
     def numel(self) -> int:
         return math.prod(self)
+
+    # As in Paddle, it stands in for a tuple too, and its parts are sizes again.
+
+    def __getitem__(self, key: Any) -> Any:
+        return Size(_list_item(self, key)) if type(key) is slice else _list_item(self, key)
+
+    def __add__(self, other: Any) -> Size:
+        return Size([*self, *other]) if isinstance(other, list | tuple) else NotImplemented
+
+    def __radd__(self, other: Any) -> Size:
+        return Size([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return list.__eq__(self, list(other) if isinstance(other, tuple) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return list.__ne__(self, list(other) if isinstance(other, tuple) else other)
 
     def __repr__(self) -> str:
         return f"paddle.Size({list(self)})"
@@ -130,6 +148,9 @@ class _Attributes(Tensor):
         if self.ndim == 0:
             raise TypeError("a 0-D tensor cannot be iterated over.")
         return map(self.__getitem__, range(len(self)))
+
+    def __reversed__(self) -> Iterator[Tensor]:
+        return map(self.__getitem__, reversed(range(len(self))))
 
     def __bool__(self) -> bool:
         return bool(_one_element(self, "a Python condition"))

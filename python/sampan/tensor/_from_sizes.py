@@ -1,0 +1,343 @@
+"""Tensors made from sizes and numbers.
+
+``dtype`` defaults to ``get_default_dtype()``, or in a ``_like`` function to that of ``x``. ``pin_memory`` changes
+nothing on a CPU.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.aliases import aliases, write_out
+from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_floating, is_integer
+from sampan.framework.place import PlaceLike
+from sampan.tensor._call_forms import spread_list
+from sampan.tensor._new_tensors import deliver, dtype_or_default
+from sampan.tensor._sizes import Size, Sizes
+from sampan.tensor.methods import tensor_method
+
+__all__ = [
+    "arange",
+    "diag",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "numel",
+    "ones",
+    "ones_like",
+    "shape",
+    "tril",
+    "tril_",
+    "triu",
+    "triu_",
+    "zeros",
+    "zeros_like",
+]
+
+
+@aliases(shape="size")
+@spread_list(0)
+def zeros(
+    shape: Sizes,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of ``shape`` filled with 0."""
+    return deliver(_ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out)
+
+
+@aliases(x="input")
+def zeros_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with the shape of ``x``, filled with 0."""
+    return deliver(_ops.full(x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad)
+
+
+@aliases(shape="size")
+@spread_list(0)
+def ones(
+    shape: Sizes,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of ``shape`` filled with 1."""
+    return deliver(_ops.full(shape, 1, dtype_or_default(dtype)), device, requires_grad, out)
+
+
+@aliases(x="input")
+def ones_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with the shape of ``x``, filled with 1."""
+    return deliver(_ops.full(x._dims, 1, x.dtype if dtype is None else dtype), device, requires_grad)
+
+
+@aliases(shape="size")
+@spread_list(0)
+def empty(
+    shape: Sizes,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of ``shape`` whose elements are not to be relied on."""
+    return deliver(_ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out)
+
+
+@aliases(x="input")
+def empty_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with the shape of ``x``, whose elements are not to be relied on."""
+    return deliver(_ops.full(x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad)
+
+
+@aliases(shape="size")
+def full(
+    shape: Sizes,
+    fill_value: complex | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of ``shape`` filled with ``fill_value``. By default a bool gives bool, and a complex complex128."""
+    if dtype is None and isinstance(fill_value, bool | np.bool_):
+        dtype = DType.BOOL
+    elif dtype is None and isinstance(fill_value, complex | np.complexfloating):
+        dtype = DType.COMPLEX128
+    elif dtype is None and isinstance(fill_value, Tensor) and fill_value._is_weak:
+        dtype = fill_value.dtype if fill_value.dtype in (DType.BOOL, DType.COMPLEX128) else None
+    value = float(fill_value) if isinstance(fill_value, str) else fill_value
+    return deliver(_ops.full(shape, value, dtype_or_default(dtype)), device, requires_grad, out)
+
+
+@aliases(x="input")
+def full_like(
+    x: Tensor,
+    fill_value: complex | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with the shape of ``x``, filled with ``fill_value``."""
+    return full(x._dims, fill_value, x.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+
+
+@tensor_method
+def fill_(x: Tensor, value: complex | Tensor) -> Tensor:
+    """Set every element to ``value``."""
+    return _ops.assign_(x, value)
+
+
+@tensor_method
+def zero_(x: Tensor) -> Tensor:
+    """Set every element to 0."""
+    return _ops.assign_(x, 0)
+
+
+def _is_fractional(value: object) -> bool:
+    return is_floating(value.dtype) if isinstance(value, Tensor) else isinstance(value, float | np.floating)
+
+
+def _truncated(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return _ops.cast(value, DType.INT64) if is_floating(value.dtype) else value
+    if not math.isfinite(value):
+        raise ValueError(f"A bound, a step or a count must be finite, but one is {value}.")
+    return int(value)
+
+
+def _step_count(start: Any, end: Any, step: Any, dtype: DType) -> Size:
+    """With plain numbers the count is worked out here, so that a graph knows it."""
+    if any(isinstance(bound, Tensor) for bound in (start, end, step)):
+        return _ops.arange_length(start, end, step, dtype)
+    real = np.float64 if dtype == DType.FLOAT64 else np.float32
+    with np.errstate(all="ignore"):
+        steps = (real(end) - real(start)) / real(step)
+    if not math.isfinite(steps):
+        raise ValueError(f"arange: no finite number of steps of {step} leads from {start} to {end}.")
+    return max(math.ceil(steps), 0)
+
+
+def arange(
+    start: float | Tensor = 0,
+    end: float | Tensor | None = None,
+    step: float | Tensor = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``start, start + step, ...`` up to but without ``end``; with one argument, from 0 to it.
+
+    By default the result is int64 unless an argument is floating. For an integer dtype the arguments are truncated.
+    """
+    if end is None:
+        start, end = 0, start
+    fractional = any(map(_is_fractional, (start, end, step)))
+    result_dtype = DType.INT64 if dtype is None and not fractional else as_dtype(dtype_or_default(dtype))
+    if fractional and not is_integer(result_dtype):
+        result = _ops.progression(_step_count(start, end, step, result_dtype), start, step, result_dtype)
+    else:
+        result = _ops.arange(_truncated(start), _truncated(end), _truncated(step), result_dtype)
+    return deliver(result, device, requires_grad, out)
+
+
+@aliases(stop="end", num="steps")
+def linspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: Size,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """``num`` evenly spaced values from ``start`` to ``stop``, both included."""
+    return deliver(_ops.linspace(start, stop, _truncated(num), dtype_or_default(dtype)), device, requires_grad, out)
+
+
+@aliases(num_rows="n", num_columns="m")
+def eye(
+    num_rows: Size,
+    num_columns: Size | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A matrix with 1 on its diagonal and 0 elsewhere, square by default."""
+    sizes = [num_rows, num_rows if num_columns is None else num_columns]
+    if any(isinstance(size, int) and size < 0 for size in sizes):
+        raise TypeError(f"eye: num_rows and num_columns must be integers that are not negative, but are {sizes}.")
+    blank = _ops.full(sizes, 0, dtype_or_default(dtype))
+    return deliver(_ops.diagonal_scatter(blank, 1, 0, 0, 1), device, requires_grad, out)
+
+
+@tensor_method
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    """A matrix with the vector ``x`` on diagonal ``offset`` and ``padding_value`` elsewhere; or a matrix's diagonal."""
+    if x.ndim > 2:
+        raise ValueError(f"diag: x can have at most 2 dimensions, but its shape is {x.shape}.")
+    if x.ndim == 2:
+        return _ops.assign(_ops.diagonal(x, offset, 0, 1))
+    size = (x._dims[0] if x.ndim else 1) + abs(offset)
+    return _ops.diagonal_scatter(_ops.full([size, size], padding_value, x.dtype), x, offset, 0, 1)
+
+
+@tensor_method
+@aliases(x="input")
+def tril(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Each matrix with 0 above ``diagonal``, which counts upwards from the main one."""
+    return write_out(_ops.tril(x, diagonal), out)
+
+
+@tensor_method
+def tril_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
+    """``tril`` in place."""
+    return _ops.tril_(x, diagonal)
+
+
+@tensor_method
+@aliases(x="input")
+def triu(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Each matrix with 0 below ``diagonal``, which counts upwards from the main one."""
+    return write_out(_ops.triu(x, diagonal), out)
+
+
+@tensor_method
+def triu_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
+    """``triu`` in place."""
+    return _ops.triu_(x, diagonal)
+
+
+def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Tensor]:
+    """For n vectors, n grids: grid ``i`` holds vector ``i`` along axis ``i``, repeated along the others.
+
+    The keyword ``indexing="xy"`` exchanges the first two axes of each.
+    """
+    if unknown := kwargs.keys() - {"name", "indexing"}:
+        raise TypeError(f"meshgrid got unexpected keywords: {sorted(unknown)}.")
+    indexing = kwargs.get("indexing") or "ij"
+    if indexing not in ("ij", "xy"):
+        raise ValueError(f"meshgrid: indexing must be 'ij' or 'xy', but is {indexing!r}.")
+    vectors = [vector for item in args for vector in ([item] if isinstance(item, Tensor) else item)]
+    if any(vector.ndim > 1 for vector in vectors):
+        raise ValueError(f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[v.shape for v in vectors]}.")
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    sizes = [vectors[axis]._dims[0] if vectors[axis].ndim else 1 for axis in axes]
+    return [
+        _ops.expand(_ops.reshape(vector, [sizes[axis]] + [1] * (len(axes) - axis - 1)), sizes)
+        for vector, axis in zip(vectors, axes, strict=True)
+    ]
+
+
+def shape(input: Tensor) -> Tensor:
+    """The sizes as a 1-D int64 tensor. In a graph, they are those of each run."""
+    return _ops.from_dims(input._dims)
+
+
+@tensor_method
+def numel(x: Tensor, name: str | None = None) -> Tensor:
+    """The number of elements as a 0-D int64 tensor."""
+    return _ops.full([], math.prod(x._dims), "int64")

@@ -1,0 +1,107 @@
+"""Questions about a tensor's dtype and shape."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework import dtype as dtypes
+from sampan.framework.aliases import aliases
+from sampan.tensor._from_sizes import shape
+from sampan.tensor._sizes import Size, is_exactly, may_be
+from sampan.tensor.methods import tensor_method
+from sampan.tensor.ops import imag, real
+
+__all__ = [
+    "broadcast_shape",
+    "broadcast_shapes",
+    "check_shape",
+    "imag",
+    "is_complex",
+    "is_floating_point",
+    "is_integer",
+    "rank",
+    "real",
+    "shape",
+]
+
+
+def _dtype_of(function: str, x: Tensor) -> dtypes.DType:
+    if not isinstance(getattr(x, "dtype", None), dtypes.DType):
+        raise TypeError(f"{function} takes a Tensor, but got {type(x).__name__}.")
+    return x.dtype
+
+
+@tensor_method
+@aliases(x="input")
+def is_complex(x: Tensor) -> bool:
+    """Whether the dtype is complex."""
+    return dtypes.is_complex(_dtype_of("is_complex", x))
+
+
+@tensor_method
+@aliases(x="input")
+def is_floating_point(x: Tensor) -> bool:
+    """Whether the dtype is floating, which a complex one is not."""
+    return dtypes.is_floating(_dtype_of("is_floating_point", x))
+
+
+@tensor_method
+def is_integer(x: Tensor) -> bool:
+    """Whether the dtype is one of the integers, which bool is not."""
+    return dtypes.is_integer(_dtype_of("is_integer", x))
+
+
+@tensor_method
+def rank(input: Tensor) -> Tensor:
+    """The number of axes as a 0-D int32 tensor."""
+    return _ops.full([], input.ndim, dtypes.int32)
+
+
+def _broadcast_size(a: Size, b: Size) -> Size | None:
+    if is_exactly(a, 1) or is_exactly(b, 1):
+        return b if is_exactly(a, 1) else a
+    if is_exactly(a, -1) or is_exactly(b, -1):
+        return b if is_exactly(a, -1) else a
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        return _ops.where(a == 1, b, a)
+    return a if may_be(a, b) else None
+
+
+@tensor_method
+def broadcast_shape(x_shape: Sequence[Size], y_shape: Sequence[Size]) -> list[Any]:
+    """The shape that tensors of these two broadcast to. A size of -1 is unknown."""
+    pairs = itertools.zip_longest(reversed(x_shape), reversed(y_shape), fillvalue=1)
+    sizes = [_broadcast_size(a, b) for a, b in pairs][::-1]
+    if any(size is None for size in sizes):
+        raise ValueError(f"broadcast_shape: the shapes {list(x_shape)} and {list(y_shape)} cannot be broadcast.")
+    return sizes
+
+
+@tensor_method
+def broadcast_shapes(*shapes: Sequence[Size]) -> list[Any]:
+    """``broadcast_shape`` of any number of shapes."""
+    return functools.reduce(broadcast_shape, shapes, [])
+
+
+def check_shape(
+    shape: Any,
+    op_name: str,
+    expected_shape_type: tuple[type, ...] = (list, tuple, Tensor, Tensor),
+    expected_element_type: tuple[type, ...] = (int, Tensor, Tensor),
+    expected_tensor_dtype: tuple[str, ...] = ("int32", "int64"),
+) -> None:
+    """Raise ``TypeError`` unless ``shape`` is a list of sizes or a tensor of them."""
+    if not isinstance(shape, expected_shape_type):
+        raise TypeError(f"{op_name}: shape must be a list, a tuple or a Tensor, but got {type(shape).__name__}.")
+    for size in [shape] if isinstance(shape, Tensor) else shape:
+        if not isinstance(size, (*expected_element_type, np.integer)):
+            raise TypeError(f"{op_name}: a size must be an integer or a Tensor, but got {type(size).__name__}.")
+        if isinstance(size, Tensor) and dtypes.dtype_name(size.dtype) not in expected_tensor_dtype:
+            raise TypeError(f"{op_name}: sizes must have a dtype among {expected_tensor_dtype}, but got {size.dtype}.")
