@@ -52,7 +52,9 @@ set(simd_sources ${library_sources})
 list(FILTER simd_sources INCLUDE REGEX "/kernels/cpu/simd/")
 list(FILTER library_sources EXCLUDE REGEX "/kernels/cpu/simd/")
 set_source_files_properties(src/kernels/cpu/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(src/formats/program_json.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the slowest to compile
+# These are slow to compile, and run once for each model.
+file(GLOB paddle_format_sources src/formats/paddle/*.cpp)
+set_source_files_properties(src/formats/program_json.cpp ${paddle_format_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 # Integer tensors wrap on overflow.
 file(GLOB elementwise_tables "${SAMPAN_GENERATED}/kernels/cpu/elementwise/*.cpp")

@@ -1,11 +1,13 @@
 // Saved models. Paths arrive as bytes, as the file system has them.
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 #include "bindings/python.h"
+#include "sampan/core/allocator.h"
 #include "sampan/ir/text.h"
 #include "sampan/passes/passes.h"
 #include "sampan/runtime/captured_call.h"
@@ -40,15 +42,37 @@ void save_trace(TracerOwner& owner, const TensorList& outputs, const std::vector
   save_program(program, path_of(program_path), path_of(weights_path));
 }
 
+nb::tuple describe(const std::string& name, const TensorMeta& type) {
+  nb::list shape;
+  for (const Dim dim : type.shape) shape.append(dim.known() ? dim.value() : -1);
+  // A name in one of Paddle's files may be any bytes.
+  const auto text =
+      nb::steal(PyUnicode_DecodeUTF8(name.data(), static_cast<Py_ssize_t>(name.size()), "backslashreplace"));
+  return nb::make_tuple(text, shape, nb::handle(registered().dtypes[static_cast<int>(type.dtype)]));
+}
+
+nb::dict summarize(const nb::bytes& path) {
+  const ProgramSummary summary = runtime::Model::summarize(path_of(path));
+  const auto describe_all = [](const std::vector<ProgramSummary::Entry>& entries) {
+    nb::list described;
+    for (const auto& [name, type] : entries) described.append(describe(name, type));
+    return described;
+  };
+  constexpr const char* kFormatNames[] = {"Sampan", "Paddle 3", "Paddle 2"};
+  nb::dict result;
+  result["format"] = kFormatNames[static_cast<int>(summary.format)];
+  result["inputs"] = describe_all(summary.inputs);
+  result["outputs"] = describe_all(summary.outputs);
+  result["weights"] = describe_all(summary.weights);
+  result["operators"] = summary.operators;
+  result["missing"] = summary.missing;
+  return result;
+}
+
 nb::list describe_values(const ir::Graph& graph, const std::vector<std::string>& names,
                          const std::vector<ir::Value>& values) {
   nb::list described;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const TensorMeta& type = graph.type(values[i]);
-    nb::list shape;
-    for (const Dim dim : type.shape) shape.append(dim.known() ? dim.value() : -1);
-    described.append(nb::make_tuple(names[i], shape, nb::handle(registered().dtypes[static_cast<int>(type.dtype)])));
-  }
+  for (size_t i = 0; i < names.size(); ++i) described.append(describe(names[i], graph.type(values[i])));
   return described;
 }
 
@@ -57,6 +81,12 @@ nb::list describe_values(const ir::Graph& graph, const std::vector<std::string>&
 void bind_models(nb::module_& module) {
   using runtime::Model;
   module.def("save_trace", save_trace);
+  module.def("summarize_program", summarize);
+  module.def("release_cached_memory", [] {
+    const size_t cached = allocator_for({}).statistics().cached_bytes;
+    allocator_for({}).trim();
+    return cached;
+  });
   nb::class_<Model>(module, "Model")
       .def("__init__",
            [](Model* self, const nb::bytes& program_path, const nb::bytes& weights_path) {

@@ -112,7 +112,11 @@ void File::read(void* data, size_t count) {
     const ssize_t done = uninterrupted([&] { return ::read(descriptor_, next, std::min(count, kChunkBytes)); });
     if (done < 0) fail_on_errno("read", path_);
     check(done > 0, "{} is cut off after {} bytes.", path_, checksum_.bytes);
-    checksum_.add(next, static_cast<size_t>(done));
+    if (takes_crc_) {
+      checksum_.add(next, static_cast<size_t>(done));
+    } else {
+      checksum_.bytes += static_cast<uint64_t>(done);
+    }
     next += done;
     count -= static_cast<size_t>(done);
   }

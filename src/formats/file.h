@@ -29,6 +29,9 @@ class File {
   // Of what was read or written so far.
   const Checksum& checksum() const { return checksum_; }
 
+  // From now on only the bytes are counted, which makes reading faster.
+  void skip_crc() { takes_crc_ = false; }
+
   void read(void* data, size_t count);
   std::string read(size_t count);
   void write(const void* data, size_t count);
@@ -42,6 +45,7 @@ class File {
   int descriptor_;
   uint64_t size_;
   Checksum checksum_;
+  bool takes_crc_ = true;
 };
 
 // Holds an advisory lock on the folder of a file, where the file system has such locks.

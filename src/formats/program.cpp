@@ -4,6 +4,8 @@
 #include <map>
 
 #include "formats/file.h"
+#include "formats/paddle/readers.h"
+#include "formats/paddle/translator.h"
 #include "formats/program_json.h"
 #include "formats/weights_file.h"
 #include "ir/spelling.h"
@@ -72,12 +74,25 @@ void verify_weights(const Program& program) {
   }
 }
 
+void attach_weights(Program& program, const std::vector<Tensor>& tensors) {
+  auto next = tensors.begin();
+  for (const auto& [name, position] : weights_by_name(program)) program.weights[position].data = *next++;
+  verify_weights(program);
+}
+
 template <class Body>
 auto naming_file(const char* action, const std::string& path, const Body& body) {
   try {
     return body();
   } catch (const Error& error) {
     fail(error.kind(), "cannot {} {}: {}", action, path, error.message());
+  }
+}
+
+void count_operators(const ir::Region& region, std::map<std::string, int64_t>& counts) {
+  for (const ir::Node& node : region.nodes) {
+    ++counts[std::string(node.op->name)];
+    for (const ir::Region& inner : node.regions) count_operators(inner, counts);
   }
 }
 
@@ -107,17 +122,47 @@ void write_staged(const Program& program, const std::string& program_path, const
 
 std::string read_program_text(const std::string& path) {
   File file = File::open(path);
+  file.skip_crc();
   const uint64_t size = file.remaining();
   check(size > 0, "cannot load {}: it is empty.", path);
   std::string text = file.read(std::min<uint64_t>(kRecordZeros, size));
   check(text != std::string(kRecordZeros, '\0'),
         "cannot load {}: it holds weights, not a program. Are the two paths swapped?", path);
-  // A ProgramDesc starts with the tag of its first block.
-  check(!path.ends_with(".pdmodel") || text[0] != '\n', ErrorKind::unimplemented,
-        "cannot load {}: it is a program that PaddlePaddle 2 saved, which Sampan cannot read yet.", path);
   check(size <= kMaxProgramBytes, "cannot load {}: it has {} bytes, but a program has at most {}.", path, size,
         kMaxProgramBytes);
-  return text.append(file.read(file.remaining()));
+  const size_t start = text.size();
+  text.resize(size);
+  file.read(&text[start], size - start);
+  return text;
+}
+
+std::variant<DecodedProgram, paddle::Source> read_program(const std::string& path, ir::SchemaLookup lookup,
+                                                          DefaultOperand default_operand) {
+  const std::string text = read_program_text(path);
+  return naming_file("load", path, [&]() -> std::variant<DecodedProgram, paddle::Source> {
+    if (paddle::is_pdmodel(text)) return paddle::read_pdmodel(text);
+    auto decoded = decode_program(text, lookup, default_operand);
+    if (const auto* own = std::get_if<DecodedProgram>(&decoded)) verify_signature(own->program);
+    return decoded;
+  });
+}
+
+// Paddle's programs have no checksum of their weights, so the count, dtypes and shapes are all that can be compared.
+Program load_paddle_program(const paddle::Source& source, const std::string& path, const std::string& weights_path) {
+  Program program = naming_file("load", path, [&] { return paddle::translate(source, path); });
+  if (program.weights.empty()) return program;
+  File file = File::open(weights_path);
+  file.skip_crc();
+  const std::vector<Tensor> tensors = read_weights(file);
+  try {
+    check(tensors.size() == program.weights.size(), "it holds {} weights, but the program has {}.", tensors.size(),
+          program.weights.size());
+    attach_weights(program, tensors);
+  } catch (const Error& error) {
+    fail(error.kind(), "{} does not fit {}: {} Is it cut off, or from another model?", weights_path, path,
+         error.message());
+  }
+  return program;
 }
 
 std::vector<Tensor> read_matching_weights(const std::string& path, const Checksum& expected,
@@ -170,12 +215,10 @@ Program load_program(const std::string& program_path, const std::string& weights
   check_path(program_path);
   check_path(weights_path);
   const FolderLock lock(followed(program_path), FolderLock::Mode::shared);
-  const std::string text = read_program_text(program_path);
-  DecodedProgram decoded = naming_file("load", program_path, [&] {
-    DecodedProgram result = decode_program(text, lookup, default_operand);
-    verify_signature(result.program);
-    return result;
-  });
+  auto read = read_program(program_path, lookup, default_operand);
+  if (const auto* source = std::get_if<paddle::Source>(&read))
+    return load_paddle_program(*source, program_path, weights_path);
+  auto& decoded = std::get<DecodedProgram>(read);
   Program& program = decoded.program;
   program.graph = ir::renumbered(program.graph);  // bounds the numbers of its symbols
   if (program.weights.empty()) return std::move(program);
@@ -184,11 +227,31 @@ Program load_program(const std::string& program_path, const std::string& weights
   naming_file("load", program_path, [&] {
     check(tensors.size() == program.weights.size(), "it lists {} weights, but {} holds {}.", program.weights.size(),
           weights_path, tensors.size());
-    auto next = tensors.begin();
-    for (const auto& [name, position] : weights_by_name(program)) program.weights[position].data = *next++;
-    verify_weights(program);
+    attach_weights(program, tensors);
   });
   return std::move(program);
+}
+
+ProgramSummary summarize_program(const std::string& path, ir::SchemaLookup lookup, DefaultOperand default_operand) {
+  check_path(path);
+  const auto read = read_program(path, lookup, default_operand);
+  if (const auto* source = std::get_if<paddle::Source>(&read)) return paddle::summarize(*source);
+  const Program& program = std::get<DecodedProgram>(read).program;
+  const ir::Graph& graph = program.graph;
+  ProgramSummary summary;
+  for (const ir::Value argument : graph.body.arguments) {
+    const size_t position = summary.inputs.size() + summary.weights.size();
+    if (position < program.input_names.size()) {
+      summary.inputs.push_back({program.input_names[position], graph.type(argument)});
+    } else {
+      summary.weights.push_back({program.weights[summary.weights.size()].name, graph.type(argument)});
+    }
+  }
+  for (const std::string& name : program.output_names) {
+    summary.outputs.push_back({name, graph.type(graph.body.results[summary.outputs.size()])});
+  }
+  count_operators(graph.body, summary.operators);
+  return summary;
 }
 
 }  // namespace sampan

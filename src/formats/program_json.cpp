@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "formats/json_field.h"
+#include "formats/paddle/readers.h"
 #include "ir/spelling.h"
 #include "sampan/ir/verifier.h"
 
 namespace sampan::formats {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr const char* kFormat = "sampan-program";
 constexpr int64_t kVersion = 1;
@@ -87,114 +86,49 @@ struct Encode {
   }
 };
 
-// A part of the document, with the name under which errors report it. The library's copies and comparisons recurse,
-// which an untrusted document must not cause; this only points.
-class Field {
- public:
-  Field(const Json& json, std::string_view name) : json_(&json), name_(name) {}
+ir::Value read_value(const Field& field) {
+  const std::string name = field.json().is_string() ? field.text() : "";
+  const int64_t number = name.starts_with('%') ? ir::parse_number<int64_t>(name.substr(1)).value_or(-1) : -1;
+  field.require(number >= 0 && number <= INT32_MAX, "a value, such as \"%0\"");
+  return static_cast<ir::Value>(number);
+}
 
-  const Json& json() const { return *json_; }
-  bool has(std::string_view key) const { return json_->contains(key); }
+ir::Size read_size(const Field& field) {
+  return field.json().is_string() ? ir::Size(read_value(field)) : ir::Size(field.integer());
+}
 
-  Field operator[](std::string_view key) const {
-    require(json_->is_object(), "an object");
-    const auto entry = json_->find(key);
-    check(entry != json_->end(), "it is damaged: \"{}\" lacks \"{}\".", name_, key);
-    return {*entry, key};
+Dim read_dim(const Field& field) {
+  return field.json().is_string() ? field.parsed(ir::parse_size(field.text()), "a size") : field.natural<int64_t>();
+}
+
+TensorMeta read_type(const Field& field) {
+  const auto sizes = field["shape"].list(read_dim);
+  return {Shape(sizes.begin(), sizes.end()), field["dtype"].dtype(), field.flag("weak"),
+          field.has("list_depth") ? field["list_depth"].natural<uint8_t>() : uint8_t{0}, field.flag("blank")};
+}
+
+Weight read_weight(const Field& field) {
+  return {field["name"].text(), {}, field["is_parameter"].boolean(), field["trainable"].boolean()};
+}
+
+ir::Operand read_operand(const Field& field, ir::ParameterType kind) {
+  using Type = ir::ParameterType;
+  switch (kind) {
+    case Type::tensor: return read_value(field);
+    case Type::optional_tensor: return field.json().is_null() ? ir::Operand() : read_value(field);
+    case Type::tensor_list: return field.list(read_value);
+    case Type::data: return ir::parse_elements(read_type(field), field["elements"].text());
+    case Type::dim: return field.json().is_string() ? ir::Operand(read_value(field)) : field.integer();
+    case Type::dim_list: return field.list(read_size);
+    case Type::boolean: return field.boolean();
+    case Type::integer: return field.integer();
+    case Type::integer_list: return field.list<decltype(&Field::integer), IntList>(&Field::integer);
+    case Type::real: return field.real();
+    case Type::dtype: return field.dtype();
+    case Type::string: break;
   }
-
-  template <class Read, class List = std::vector<std::invoke_result_t<Read, Field>>>
-  List list(const Read& read) const {
-    require(json_->is_array(), "a list");
-    List items;
-    for (const Json& item : *json_) items.push_back(std::invoke(read, Field(item, name_)));
-    return items;
-  }
-
-  bool boolean() const { return as<bool>("true or false"); }
-  bool flag(std::string_view key) const { return has(key) && (*this)[key].boolean(); }
-  std::string text() const { return as<std::string>("a string"); }
-  DType dtype() const { return parsed(parse_dtype(text()), "a dtype"); }
-
-  int64_t integer() const {
-    if (!json_->is_number_unsigned()) return as<int64_t>("an integer");
-    const auto value = as<uint64_t>("an integer");
-    require(value <= INT64_MAX, "a 64-bit integer");
-    return static_cast<int64_t>(value);
-  }
-
-  template <class T>
-  T natural() const {
-    const int64_t value = integer();
-    require(value >= 0 && std::in_range<T>(value), "a number in range");
-    return static_cast<T>(value);
-  }
-
-  double real() const {
-    if (json_->is_string()) return parsed(ir::parse_number<double>(text()), "a number");
-    require(json_->is_number(), "a number");
-    return json_->get<double>();
-  }
-
-  ir::Value value() const {
-    const std::string name = json_->is_string() ? text() : "";
-    const int64_t number = name.starts_with('%') ? ir::parse_number<int64_t>(name.substr(1)).value_or(-1) : -1;
-    require(number >= 0 && number <= INT32_MAX, "a value, such as \"%0\"");
-    return static_cast<ir::Value>(number);
-  }
-
-  ir::Size size() const { return json_->is_string() ? ir::Size(value()) : ir::Size(integer()); }
-  Dim dim() const { return json_->is_string() ? parsed(ir::parse_size(text()), "a size") : natural<int64_t>(); }
-
-  TensorMeta type() const {
-    const auto sizes = (*this)["shape"].list(&Field::dim);
-    return {Shape(sizes.begin(), sizes.end()), (*this)["dtype"].dtype(), flag("weak"),
-            has("list_depth") ? (*this)["list_depth"].natural<uint8_t>() : uint8_t{0}, flag("blank")};
-  }
-
-  Weight weight() const {
-    return {(*this)["name"].text(), {}, (*this)["is_parameter"].boolean(), (*this)["trainable"].boolean()};
-  }
-
-  ir::Operand operand(ir::ParameterType kind) const {
-    using Type = ir::ParameterType;
-    switch (kind) {
-      case Type::tensor: return value();
-      case Type::optional_tensor: return json_->is_null() ? ir::Operand() : value();
-      case Type::tensor_list: return list(&Field::value);
-      case Type::data: return ir::parse_elements(type(), (*this)["elements"].text());
-      case Type::dim: return json_->is_string() ? ir::Operand(value()) : integer();
-      case Type::dim_list: return list(&Field::size);
-      case Type::boolean: return boolean();
-      case Type::integer: return integer();
-      case Type::integer_list: return list<decltype(&Field::integer), IntList>(&Field::integer);
-      case Type::real: return real();
-      case Type::dtype: return dtype();
-      case Type::string: break;
-    }
-    return text();
-  }
-
-  void require(bool condition, const char* what) const {
-    check(condition, "it is damaged: \"{}\" must hold {}.", name_, what);
-  }
-
- private:
-  template <class T>
-  T as(const char* what) const {
-    const T* value = json_->get_ptr<const T*>();
-    return parsed(value != nullptr ? std::optional(*value) : std::nullopt, what);
-  }
-
-  template <class T>
-  T parsed(std::optional<T> value, const char* what) const {
-    if (!value) fail(ErrorKind::invalid_argument, "it is damaged: \"{}\" must hold {}.", name_, what);
-    return *std::move(value);
-  }
-
-  const Json* json_;
-  std::string_view name_;
-};
+  return field.text();
+}
 
 class GraphReader {
  public:
@@ -202,7 +136,7 @@ class GraphReader {
       : lookup_(lookup), default_operand_(default_operand) {}
 
   ir::Graph read(const Field& field) {
-    ir::Graph graph{field["types"].list(&Field::type), region(field["body"], 0)};
+    ir::Graph graph{field["types"].list(read_type), region(field["body"], 0)};
     check(unknown_.empty(), ErrorKind::unimplemented, "it uses operators that this version of Sampan lacks: {}.",
           unknown_);
     return graph;
@@ -211,9 +145,9 @@ class GraphReader {
  private:
   ir::Region region(const Field& field, int depth) {
     check(depth <= ir::kMaxNesting, "its regions are nested more than {} deep.", ir::kMaxNesting);
-    return {field["arguments"].list(&Field::value),
+    return {field["arguments"].list(read_value),
             field["nodes"].list([&](const Field& item) { return node(item, depth); }),
-            field["results"].list(&Field::value)};
+            field["results"].list(read_value)};
   }
 
   ir::Node node(const Field& field, int depth) {
@@ -225,7 +159,7 @@ class GraphReader {
     } else {
       node.operands = operands(*node.op, field["operands"]);
     }
-    node.results = field["results"].list(&Field::value);
+    node.results = field["results"].list(read_value);
     if (field.has("regions")) {
       node.regions = field["regions"].list([&](const Field& item) { return region(item, depth + 1); });
     }
@@ -242,7 +176,7 @@ class GraphReader {
     std::vector<ir::Operand> operands;
     for (const ir::Parameter& parameter : op.parameters) {
       if (field.has(parameter.name)) {
-        operands.push_back(field[parameter.name].operand(parameter.type));
+        operands.push_back(read_operand(field[parameter.name], parameter.type));
         continue;
       }
       const bool is_the_irs = &op == &ir::kIf || &op == &ir::kWhile;
@@ -264,8 +198,7 @@ Json parse_json(const std::string& text) {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
     check(error.byte <= text.size(), "it is cut off after {} bytes.", text.size());
-    fail(ErrorKind::invalid_argument, "it is not a Sampan program, or is damaged: byte {} is not valid JSON.",
-         error.byte);
+    fail(ErrorKind::invalid_argument, "it is not a program, or is damaged: byte {} is not valid JSON.", error.byte);
   } catch (const Json::out_of_range&) {
     fail(ErrorKind::invalid_argument, "it is damaged: a number is too large.");
   }
@@ -295,14 +228,13 @@ std::string encode_program(const Program& program, const Checksum& weights_check
   }
 }
 
-DecodedProgram decode_program(const std::string& text, ir::SchemaLookup lookup, DefaultOperand default_operand) {
+std::variant<DecodedProgram, paddle::Source> decode_program(const std::string& text, ir::SchemaLookup lookup,
+                                                            DefaultOperand default_operand) {
   const Json json = parse_json(text);
   const Field root(json, "the program");
-  check(
-      !root.has("base_code"), ErrorKind::unimplemented,
-      "it is a program that PaddlePaddle saved, which Sampan cannot read yet. Save the model with Sampan's jit.save.");
+  if (root.has("base_code")) return paddle::read_json(root);
   check(root.has("format") && root["format"].json().is_string() && root["format"].text() == kFormat,
-        "it is JSON, but not a Sampan program.");
+        "it is JSON, but not a program of Sampan's or Paddle's.");
   const int64_t version = root["version"].integer();
   check(version <= kVersion, ErrorKind::unimplemented,
         "it has format version {}, but this Sampan reads versions up to {}. Upgrade Sampan.", version, kVersion);
@@ -312,11 +244,11 @@ DecodedProgram decode_program(const std::string& text, ir::SchemaLookup lookup, 
   program.graph = GraphReader(lookup, default_operand).read(root["graph"]);
   program.input_names = root["inputs"].list(&Field::text);
   program.output_names = root["outputs"].list(&Field::text);
-  program.weights = root["weights"].list(&Field::weight);
+  program.weights = root["weights"].list(read_weight);
   program.structure = root["structure"].text();
   program.written = root["written"].list(&Field::natural<int>);
   const Field file = root["weights_file"];
-  return {std::move(program), {file["bytes"].natural<uint64_t>(), file["crc32"].natural<uint32_t>()}};
+  return DecodedProgram{std::move(program), {file["bytes"].natural<uint64_t>(), file["crc32"].natural<uint32_t>()}};
 }
 
 }  // namespace sampan::formats

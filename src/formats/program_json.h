@@ -3,8 +3,10 @@
 // The text of a program file.
 
 #include <string>
+#include <variant>
 
 #include "formats/file.h"
+#include "formats/paddle/source.h"
 #include "sampan/formats/program.h"
 
 namespace sampan::formats {
@@ -15,6 +17,8 @@ struct DecodedProgram {
 };
 
 std::string encode_program(const Program& program, const Checksum& weights_checksum);
-DecodedProgram decode_program(const std::string& text, ir::SchemaLookup lookup, DefaultOperand default_operand);
+// The text may also be a program of Paddle 3.
+std::variant<DecodedProgram, paddle::Source> decode_program(const std::string& text, ir::SchemaLookup lookup,
+                                                            DefaultOperand default_operand);
 
 }  // namespace sampan::formats

@@ -1,45 +1,26 @@
 #include "formats/weights_file.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <optional>
 #include <string_view>
 
+#include "formats/protobuf.h"
 #include "kernels/cpu/copy.h"
 
 namespace sampan::formats {
 namespace {
-
-// Paddle's number for each DType, in the order of our enumeration.
-constexpr std::array<uint64_t, kDTypeCount> kPaddleDTypes = {0, 20, 21, 1, 2, 3, 4, 22, 5, 6, 23, 24};
 
 // The description of a tensor is a protocol buffer message of two varint fields.
 constexpr uint64_t kDTypeTag = 1 << 3;
 constexpr uint64_t kSizeTag = 2 << 3;
 constexpr uint32_t kMaxDescriptionBytes = 11 * (kMaxRank + 1);
 
-void append_varint(std::string& bytes, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80U);
-  bytes += static_cast<char>(value);
-}
-
-std::optional<uint64_t> take_varint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  return std::nullopt;
-}
-
 std::optional<TensorMeta> parse_description(std::string_view bytes) {
   if (take_varint(bytes) != kDTypeTag) return std::nullopt;
-  const auto* dtype = std::find(kPaddleDTypes.begin(), kPaddleDTypes.end(), take_varint(bytes));
-  if (dtype == kPaddleDTypes.end()) return std::nullopt;
-  TensorMeta meta{{}, static_cast<DType>(dtype - kPaddleDTypes.begin())};
+  const std::optional<DType> dtype = numbered_dtype(take_varint(bytes).value_or(UINT64_MAX));
+  if (!dtype) return std::nullopt;
+  TensorMeta meta{{}, *dtype};
   while (!bytes.empty()) {
     if (take_varint(bytes) != kSizeTag) return std::nullopt;
     const auto size = take_varint(bytes);
@@ -83,7 +64,7 @@ Tensor read_weight(File& file, size_t number) {
 void write_weight(File& file, const Tensor& tensor) {
   std::string description;
   append_varint(description, kDTypeTag);
-  append_varint(description, kPaddleDTypes[static_cast<size_t>(tensor.dtype())]);
+  append_varint(description, dtype_number(tensor.dtype()));
   for (const int64_t size : tensor.sizes()) {
     append_varint(description, kSizeTag);
     append_varint(description, static_cast<uint64_t>(size));

@@ -1,6 +1,7 @@
 #include "sampan/runtime/model.h"
 
 #include "sampan/autograd/replay.h"
+#include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/registry.h"
 #include "sampan/ops/tracer.h"
@@ -37,11 +38,16 @@ Model::Model(const std::string& program_path, const std::string& weights_path)
   std::vector<std::string> names = program_.input_names;
   for (const Weight& weight : program_.weights) names.push_back(weight.name);
   try {
-    function_ =
-        std::make_unique<Function>(autograd::retrace(std::exchange(program_.graph, {})), program_.written, names);
+    ir::Graph graph = std::exchange(program_.graph, {});
+    if (program_.format == ProgramFormat::sampan) graph = autograd::retrace(graph);
+    function_ = std::make_unique<Function>(std::move(graph), program_.written, names);
   } catch (const Error& error) {
     fail(ErrorKind::invalid_argument, "'{}' is not a valid program: {}", program_path, error.message());
   }
+}
+
+ProgramSummary Model::summarize(const std::string& program_path) {
+  return summarize_program(program_path, ops::find_schema, default_operand);
 }
 
 TensorList Model::run(const TensorList& inputs, const Context& context) const {
@@ -51,6 +57,7 @@ TensorList Model::run(const TensorList& inputs, const Context& context) const {
   for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
   const Tracer::Scope eager(nullptr);
   const ops::GradMode off(false);
+  const ops::LongWork work;
   return function_->call(arguments, context);
 }
 

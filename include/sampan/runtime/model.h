@@ -12,7 +12,10 @@ namespace sampan::runtime {
 // A saved model, loaded and checked. It can be run from any number of threads, unless a run writes to its weights.
 class Model {
  public:
+  // The program may be Sampan's, or Paddle's `.json` or `.pdmodel`.
   Model(const std::string& program_path, const std::string& weights_path);
+
+  static ProgramSummary summarize(const std::string& program_path);
 
   // Its graph is empty: `function()` has it.
   const Program& program() const { return program_; }

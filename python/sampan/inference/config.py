@@ -6,45 +6,65 @@ import operator
 import os
 
 from sampan import _core
-from sampan.framework.model_files import PathLike
+from sampan.framework.model_files import PathLike, find_model
 from sampan.framework.place import CUDAPlace
+from sampan.inference._engine_switches import EngineSwitches
+from sampan.inference.enums import PrecisionType
 
 
-class Config:
-    """``Config(program_file, weights_file)``, or ``Config(folder, prefix)``.
+class Config(EngineSwitches):
+    """``Config(program_file, weights_file)``, ``Config(folder, prefix)``, or ``Config(folder)`` for its one model.
 
     The switches that choose among Paddle's engines are accepted. They change nothing, as Sampan has one engine.
     """
 
+    Precision = PrecisionType
+
     def __init__(self, prog_file: PathLike | Config = "", params_file: PathLike = "", /) -> None:
         self._threads = 0
-        self._mkldnn = True
-        self._ir_optim = True
-        self._prog_file = self._params_file = ""
+        self._prog_file = self._params_file = self._model_dir = ""
         if isinstance(prog_file, Config):
             vars(self).update(vars(prog_file))
         else:
             self.set_model(prog_file, params_file)
 
     def set_model(self, prog_file: PathLike, params_file: PathLike = "", /) -> None:
-        """Name the two files, or a folder and the prefix of the files in it."""
-        if os.path.isdir(prog_file):
-            prefix = os.path.join(prog_file, params_file or "model")
-            prog_file, params_file = f"{prefix}.json", f"{prefix}.pdiparams"
+        """Name the two files, a folder and the prefix of the files in it, or a folder alone."""
+        self._model_dir = ""
+        if os.path.isdir(prog_file) and params_file:
+            prog_file, params_file = map(os.fsdecode, find_model(os.path.join(prog_file, params_file)))
+        elif os.path.isdir(prog_file):
+            self._model_dir, prog_file = os.fspath(prog_file), ""
         self.set_prog_file(prog_file)
         self.set_params_file(params_file)
 
+    def _files(self) -> tuple[str, str]:
+        if self._prog_file and self._params_file:
+            return self._prog_file, self._params_file
+        if not self._prog_file and not self._model_dir:
+            raise ValueError("the Config names no model: give it a program file and a weights file, or a folder.")
+        program_path, weights_path = map(os.fsdecode, find_model(self._prog_file or self._model_dir))
+        return program_path, weights_path
+
     def set_prog_file(self, path: PathLike, /) -> None:
+        """Name the program: a ``.json`` or a ``.pdmodel`` file."""
         self._prog_file = os.fspath(path)
 
     def set_params_file(self, path: PathLike, /) -> None:
+        """Name the weights: a ``.pdiparams`` file."""
         self._params_file = os.fspath(path)
 
     def prog_file(self) -> str:
+        """As last set."""
         return self._prog_file
 
     def params_file(self) -> str:
+        """As last set."""
         return self._params_file
+
+    def model_dir(self) -> str:
+        """The folder, if it was given alone."""
+        return self._model_dir
 
     def set_cpu_math_library_num_threads(self, count: int, /) -> None:
         """Use at most this many threads. Until this is called, a predictor uses all that the process may."""
@@ -53,6 +73,7 @@ class Config:
         self._threads = min(operator.index(count), 2**31 - 1)
 
     def cpu_math_library_num_threads(self) -> int:
+        """As last set, or all that the process may use."""
         return self._threads or _core.thread_count()
 
     def enable_use_gpu(
@@ -65,31 +86,12 @@ class Config:
         """Run on the CPU."""
 
     def use_gpu(self) -> bool:
+        """Always false."""
         return False
 
-    def enable_mkldnn(self) -> None:
-        self._mkldnn = True
+    use_xpu = use_gpu
 
-    def disable_mkldnn(self) -> None:
-        self._mkldnn = False
-
-    def mkldnn_enabled(self) -> bool:
-        return self._mkldnn
-
-    def switch_ir_optim(self, x: bool = True) -> None:
-        self._ir_optim = x
-
-    def ir_optim(self) -> bool:
-        return self._ir_optim
-
-    def set_mkldnn_cache_capacity(self, capacity: int = 0) -> None:
-        """Plans are cached up to a fixed bound."""
-
-    def enable_memory_optim(self, x: bool = True) -> None:
-        """Memory is always reused."""
-
-    def switch_use_feed_fetch_ops(self, x: bool = True) -> None:
-        """Inputs and outputs always go through handles."""
-
-    def disable_glog_info(self) -> None:
-        """Nothing is logged."""
+    def summary(self) -> str:
+        """The settings that have an effect, one a line."""
+        model = self._prog_file or self._model_dir
+        return f"model: {model}\nweights: {self._params_file}\nthreads: {self.cpu_math_library_num_threads()}\n"

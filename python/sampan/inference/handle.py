@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 
 from sampan import _core
 from sampan.framework.dtype import DType
+from sampan.inference._mailbox import Mailbox
+from sampan.inference.enums import DataType
 from sampan.tensor.conversion import to_tensor
 
 
@@ -20,43 +23,44 @@ class Tensor:
         self._name = name
         self._shape = shape
         self._dtype = dtype
-        self._local = threading.local()
-
-    def _get(self) -> _core.Tensor:
-        value: _core.Tensor | None = getattr(self._local, "value", None)
-        if value is None:
-            raise RuntimeError(
-                f"'{self._name}' has no data in this thread: give each input its data with copy_from_cpu, then call "
-                "run, then read the outputs, all from one thread."
-            )
-        return value
-
-    def _set(self, value: _core.Tensor | None) -> None:
-        self._local.value = value
+        self._mailbox = Mailbox(name)
 
     def name(self) -> str:
+        """The name that the model gives it."""
         return self._name
 
-    def type(self) -> DType:
-        return self._dtype
+    def type(self) -> DataType:
+        """The dtype that the model takes or gives."""
+        return DataType[str(self._dtype).rpartition(".")[2].upper()]
 
     def shape(self) -> list[int]:
         """That of the data, or until there is some, the one given to `reshape` or the model's own."""
-        value = getattr(self._local, "value", None)
+        value = self._mailbox.peek()
         return list(self._shape if value is None else value.shape)
 
     def reshape(self, shape: Sequence[int]) -> None:
         """Announce the shape of the next data. This is optional: `copy_from_cpu` takes the array's shape."""
-        self._shape = list(shape)
+        self._shape = [operator.index(size) for size in shape]
         if self.shape() != self._shape:
-            self._set(None)
+            self._mailbox.put(None, threading.current_thread())
 
     def copy_from_cpu(self, data: np.ndarray[Any, Any]) -> None:
         """Set this input to a copy of an array."""
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu takes a NumPy array, but got {type(data).__name__}.")
-        self._set(to_tensor(data))
+        self._mailbox.put(None, threading.current_thread())  # frees the last input, whose memory then serves this one
+        self._mailbox.put(to_tensor(data), threading.current_thread())
+
+    def share_external_data(self, data: _core.Tensor) -> None:
+        """Set this input to a tensor, without a copy."""
+        if not isinstance(data, _core.Tensor):
+            raise TypeError(f"share_external_data takes a Tensor, but got {type(data).__name__}.")
+        self._mailbox.put(data, threading.current_thread())
 
     def copy_to_cpu(self) -> np.ndarray[Any, Any]:
         """A copy of the data as an array."""
-        return self._get().numpy()
+        return self._mailbox.take()[0].numpy()
+
+    def lod(self) -> list[list[int]]:
+        """Always empty: a tensor is never a batch of sequences of different lengths."""
+        return []

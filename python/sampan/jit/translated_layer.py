@@ -9,7 +9,7 @@ import numpy as np
 
 from sampan import _core
 from sampan._core import Tensor
-from sampan.framework.model_files import PathLike, model_paths
+from sampan.framework.model_files import PathLike, find_model
 from sampan.framework.parameter import Parameter
 from sampan.jit.nest import leaves
 from sampan.nn import Layer
@@ -62,7 +62,7 @@ def load(path: PathLike, **configs: str) -> TranslatedLayer:
         files = configs.get("model_filename", "model.json"), configs.get("params_filename", "model.pdiparams")
         program_path, weights_path = (os.fsencode(os.path.join(path, name)) for name in files)
     else:
-        program_path, weights_path = model_paths(path)
+        program_path, weights_path = find_model(path)
     if not os.path.exists(program_path):
         raise ValueError(f"there is no saved model at {os.fsdecode(program_path)!r}.")
     return TranslatedLayer(_core.Model(program_path, weights_path))

@@ -166,8 +166,8 @@ TEST_F(SavedProgram, ListsAllUnknownOperators) {
 TEST_F(SavedProgram, RefusesADamagedProgram) {
   const char* edits[][3] = {
       {"\"version\":1", "\"version\":2", "format version 2"},
-      {"sampan-program", "other", "not a Sampan program"},
-      {"\"format\"", "\"base_code\"", "PaddlePaddle saved"},
+      {"sampan-program", "other", "not a program"},
+      {"\"format\"", "\"base_code\"", "must hold an object"},
       {"\"y\":\"%3\"", "\"y\":\"%99\"", "%99 has no type"},
       {"\"y\":\"%3\"", "\"y\":\"%4294967296\"", "must hold a value"},
       {"\"flag\":true", "\"flag\":1", "\"flag\" must hold true or false"},
@@ -186,9 +186,9 @@ TEST_F(SavedProgram, RefusesADamagedProgram) {
     expect_refusal(json_, cause);
   }
   overwrite(json_, std::string(100000, '[') + std::string(100000, ']'));
-  expect_refusal(json_, "not a Sampan program");
+  expect_refusal(json_, "not a program");
   overwrite(json_, "\x80\x04 a pickle");
-  expect_refusal(json_, "not a Sampan program");
+  expect_refusal(json_, "not a program");
 }
 
 TEST_F(SavedProgram, RefusesFilesThatAreCutOffOrMissing) {
