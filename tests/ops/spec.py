@@ -193,3 +193,8 @@ class OpSpec:
         for case in self.cases:
             assert set(case.dtypes) & set(self.dtypes), f"{self.name} has a case that no dtype runs"
         assert self.cases, f"{self.name} has no cases"
+
+
+def composed(function, ref, *cases, dtypes=FLOAT_32_64, **options):
+    """A row for a function made of operators whose own rows cover the other dtypes."""
+    return OpSpec(function, ref, cases=cases, dtypes=dtypes, **options)

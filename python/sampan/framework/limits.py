@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,10 +52,11 @@ def finfo(dtype: DTypeLike) -> _FloatLimits:
     kind = as_dtype(dtype)
     if not (is_floating(kind) or is_complex(kind)):
         raise ValueError(f"finfo takes a floating or complex dtype, but got {dtype_name(dtype)}.")
+    limits: Any
     if kind is bfloat16:
         import ml_dtypes  # not needed before, and slow to import
 
-        limits = ml_dtypes.finfo(ml_dtypes.bfloat16)
+        limits = ml_dtypes.finfo(ml_dtypes.bfloat16)  # type: ignore[no-untyped-call]
     else:
         limits = np.finfo(dtype_name(kind))
     largest, tiny = float(limits.max), float(limits.tiny)

@@ -85,7 +85,7 @@ class HeldTensor(DenseTensor):
     def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
         check_place(place)
         with _core.Untraced():
-            self._tensor().data = tensor_of(np.asarray(array))
+            _core.share_data(self._tensor(), tensor_of(np.asarray(array)))
 
 
 class _ScopeEntry(DenseTensor):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from sampan._core import Tensor
+from sampan.framework.aliases import write_out
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -66,5 +67,15 @@ def perm_or_two_axes(function: _Function) -> _Function:
                 raise TypeError(f"{function.__name__} takes a permutation or two axes, but got {args[1:]}.")
             return exchange(*args)
         return function(*args, **kwargs)
+
+    return cast(_Function, wrapper)
+
+
+def takes_out(function: _Function) -> _Function:
+    """Accept the keyword ``out`` where Paddle does without having it in the signature."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Any:
+        return write_out(function(*args, **kwargs), out)
 
     return cast(_Function, wrapper)

@@ -60,7 +60,7 @@ class _Casts(Tensor):
         given.update(kwargs)
         other = given.get("other")
         dtype = given.get("dtype") if other is None else other.dtype
-        return self._to(given.get("device"), dtype, copy_tensor=given.get("copy"))  # type: ignore[no-any-return]
+        return self._to(given.get("device"), dtype, copy_tensor=given.get("copy"))
 
     def _to(
         self,

@@ -201,7 +201,7 @@ def histogramdd(
     if x.ndim < 2 or not is_floating(x.dtype):
         raise AssertionError(f"histogramdd: x must be floating and at least 2-D, but is {x.dtype} of shape {x.shape}.")
     rank = int(x._dims[-1])
-    each = [bins] * rank if isinstance(bins, int) else list(bins)
+    each: list[Any] = [bins] * rank if isinstance(bins, int) else list(bins)
     if len(each) != rank or (ranges is not None and len(ranges) != 2 * rank):
         raise AssertionError(f"histogramdd: {rank} coordinates do not fit {len(each)} bins and the ranges {ranges}.")
     count = math.prod(x._dims[:-1])

@@ -53,7 +53,7 @@ def _fill_operands(
     x: Tensor, index: Tensor, axis: int, value: Tensor | complex
 ) -> tuple[list[Tensor], Tensor | complex]:
     axis_position("index_fill", axis, x.ndim)
-    if not isinstance(index, Tensor) or index.ndim > 1 or getattr(value, "ndim", 0):
+    if not isinstance(index, Tensor) or index.ndim > 1 or getattr(value, "ndim", 0) > 0:
         raise ValueError("index_fill: index must be a 1-D tensor, and value a number or a 0-D tensor.")
     return [index], value
 

@@ -31,7 +31,7 @@ class Size(list[int]):
     def __getitem__(self, key: Any) -> Any:
         return Size(_list_item(self, key)) if type(key) is slice else _list_item(self, key)
 
-    def __add__(self, other: Any) -> Size:
+    def __add__(self, other: Any) -> Any:
         return Size([*self, *other]) if isinstance(other, list | tuple) else NotImplemented
 
     def __radd__(self, other: Any) -> Size:

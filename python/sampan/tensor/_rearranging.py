@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.tensor._call_forms import spread_list
+from sampan.tensor._call_forms import spread_list, takes_out
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly
 from sampan.tensor.methods import tensor_method
 
@@ -145,6 +145,7 @@ def roll(x: Tensor, shifts: Sizes, axis: Sequence[int] | int | None = None, name
 
 @tensor_method
 @aliases(x="input", y="other")
+@takes_out
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """A copy of ``x``, broadcast to the shape of ``y``."""
     return _ops.expand(x, y._dims)

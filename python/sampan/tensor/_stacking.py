@@ -122,8 +122,8 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
 def tensor_split(x: Tensor, num_or_indices: Sizes, axis: int = 0, name: str | None = None) -> list[Tensor]:
     """Copies of the parts along ``axis``: that many, the first ones longer if need be, or cut at those places."""
     axis = axis_position("tensor_split", axis, x.ndim)
-    if isinstance(num_or_indices, Sequence) or getattr(num_or_indices, "ndim", 0):
-        cuts = [0, *as_list(num_or_indices), None]
+    if isinstance(num_or_indices, Sequence) or getattr(num_or_indices, "ndim", 0) > 0:
+        cuts: list[Any] = [0, *as_list(num_or_indices), None]
         return [_ops.assign(sliced(x, axis, start, end)) for start, end in itertools.pairwise(cuts)]
     size, parts = x._dims[axis], operator.index(num_or_indices)
     if parts <= 0:

@@ -153,7 +153,7 @@ class _Storage(Tensor):
         return self.grad
 
     def _share_buffer_to(self, other: Tensor) -> None:
-        other.data = _ops.reshape(self, other.shape) if other._numel() == self._numel() else self
+        _core.share_data(other, _ops.reshape(self, other.shape) if other._numel() == self._numel() else self)
 
     def _md5sum(self) -> str:
         import hashlib  # slow to import

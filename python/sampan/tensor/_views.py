@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.tensor._call_forms import perm_or_two_axes, spread_list
+from sampan.tensor._call_forms import perm_or_two_axes, spread_list, takes_out
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be
 from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members, tensor_method
@@ -212,6 +212,7 @@ def narrow(input: Tensor, dim: int, start: Size, length: Size) -> Tensor:
 
 @tensor_method
 @aliases(x="input", axis1="dim1", axis2="dim2")
+@takes_out
 def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None) -> Tensor:
     """The elements whose index along ``axis2`` exceeds that along ``axis1`` by ``offset``, as a new last axis."""
     return _ops.diagonal(x, offset, axis1, axis2)

@@ -14,7 +14,7 @@ from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases
 from sampan.tensor._from_sizes import shape
-from sampan.tensor._sizes import Size, is_exactly, may_be
+from sampan.tensor._sizes import Size, as_list, is_exactly, may_be
 from sampan.tensor.methods import tensor_method
 from sampan.tensor.ops import imag, real
 
@@ -100,7 +100,7 @@ def check_shape(
     """Raise ``TypeError`` unless ``shape`` is a list of sizes or a tensor of them."""
     if not isinstance(shape, expected_shape_type):
         raise TypeError(f"{op_name}: shape must be a list, a tuple or a Tensor, but got {type(shape).__name__}.")
-    for size in [shape] if isinstance(shape, Tensor) else shape:
+    for size in [shape] if isinstance(shape, Tensor) else as_list(shape):
         if not isinstance(size, (*expected_element_type, np.integer)):
             raise TypeError(f"{op_name}: a size must be an integer or a Tensor, but got {type(size).__name__}.")
         if isinstance(size, Tensor) and dtypes.dtype_name(size.dtype) not in expected_tensor_dtype:

@@ -139,6 +139,21 @@ def _as_matrices(term: _Term, batch: str, rows: str, columns: str) -> Tensor:
     )
 
 
+def _broadcast(term: _Term, other_sizes: dict[str, Size], inner: str) -> _Term:
+    """A size that a graph does not know may turn out to be 1, which a matrix product does not broadcast."""
+    if not term.tensor._is_traced:
+        return term
+    sizes = [
+        _ops.where(size == 1, other_sizes[label], size)
+        if label in inner and isinstance(size, Tensor) and size is not other_sizes[label]
+        else None
+        for label, size in term.sizes.items()
+    ]
+    if all(size is None for size in sizes):
+        return term
+    return _Term(_ops.expand(term.tensor, [-1 if size is None else size for size in sizes]), term.labels)
+
+
 def _contracted(x: _Term, y: _Term, kept: str) -> _Term:
     """The product of two terms, summed over the labels that are not ``kept``."""
     x_sizes, y_sizes = x.sizes, y.sizes
@@ -151,19 +166,12 @@ def _contracted(x: _Term, y: _Term, kept: str) -> _Term:
     if not inner:
         labels = x.labels + columns
         return _Term(x.arranged(labels) * y.arranged(labels), labels)
-    if len(inner) > 1 and not all(is_exactly(x_sizes[label], y_sizes[label]) for label in inner):
-        # Once merged, unknown sizes could agree in their product though not one by one.
-        sizes = [_ops.where(x_sizes[label] == 1, y_sizes[label], x_sizes[label]) for label in inner]
-        x, y = (_broadcast(term, dict(zip(inner, sizes, strict=True))) for term in (x, y))
+    x, y = _broadcast(x, y_sizes, inner), _broadcast(y, x_sizes, inner)
     product = _ops.matmul(_as_matrices(x, batch, rows, inner), _as_matrices(y, batch, inner, columns), False, False)
     if len(rows) != 1 or len(columns) != 1:
         outer = [x_sizes[label] for label in rows] + [y_sizes[label] for label in columns]
         product = _ops.reshape(product, product._dims[:-2] + outer)
     return _Term(product, batch + rows + columns)
-
-
-def _broadcast(term: _Term, sizes: dict[str, Size]) -> _Term:
-    return _Term(_ops.expand(term.tensor, [sizes.get(label, -1) for label in term.labels]), term.labels)
 
 
 def _needed_after(terms: Sequence[_Term], pair: tuple[int, int], output: str) -> str:

@@ -88,7 +88,7 @@ def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="vec2")
 def outer(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The matrix of ``x[i] * y[j]``, with both flattened."""
-    return write_out(_ops.matmul(_ops.reshape(x, [-1, 1]), _ops.reshape(y, [1, -1]), False, False), out)
+    return write_out(_ops.reshape(x, [-1, 1]) * _ops.reshape(y, [1, -1]), out)
 
 
 @tensor_method

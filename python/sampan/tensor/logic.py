@@ -9,6 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, uint8
+from sampan.tensor._call_forms import takes_out
 from sampan.tensor._ordering import nonzero
 from sampan.tensor._precision import value_range
 from sampan.tensor._sizes import may_match
@@ -211,6 +212,7 @@ def bitwise_right_shift_(
 
 @tensor_method
 @aliases(x="input")
+@takes_out
 def isnan(x: Tensor, name: str | None = None) -> Tensor:
     """Where ``x`` is not a number."""
     return _ops.isnan(x)
@@ -218,6 +220,7 @@ def isnan(x: Tensor, name: str | None = None) -> Tensor:
 
 @tensor_method
 @aliases(x="input")
+@takes_out
 def isinf(x: Tensor, name: str | None = None) -> Tensor:
     """Where ``x`` is infinite."""
     return _ops.isinf(x)
@@ -225,6 +228,7 @@ def isinf(x: Tensor, name: str | None = None) -> Tensor:
 
 @tensor_method
 @aliases(x="input")
+@takes_out
 def isfinite(x: Tensor, name: str | None = None) -> Tensor:
     """Where ``x`` is neither infinite nor NaN."""
     return _ops.isfinite(x)
@@ -287,6 +291,7 @@ def _check_same_dtype(function: str, x: Tensor, y: Tensor) -> None:
 
 @tensor_method
 @aliases(x="input", y="other")
+@takes_out
 def isclose(
     x: Tensor, y: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False, name: str | None = None
 ) -> Tensor:

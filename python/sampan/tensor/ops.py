@@ -9,6 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import bool_, is_complex, is_floating
+from sampan.tensor._call_forms import takes_out
 from sampan.tensor._precision import LARGEST_FINITE, narrowed, widened
 from sampan.tensor._twins import unary_twin, update
 from sampan.tensor.methods import tensor_method
@@ -176,6 +177,7 @@ def tan(x: Tensor, name: str | None = None) -> Tensor:
 
 @tensor_method
 @aliases(x="input")
+@takes_out
 def asin(x: Tensor, name: str | None = None) -> Tensor:
     """The inverse sine, in radians."""
     return _ops.asin(x)

@@ -11,6 +11,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_, int32, int64
+from sampan.tensor._call_forms import takes_out
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._sizes import as_list, axis_position, index_dtype, may_be
 from sampan.tensor._twins import update
@@ -154,6 +155,7 @@ def _position(
 
 @tensor_method
 @aliases(x="input", axis="dim")
+@takes_out
 def argmax(
     x: Tensor, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = "int64", name: str | None = None
 ) -> Tensor:
@@ -163,6 +165,7 @@ def argmax(
 
 @tensor_method
 @aliases(x="input", axis="dim")
+@takes_out
 def argmin(
     x: Tensor, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = "int64", name: str | None = None
 ) -> Tensor:
@@ -189,7 +192,7 @@ def cumsum(
 @tensor_method
 def cumsum_(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """``cumsum``, written into ``x``, which is returned."""
-    totals = cumsum(x, axis, dtype)
+    totals = cumsum(x, axis, x.dtype if dtype is None and x.dtype != bool_ else dtype)
     if axis is None:
         _ops.reshape_(x, [-1])
     return update(x, lambda _: totals)

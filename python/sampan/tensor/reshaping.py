@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.tensor._sizes import is_exactly
 from sampan.tensor.methods import tensor_members, tensor_method
 
 __all__ = ["expand", "reshape", "reshape_"]
@@ -23,10 +25,9 @@ def _copy_sizes(x: Tensor, shape: Any) -> Any:
     if not zeros:
         return shape
     dims = x._dims
-    if any(size == 0 for size in dims if isinstance(size, int)):
-        # With a -1 beside it, a 0 that stood for itself would leave the -1 open.
-        if not any(size == -1 for size in shape if isinstance(size, int)):
-            return shape
+    # With a -1 beside it, a 0 that stood for itself would leave the -1 open.
+    if any(is_exactly(size, 0) for size in dims) and not any(is_exactly(size, -1) for size in shape):
+        return shape
     if zeros[-1] >= len(dims):
         raise ValueError(f"reshape: the 0 at position {zeros[-1]} of {shape} copies a size that {x.shape} lacks.")
     return [dims[axis] if axis in zeros else size for axis, size in enumerate(shape)]
@@ -63,10 +64,12 @@ def _given_shape(args: tuple[Any, ...], shape: Any) -> Any:
 
 @tensor_members
 class _Reshaping(Tensor):
+    @functools.wraps(reshape, assigned=())
     def reshape(self, *args: Any, shape: ShapeLike | None = None, name: str | None = None) -> Tensor:
         """See `sampan.reshape`. The sizes may also be separate arguments."""
         return _ops.reshape(self, _copy_sizes(self, _given_shape(args, shape)))
 
+    @functools.wraps(expand, assigned=())
     @aliases(shape="size")
     def expand(self, *args: Any, shape: ShapeLike | None = None, name: str | None = None) -> Tensor:
         """See `sampan.expand`. The sizes may also be separate arguments."""
