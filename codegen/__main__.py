@@ -16,6 +16,7 @@ def generate(folder: Path) -> dict[str, str]:
         "python/_ops.py": python_module.MODULE,
         "python/_ops.pyi": python_module.stub([operator for family in families.values() for operator in family]),
     }
+    tables = []
     for family, operators in families.items():
         has_gradient_header = (folder / family / "gradients.h").exists()
         files[f"sampan/ops/{family}.h"] = headers.public_header(operators)
@@ -24,6 +25,8 @@ def generate(folder: Path) -> dict[str, str]:
         files[f"ops/{family}/operators.cpp"] = definitions.family_source(family, families, has_gradient_header)
         if expressions := [operator for operator in operators if operator.elementwise is not None]:
             files.update(elementwise.generate(family, expressions))
+            tables.append(family)
+    files["kernels/cpu/elementwise/tables.cpp"] = elementwise.tables_source(tables)
     return files
 
 

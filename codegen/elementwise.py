@@ -175,11 +175,22 @@ def source(includes: list[str], *namespaces: tuple[str, list[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def table_name(family: str) -> str:
+    return f"k{family.title().replace('_', '')}Kernels"
+
+
+def tables_source(families: list[str]) -> str:
+    listed = ", ".join(map(table_name, families))
+    function = f"std::vector<std::span<const ElementwiseKernel>> elementwise_tables() {{ return {{{listed}}}; }}"
+    headers = [f"kernels/cpu/elementwise/{family}_table.h" for family in families]
+    return source(["kernels/cpu/elementwise/fused.h", *headers], ("sampan::cpu", [function]))
+
+
 def generate(family: str, operators: list[Operator]) -> dict[str, str]:
     kernels = [read_kernel(operator) for operator in operators]
     vectorised = [kernel for kernel in kernels if VECTOR in kernel.expressions]
     declarations = [f"TileFunction {kernel.name}_float32;" for kernel in vectorised]
-    table = f"k{family.title().replace('_', '')}Kernels"
+    table = table_name(family)
     declared_table = f"const ElementwiseKernel {table}[{len(kernels)}]"
     entries = [(kernel, f"{table}[{i}]") for i, kernel in enumerate(kernels)]
     header = f"kernels/cpu/elementwise/{family}_table.h"

@@ -1,11 +1,57 @@
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
 #include "sampan/passes/passes.h"
 
 namespace sampan::passes {
+namespace {
 
-void prepare_to_run(ir::Graph& graph) {
+constexpr std::string_view kSwitches[] = {"merge", "fold", "layout", "pack", "winograd", "fuse"};
+
+// SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
+class Choice {
+ public:
+  Choice() {
+    const char* const setting = std::getenv("SAMPAN_PASSES");
+    std::string text = setting != nullptr ? setting : "";
+    std::replace(text.begin(), text.end(), ',', ' ');
+    std::istringstream words(text);
+    for (std::string word; words >> word;) {
+      const bool is_known =
+          std::find(std::begin(kSwitches), std::end(kSwitches), word.substr(1)) != std::end(kSwitches);
+      check(word[0] == '-' && is_known, "SAMPAN_PASSES has '{}', but takes a minus sign before any of {}.", word,
+            std::span(kSwitches));
+      off_.push_back(word.substr(1));
+    }
+  }
+
+  bool has(std::string_view name) const { return std::find(off_.begin(), off_.end(), name) == off_.end(); }
+
+ private:
+  std::vector<std::string> off_;
+};
+
+}  // namespace
+
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
+  const Choice choice;
   remove_detach(graph);
   remove_dead_code(graph);
-  merge_common_nodes(graph);
+  if (choice.has("merge")) merge_common_nodes(graph);
+  ir::Graph preparation;
+  if (!weights.empty()) {
+    if (choice.has("fold")) fold_into_weights(graph, weights);
+    remove_dead_code(graph);
+    if (choice.has("layout")) move_channels_last(graph, weights);
+    remove_dead_code(graph);
+    if (choice.has("merge")) merge_common_nodes(graph);
+    if (choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));
+    preparation = split_preparation(graph, weights);
+    remove_dead_code(graph);
+  }
+  if (choice.has("fuse")) fuse_elementwise(graph);
+  return preparation;
 }
 
 }  // namespace sampan::passes

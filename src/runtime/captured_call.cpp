@@ -90,7 +90,12 @@ CapturedCall::CapturedCall(Tracer& tracer, const TensorList& outputs) {
     outputs_.push_back(std::move(output));
   }
   TracedGraph traced = finish_trace(tracer, results);
-  function_ = std::make_unique<Function>(std::move(traced.graph), std::move(traced.written));
+  std::vector<size_t> weights;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].tensor.defined()) weights.push_back(i);
+  }
+  function_ = std::make_unique<Function>(std::move(traced.graph), std::move(traced.written), std::vector<std::string>(),
+                                         std::move(weights));
 }
 
 bool CapturedCall::is_current() const {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/plan.h"
+#include "runtime/prepared_weights.h"
 #include "sampan/core/allocator.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
@@ -27,9 +28,9 @@ class Session {
   Session(const ir::Graph& graph, const Schedule& schedule)
       : frame_(graph.types.size()), plans_(schedule.segment_count) {}
 
-  TensorList run(const Block& body, const TensorList& arguments, const Context& context) {
+  TensorList run(const Block& body, TensorList arguments, const Context& context) {
     context_ = context;
-    TensorList results = run_block(body, arguments);
+    TensorList results = run_block(body, std::move(arguments));
     arena_.reset();  // back to the allocator's cache, for other graphs to use meanwhile
     return results;
   }
@@ -154,12 +155,16 @@ struct Executable::State {
   }
 
   ir::Graph graph;
+  std::optional<PreparedWeights> prepared;
   Schedule schedule;
   std::atomic<Session*> idle[kIdleSessions] = {};  // atomics rather than a lock, which a fork could leave held
 };
 
-Executable::Executable(ir::Graph graph) : state_(std::make_unique<State>()) {
-  passes::prepare_to_run(graph);
+Executable::Executable(ir::Graph graph, const std::vector<size_t>& weights) : state_(std::make_unique<State>()) {
+  std::vector<ir::Value> values;
+  for (const size_t position : weights) values.push_back(graph.body.arguments[position]);
+  ir::Graph preparation = passes::prepare_to_run(graph, values);
+  if (!preparation.body.results.empty()) state_->prepared.emplace(std::move(preparation), weights);
   state_->graph = std::move(graph);
   state_->schedule = make_schedule(state_->graph);
 }
@@ -171,7 +176,8 @@ const ir::Graph& Executable::graph() const { return state_->graph; }
 TensorList Executable::run(const TensorList& arguments, const Context& context) const {
   // A session that throws is dropped, with whatever its frame held.
   std::unique_ptr<Session> session = state_->take_session();
-  TensorList results = session->run(state_->schedule.body, arguments, context);
+  TensorList results = session->run(
+      state_->schedule.body, state_->prepared ? state_->prepared->extend(arguments, context) : arguments, context);
   state_->keep_session(std::move(session));
   return results;
 }

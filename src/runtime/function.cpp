@@ -29,8 +29,14 @@ bool needs_gradients(const TensorList& arguments) {
 
 }  // namespace
 
-Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names)
-    : written_(std::move(written)), names_(std::move(names)), calls_host_(calls_host(graph.body)) {
+Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names,
+                   std::vector<size_t> weights)
+    : written_(std::move(written)),
+      names_(std::move(names)),
+      weights_(std::move(weights)),
+      calls_host_(calls_host(graph.body)) {
+  // A graph that writes is most likely a step of training, after which its weights are others.
+  if (!written_.empty()) weights_.clear();
   passes::remove_dead_code(graph);
   graph_ = std::make_shared<const ir::Graph>(std::move(graph));
   std::vector<bool> hidden(graph_->types.size());
@@ -68,9 +74,15 @@ bool Function::accepts_aliasing(const TensorList& arguments) const {
   });
 }
 
+const Executable& Function::inference() const {
+  const std::lock_guard lock(mutex_);
+  if (!inference_) inference_ = std::make_unique<Executable>(*graph_, weights_);
+  return *inference_;
+}
+
 TensorList Function::compute(const TensorList& arguments, const Context& context) const {
-  std::unique_lock lock(mutex_);
   if (needs_gradients(arguments)) {
+    std::unique_lock lock(mutex_);
     std::vector<bool> wanted(arguments.size());
     std::transform(arguments.begin(), arguments.end(), wanted.begin(), ops::requires_grad);
     std::shared_ptr<GradientProgram> program = training_[wanted];
@@ -82,9 +94,7 @@ TensorList Function::compute(const TensorList& arguments, const Context& context
     }
     return program->call(arguments, written_, context);
   }
-  if (!inference_) inference_ = std::make_unique<Executable>(*graph_);
-  lock.unlock();
-  TensorList results = inference_->run(arguments, context);
+  TensorList results = inference().run(arguments, context);
   for (Tensor& result : results) result = unshared(std::move(result));
   return results;
 }

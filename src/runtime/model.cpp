@@ -36,11 +36,15 @@ std::optional<ir::Operand> default_operand(const ir::Schema& schema, size_t inde
 Model::Model(const std::string& program_path, const std::string& weights_path)
     : program_(load_program(program_path, weights_path, ops::find_schema, default_operand)) {
   std::vector<std::string> names = program_.input_names;
-  for (const Weight& weight : program_.weights) names.push_back(weight.name);
+  std::vector<size_t> weights;
+  for (const Weight& weight : program_.weights) {
+    weights.push_back(names.size());
+    names.push_back(weight.name);
+  }
   try {
     ir::Graph graph = std::exchange(program_.graph, {});
     if (program_.format == ProgramFormat::sampan) graph = autograd::retrace(graph);
-    function_ = std::make_unique<Function>(std::move(graph), program_.written, names);
+    function_ = std::make_unique<Function>(std::move(graph), program_.written, names, std::move(weights));
   } catch (const Error& error) {
     fail(ErrorKind::invalid_argument, "'{}' is not a valid program: {}", program_path, error.message());
   }

@@ -22,7 +22,27 @@ void remove_detach(ir::Graph& graph);
 std::vector<bool> drop_zero_terms(ir::Graph& graph, std::span<const ir::Value> present,
                                   std::span<const ir::Value> absent);
 
-// The passes that every graph goes through before it runs, in order.
-void prepare_to_run(ir::Graph& graph);
+// Runs chains of elementwise operators as one, or as the epilogue of the packed product that they follow. The graph can
+// then only be run.
+void fuse_elementwise(ir::Graph& graph);
+
+// The next four are for graphs that are run many times with the same `weights`, which are among their arguments. They
+// move work onto values that depend on those alone, and change how results are rounded.
+
+// Folds batch norms, and factors and shifts for each channel, into the convolution or product before them.
+void fold_into_weights(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// Keeps images channels-last, from a convolution on for as long as the operators allow.
+void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// Has convolutions and products read weights that are laid out for their kernels. The graph can then only be run.
+void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd);
+
+// Takes out what depends on the weights alone, as a graph of them. Its results become further arguments of `graph`.
+ir::Graph split_preparation(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// The passes that every graph goes through before it runs, in order. Returns the preparation, which may have no
+// results.
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights);
 
 }  // namespace sampan::passes

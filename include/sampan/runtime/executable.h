@@ -14,7 +14,8 @@ namespace sampan::runtime {
 class Executable {
  public:
   // The graph must come from a tracer: its operators' promotion is not repeated.
-  explicit Executable(ir::Graph graph);
+  // `weights` are the positions of the arguments that seldom change; what follows from them alone is kept.
+  explicit Executable(ir::Graph graph, const std::vector<size_t>& weights = {});
   ~Executable();
 
   // Nothing is recorded for gradients. A result may share memory with an argument, a constant or another result.

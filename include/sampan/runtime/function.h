@@ -18,13 +18,18 @@ class Function {
  public:
   // After its outputs, the graph gives a new value for each of the arguments numbered in `written`.
   // `names` are for messages, and may be fewer than the arguments.
-  Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names = {});
+  // `weights` are the positions of those that seldom change.
+  Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names = {},
+           std::vector<size_t> weights = {});
   ~Function();
 
   TensorList call(const TensorList& arguments, const Context& context = {}) const;
 
   // False where the graph, which takes its arguments to be apart, would miss a write to one of them through another.
   bool accepts_aliasing(const TensorList& arguments) const;
+
+  // What runs when no gradient is needed.
+  const Executable& inference() const;
 
   const ir::Graph& graph() const { return *graph_; }
   const std::vector<int>& written() const { return written_; }
@@ -40,6 +45,7 @@ class Function {
   std::vector<int> written_;
   std::vector<bool> hidden_writes_;  // by position in `written_`: those that autograd does not see
   std::vector<std::string> names_;
+  std::vector<size_t> weights_;
   // Such a graph gets no gradient graph: its operators go on the tape one by one, among the host's own nodes.
   bool calls_host_;
 

@@ -1,0 +1,43 @@
+#pragma once
+
+// Operators that only passes make. They are in no registry, so neither a caller nor a file can name them, and their
+// operands are trusted.
+
+#include "kernels/cpu/elementwise/fused.h"
+#include "sampan/ir/graph.h"
+#include "sampan/ops/operator.h"
+
+namespace sampan::ops::lowered {
+
+// The operator and the source line that a part of a lowered node came from, which its errors name.
+struct Origin {
+  const Operator* op = nullptr;
+  ir::Location location;
+};
+
+struct Fusion {
+  cpu::FusedProgram program;
+  std::vector<Origin> steps;
+  Origin product;  // of a packed convolution or product
+};
+
+// A node holds its fusion as `Data`.
+Tensor hold(Fusion fusion);
+const Fusion& held(const Tensor& data);
+
+// (Tensor[] inputs, Data fusion) -> Tensor[]
+extern const Operator kFused;
+
+// (Tensor weight, int form): a convolution's filters, or a [depth, outputs] matrix, in that `cpu::PackedForm`.
+extern const Operator kPack;
+
+// `linear` and the channels-last `conv`, for packed weights. The result is input 0 of the fusion's program, which has
+// one output or no steps; `inputs` are its other ones.
+//   (Tensor x, Tensor packed, Tensor? bias, Tensor[] inputs, Data fusion, Dim[] weight_shape)
+extern const Operator kPackedLinear;
+//   (the same..., int[] stride, Dim[] padding, int[] dilation, int groups, int form)
+extern const Operator kPackedConv;
+inline constexpr size_t kEpilogueInputs = 3;
+inline constexpr size_t kEpilogue = 4;
+
+}  // namespace sampan::ops::lowered

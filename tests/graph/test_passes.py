@@ -1,0 +1,188 @@
+"""Each pass is held to the plain operators, and its work is seen in the graph that runs."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sampan
+from sampan import _core, nn
+from sampan.nn import functional as F
+from tests.graph.tracing import captured_call
+
+
+def normal(*shape):
+    return sampan.to_tensor(np.random.default_rng(sum(shape)).standard_normal(shape, "float32"))
+
+
+def operators_run(call):
+    return re.findall(r"= (?!constant)(\w+)\(", call.text_as_run())
+
+
+def compiled(function, *inputs, unknown_sizes=False):
+    with sampan.no_grad():
+        return captured_call(function, *inputs, unknown_sizes=unknown_sizes)
+
+
+def assert_runs_as_eager(call, function, *inputs, tolerance=0.0):
+    with sampan.no_grad():
+        expected = function(*inputs)
+        for got, want in zip(call(list(inputs)), expected if isinstance(expected, list) else [expected], strict=True):
+            assert got.is_contiguous() == want.is_contiguous()
+            scale = np.abs(want.numpy()).max(initial=0) if tolerance else 0
+            np.testing.assert_allclose(got.numpy(), want.numpy(), rtol=0, atol=tolerance * scale, strict=True)
+
+
+@pytest.fixture(params=_core.supported_isas(), scope="module")
+def _each_isa(request):
+    before = _core.active_isa()
+    _core.set_isa(request.param)
+    yield
+    _core.set_isa(before)
+
+
+ELEMENTWISE = [
+    lambda x, y: x + y,
+    lambda x, y: x * y - 0.5,
+    lambda x, y: sampan.tanh(x),
+    lambda x, y: sampan.where(x > y, x, y * 2),
+    lambda x, y: F.leaky_relu(y, 0.3),
+    lambda x, y: x.mean(axis=-1, keepdim=True),
+]
+
+
+@given(
+    shape=st.tuples(st.integers(0, 5), st.sampled_from([1, 3, 40]), st.sampled_from([1, 7, 130, 1100])),
+    spreads=st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans(), st.booleans()), min_size=3, max_size=3),
+    steps=st.lists(st.tuples(st.sampled_from(ELEMENTWISE), st.integers(1, 4), st.integers(1, 40)), max_size=30),
+    unknown_sizes=st.booleans(),
+)
+def test_fusion_changes_no_bit(shape, spreads, steps, unknown_sizes):
+    def program(*inputs):
+        values = list(inputs)
+        for step, x, y in steps:
+            values.append(step(values[-x % len(values)], values[-y % len(values)]))
+        return values[:2:-5]
+
+    inputs = []
+    for *spread, transposed in spreads:
+        sizes = [1 if is_spread else size for is_spread, size in zip(spread, shape, strict=True)]
+        inputs.append(normal(*sizes[::-1]).transpose([2, 1, 0]) if transposed else normal(*sizes))
+    assert_runs_as_eager(compiled(program, *inputs, unknown_sizes=unknown_sizes), program, *inputs)
+
+
+def test_a_chain_is_one_kernel_whose_errors_name_the_operator_and_the_line():
+    def gate(x, y):
+        scaled = x * y
+        return sampan.tanh(scaled) + 1
+
+    call = compiled(gate, normal(3), normal(3), unknown_sizes=True)
+    assert operators_run(call).count("fused") == 1 and "tanh" not in operators_run(call)
+    with pytest.raises(ValueError, match=rf"multiply: .*\[3\](.|\n)*line {gate.__code__.co_firstlineno + 1}\b"):
+        call([normal(3), normal(4)])
+
+
+def batch_norm(channels):
+    layer = nn.BatchNorm2D(channels)
+    for i, tensor in enumerate(layer.state_dict().values()):
+        tensor.set_value(normal(channels, i + 1)[:, 0].abs() + 0.5)
+    layer.eval()
+    return layer
+
+
+@pytest.mark.usefixtures("_each_isa")
+@given(
+    channels=st.sampled_from([(3, 5, 1), (17, 35, 1), (70, 16, 1), (19, 19, 19), (72, 72, 72), (6, 4, 2), (3, 3, 3)]),
+    kernel=st.sampled_from([1, 3, 3, 3, 5, (1, 3)]),
+    stride=st.sampled_from([1, 1, 2, (2, 1)]),
+    dilation=st.sampled_from([1, 1, 1, 2]),
+    padding=st.sampled_from([0, 1, 2, [0, 4, 5, 1], "SAME"]),
+    image=st.tuples(st.integers(1, 3), st.integers(9, 30), st.integers(9, 40)),
+    has_bias=st.booleans(),
+    unknown_sizes=st.booleans(),
+)
+def test_a_packed_convolution_with_a_norm_and_an_epilogue(
+    channels, kernel, stride, dilation, padding, image, has_bias, unknown_sizes
+):
+    inputs, outputs, groups = channels
+    conv = nn.Conv2D(inputs, outputs, kernel, stride, padding, dilation, groups, bias_attr=None if has_bias else False)
+    norm, gain = batch_norm(outputs), normal(outputs, 1, 1)
+
+    def block(x, other):
+        return F.hardswish(norm(conv(x)) + other) * gain
+
+    x = normal(image[0], inputs, *image[1:])
+    other = normal(*conv(x).shape)
+    assert_runs_as_eager(compiled(block, x, other, unknown_sizes=unknown_sizes), block, x, other, tolerance=2e-5)
+
+
+@pytest.mark.usefixtures("_each_isa")
+@given(st.sampled_from([1, 5, 230]), st.sampled_from([1, 20, 700]), st.sampled_from([1, 9, 150]), st.booleans())
+def test_a_packed_product_with_an_epilogue(rows, depth, columns, transposed):
+    weight, bias = normal(columns, depth) if transposed else normal(depth, columns), normal(columns)
+
+    def layer(x, other):
+        return F.gelu((sampan.matmul(x, weight, transpose_y=transposed) + bias) * 0.5) + other
+
+    x, other = normal(rows, 1, depth), normal(rows, 2, columns)
+    call = compiled(layer, x, other, unknown_sizes=True)
+    assert_runs_as_eager(call, layer, x, other, tolerance=2e-6)
+    assert_runs_as_eager(call, layer, x, other[:, :1], tolerance=2e-6)
+
+
+@pytest.mark.parametrize(("channels", "bound"), [(64, 2e-5), (300, 2e-6)])
+def test_winograds_error_is_within_its_stated_bound(channels, bound):
+    weight, x = normal(channels, channels, 3, 3), normal(1, channels, 9, 10)
+    exact = F.conv2d(x.astype("float64"), weight.astype("float64"), padding=1).numpy()
+    (got,) = compiled(lambda x: F.conv2d(x, weight, padding=1), x)([x])
+    assert np.abs(got.numpy() - exact).max() <= bound * np.abs(exact).max()
+
+
+class Branchy(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.norm = nn.Conv2D(3, 16, 3, padding=1), batch_norm(16)
+        self.squeeze, self.last = nn.Conv2D(16, 16, 1), nn.Conv2D(32, 4, 1)
+
+    def forward(self, x):
+        x = F.max_pool2d(F.relu(self.norm(self.stem(x))), 2)
+        gated = x * F.sigmoid(self.squeeze(x.mean(axis=[2, 3], keepdim=True)))
+        return self.last(sampan.concat([x, gated], axis=1))
+
+
+def test_a_net_stays_channels_last_and_its_weights_are_prepared_outside_it():
+    net, x = Branchy(), normal(2, 3, 10, 12)
+    call = compiled(net, x)
+    assert_runs_as_eager(call, net, x, tolerance=1e-5)
+    middle = ["packed_conv", "max_pool", "mean", "packed_conv", "multiply", "concat", "packed_conv"]
+    assert operators_run(call) == ["transpose", *middle, "transpose", "assign"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda net: net.stem.weight.set_value(net.stem.weight * 2),
+        lambda net: net.norm._mean[:3].zero_(),
+        lambda net: np.from_dlpack(net.last.weight.detach()).fill(0.5),
+        lambda net: (net(normal(1, 3, 4, 4)).sum().backward(), sampan.optimizer.SGD(1.0, net.parameters()).step()),
+    ],
+)
+def test_a_write_to_a_weight_is_seen(change):
+    net, x = Branchy(), normal(1, 3, 6, 6)
+    call = compiled(net, x)
+    for _ in range(2):
+        assert_runs_as_eager(call, net, x, tolerance=1e-5)
+        change(net)
+
+
+def test_each_pass_can_be_switched_off(monkeypatch):
+    net, x = Branchy(), normal(1, 3, 6, 6)
+    monkeypatch.setenv("SAMPAN_PASSES", "-fold,-layout, -pack,-fuse")
+    call = compiled(net, x)
+    assert_runs_as_eager(call, net, x)
+    assert operators_run(call)[:3] == ["conv", "batch_norm", "relu"]
+    monkeypatch.setenv("SAMPAN_PASSES", "-fusion")
+    with pytest.raises(ValueError, match="'-fusion'"):
+        compiled(net, x)([x])
