@@ -1,5 +1,8 @@
 """Makes every test repeatable. `--hypothesis-profile=thorough` searches longer, from a fresh seed."""
 
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,3 +18,29 @@ settings.load_profile("quick")
 def seeded():
     np.random.seed(0)
     sampan.seed(0)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves `server.files`, by path, at `server.url` on loopback, and lists the paths asked for in `server.asked`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            httpd.asked.append(self.path)
+            if (body := httpd.files.get(self.path)) is None:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", len(body) + httpd.bytes_withheld)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.files, httpd.asked, httpd.bytes_withheld = {}, [], 0
+        httpd.url = f"http://127.0.0.1:{httpd.server_port}"
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield httpd
+        httpd.shutdown()

@@ -1,3 +1,4 @@
+#include "bindings/profiling.h"
 #include "bindings/python.h"
 #include "kernels/cpu/isa.h"
 #include "sampan/core/allocator.h"
@@ -80,6 +81,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_registration(module);
   bind_settings(module);
+  bind_profiling(module);
   bind_tensor_type(module);
   bind_operators(module);
   bind_arrays(module);

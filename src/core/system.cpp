@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 #include <cmath>
 #include <cstdlib>
@@ -73,6 +74,8 @@ void free_block(void* block, size_t bytes) {
     munmap(block, bytes);
   }
 }
+
+uint64_t thread_id() { return std::bit_cast<uintptr_t>(pthread_self()); }
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) { pthread_atfork(before, in_parent, in_child); }
 

@@ -3,6 +3,7 @@
 // All that the core asks of the operating system.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace sampan::system {
 
@@ -12,6 +13,9 @@ int available_cores();
 // Null when there is not that much memory. Free the block with `free_block`.
 void* allocate_block(size_t bytes, size_t alignment);
 void free_block(void* block, size_t bytes);
+
+// The number by which Python, too, knows this thread.
+uint64_t thread_id();
 
 // Any of the three may be null.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());

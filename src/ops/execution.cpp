@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/copy.h"
+#include "ops/kernel_watch.h"
 
 namespace sampan::ops {
 namespace {
@@ -114,10 +115,13 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
     for (const Tensor& tensor : tensors_in(argument)) inspect(tensor);
   }
   const LongWork work(elements >= kLongKernel);
-  if (suits) {
-    kernel(context, arguments.data(), outputs);
+  const auto run = [&] {
+    suits ? kernel(context, arguments.data(), outputs) : run_on_copies(op, kernel, context, arguments, outputs);
+  };
+  if (kernels_are_watched()) [[unlikely]] {
+    run_watched(op, context, arguments, outputs, run);
   } else {
-    run_on_copies(op, kernel, context, arguments, outputs);
+    run();
   }
 }
 

@@ -1,0 +1,23 @@
+"""Where Paddle keeps things that Sampan keeps elsewhere.
+
+Each key is a module's path below the top, which need not have a file. It borrows, on first use, from each source in
+turn: any name of ``"module"``, or only those listed in ``"module: name other_name"``.
+"""
+
+
+def _within(package: str, modules: str, *sources: str) -> dict[str, tuple[str, ...]]:
+    return {f"{package}.{module}": sources or (package,) for module in modules.split()}
+
+
+BORROWED: dict[str, tuple[str, ...]] = {
+    "": (
+        "device: Stream device_guard get_cuda_rng_state get_cudnn_version get_default_device is_compiled_with_cinn"
+        " is_compiled_with_custom_device is_compiled_with_distribute is_compiled_with_ipu is_compiled_with_rocm"
+        " is_compiled_with_xpu set_cuda_rng_state set_default_device",
+        "distributed: DataParallel",
+        "hapi: Model flops summary",
+        "reader: batch",
+    ),
+    "hapi.callbacks": ("callbacks",),
+    "hapi.hub": ("hub",),
+}

@@ -1,0 +1,5 @@
+"""A private question that code written for Paddle asks."""
+
+
+def _is_parallel_ctx_initialized() -> bool:
+    return False

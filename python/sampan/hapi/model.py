@@ -1,0 +1,372 @@
+"""A network with its loss, optimizer and metrics, and the loops that run them."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import sampan
+from sampan._core import Tensor
+from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from sampan.hapi.model_summary import summary
+from sampan.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
+from sampan.metric import Metric
+from sampan.nn import Layer
+from sampan.static.input_spec import InputSpec
+from sampan.utils.layers_utils import flatten
+
+__all__ = ["Model"]
+
+_Logs = dict[str, Any]
+_Callbacks = Sequence[Callback] | Callback | None
+_CAST_OPTIONS = ("level", "dtype", "custom_white_list", "custom_black_list", "use_promote")
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _tensors(values: Any) -> list[Tensor]:
+    return [value if isinstance(value, Tensor) else sampan.to_tensor(value) for value in _listed(values)]
+
+
+def _loader(data: Any, batch_size: int, workers: int, shuffle: bool = False, drop_last: bool = False) -> Iterable[Any]:
+    if isinstance(data, IterableDataset):
+        return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=workers)
+    if isinstance(data, Dataset):
+        # Its shuffles are seeded by the epoch, so the order of the samples is Paddle's.
+        sampler = DistributedBatchSampler(data, batch_size, 1, 0, shuffle, drop_last)
+        return DataLoader(data, batch_sampler=sampler, num_workers=workers)
+    if not isinstance(data, Iterable):
+        raise TypeError(f"The data must be a Dataset or a DataLoader, but is a {type(data).__name__}.")
+    return data
+
+
+def _length(loader: Any) -> int | None:
+    try:
+        return len(loader)
+    except TypeError:
+        return None
+
+
+def _notify(callbacks: Sequence[Callback], hook: str, *arguments: Any) -> None:
+    for callback in callbacks:
+        getattr(callback, hook)(*arguments)
+
+
+class Model:
+    """Trains, evaluates and runs ``network``.
+
+    A batch's first fields go to the network, and the rest are labels. ``inputs``, one ``InputSpec`` for each, says how
+    many are the network's; by default, as many as ``forward`` has parameters.
+    """
+
+    def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
+        self.network = network
+        self.mode = "train"
+        self.stop_training = False
+        self._inputs = self._specs(inputs)
+        self._labels = _listed(list(labels.values()) if isinstance(labels, dict) else labels)
+        self._seen_inputs: list[InputSpec] = []
+        self.prepare()
+
+    def _input_names(self) -> list[str]:
+        parameters = inspect.signature(self.network.forward).parameters.values()
+        return [item.name for item in parameters if item.kind <= item.POSITIONAL_OR_KEYWORD]
+
+    def _specs(self, inputs: Any) -> list[InputSpec]:
+        specs = [inputs[name] for name in self._input_names()] if isinstance(inputs, dict) else _listed(inputs)
+        if not all(isinstance(spec, InputSpec) for spec in specs):
+            raise TypeError(f"Model: inputs must be an InputSpec, or a list or dict of them, but is {inputs!r}.")
+        return specs
+
+    def prepare(
+        self,
+        optimizer: Any = None,
+        loss: Callable[..., Any] | None = None,
+        metrics: Metric | Sequence[Metric] | None = None,
+        amp_configs: str | dict[str, Any] | None = None,
+    ) -> None:
+        """Set what the loops use. ``loss`` is given the network's outputs, then the labels; several losses are summed.
+
+        ``amp_configs`` is a level of mixed precision, or a dict of the arguments of ``auto_cast`` and ``GradScaler``.
+        """
+        if loss is not None and not callable(loss):
+            raise TypeError(f"loss must be a Layer or a function, but got {type(loss).__name__}.")
+        for metric in _listed(metrics):
+            if not isinstance(metric, Metric):
+                raise AssertionError(f"Each metric must be a Metric, but got {type(metric).__name__}.")
+        self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
+        self._prepare_amp({"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {"level": "O0"})
+
+    def _prepare_amp(self, options: dict[str, Any]) -> None:
+        self._casting = {"level": "O1"} | {key: options[key] for key in _CAST_OPTIONS if key in options}
+        self._scaler: Any = None
+        if (level := self._casting["level"]) not in ("O0", "O1", "O2"):
+            raise ValueError(f"The level of amp_configs must be 'O0', 'O1' or 'O2', but is {level!r}.")
+        if level == "O0":
+            return
+        self._scaler = sampan.amp.GradScaler(**{key: options[key] for key in options if key not in _CAST_OPTIONS})
+        if level == "O2":
+            sampan.amp.decorate(self.network, self._optimizer, level, self._casting.get("dtype", "float16"))
+
+    def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
+        """The network's parameters."""
+        return self.network.parameters(*args, **kwargs)
+
+    def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
+        """Print and return what ``summary`` does, by default for the inputs that the model was given."""
+        if not (sizes := input_size or self._inputs or self._seen_inputs):
+            raise AssertionError("Model.summary needs an input_size, since the model was given no inputs.")
+        return summary(self.network, sizes, dtype)
+
+    # One batch
+
+    def _forward(self, mode: str, inputs: Any) -> list[Any]:
+        self.mode = mode
+        self.network.train() if mode == "train" else self.network.eval()
+        tensors = _tensors(inputs)
+        if not self._seen_inputs:
+            self._seen_inputs = [InputSpec([None, *x.shape[1:]] if x.ndim else [], x.dtype) for x in tensors]
+        casting = self._scaler is not None and mode == "train"
+        with sampan.amp.auto_cast(**self._casting) if casting else contextlib.nullcontext():
+            return _listed(self.network(*tensors))
+
+    def _update_metrics(self, fields: list[Any]) -> list[Any]:
+        results = []
+        for metric in self._metrics:
+            reduced = _listed(metric.compute(*fields))
+            results.append(metric.update(*(x.numpy() if isinstance(x, Tensor) else x for x in reduced)))
+        return results
+
+    def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
+        """Take one step, or without ``update`` only add to the gradients. Return the losses, and metrics if any."""
+        if self._optimizer is None or self._loss is None:
+            raise AssertionError("Training needs an optimizer and a loss. Give them to Model.prepare first.")
+        fields = self._forward("train", inputs) + _tensors(labels)
+        losses = _listed(self._loss(*fields))
+        total = sum(losses[1:], losses[0])
+        (total if self._scaler is None else self._scaler.scale(total)).backward()
+        if update:
+            if self._scaler is None:
+                self._optimizer.step()
+            else:
+                self._scaler.step(self._optimizer)
+                self._scaler.update()
+            self._optimizer.clear_grad()
+        values = [loss.numpy() for loss in losses]
+        with sampan.no_grad():
+            return (values, self._update_metrics(fields)) if self._metrics else values
+
+    def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
+        """Evaluate one batch. Return the losses, the metrics, or a pair of both, as ``prepare`` was given."""
+        with sampan.no_grad():
+            fields = self._forward("eval", inputs) + _tensors(labels)
+            if self._loss is None:
+                return self._update_metrics(fields)
+            values = [loss.numpy() for loss in _listed(self._loss(*fields))]
+            return (values, self._update_metrics(fields)) if self._metrics else values
+
+    def predict_batch(self, inputs: Any) -> list[np.ndarray[Any, Any]]:
+        """The network's outputs for one batch, as arrays."""
+        with sampan.no_grad():
+            return [output.numpy() for output in self._forward("test", inputs)]
+
+    # Loops
+
+    def _log_names(self) -> list[str]:
+        names = [name for metric in self._metrics for name in _listed(metric.name())]
+        return names if self._loss is None else ["loss", *names]
+
+    def _callbacks(self, given: _Callbacks, log_freq: int, verbose: int, **params: Any) -> list[Callback]:
+        callbacks = _listed(given)
+        if verbose and not any(isinstance(callback, ProgBarLogger) for callback in callbacks):
+            callbacks.insert(0, ProgBarLogger(log_freq, verbose))
+        defaults = {"batch_size": None, "epochs": None, "steps": None, "verbose": verbose, "metrics": self._log_names()}
+        _notify(callbacks, "set_model", self)
+        _notify(callbacks, "set_params", defaults | params)
+        return callbacks
+
+    def _split(self, batch: Any, labelled: bool = True) -> tuple[list[Any], list[Any]]:
+        fields = flatten(batch)
+        labels = (len(self._labels) or 1) if labelled else 0
+        count = len(self._inputs) or len(self._input_names()) or len(fields) - labels
+        return fields[:count], fields[count:]
+
+    def _run(self, mode: str, batches: Iterable[Any], callbacks: list[Callback], run: Callable[..., Any]) -> _Logs:
+        """One pass, in which `run(step, inputs, labels)` gives what `train_batch` or `eval_batch` does."""
+        logs: _Logs = {}
+        for metric in self._metrics:
+            metric.reset()
+        for step, batch in enumerate(batches):
+            inputs, labels = self._split(batch, mode != "predict")
+            _notify(callbacks, f"on_{mode}_batch_begin", step, logs)
+            result = run(step, inputs, labels)
+            if mode != "predict":
+                logs.update(self._scores(result))
+            logs.update(step=step, batch_size=[*getattr(inputs[0], "shape", ()), 1][0])
+            _notify(callbacks, f"on_{mode}_batch_end", step, logs)
+        for metric in self._metrics:
+            metric.reset()
+        return logs
+
+    def _scores(self, result: Any) -> _Logs:
+        values = [value for metric in self._metrics for value in _listed(metric.accumulate())]
+        if self._loss is not None:
+            losses = result[0] if self._metrics else result
+            values.insert(0, [float(loss.flat[0]) for loss in losses])
+        return dict(zip(self._log_names(), values, strict=True))
+
+    def _evaluate(self, loader: Iterable[Any], callbacks: list[Callback], limit: int | None = None) -> _Logs:
+        steps = _length(loader)
+        steps = steps if steps is None or limit is None else min(steps, limit)
+        _notify(callbacks, "on_eval_begin", {"steps": steps, "metrics": self._log_names()})
+        logs = self._run("eval", itertools.islice(loader, limit), callbacks, lambda _, *batch: self.eval_batch(*batch))
+        _notify(callbacks, "on_eval_end", logs)
+        return logs
+
+    def fit(
+        self,
+        train_data: Any = None,
+        eval_data: Any = None,
+        batch_size: int | Sequence[int] = 1,
+        epochs: int = 1,
+        eval_freq: int = 1,
+        log_freq: int = 10,
+        save_dir: str | None = None,
+        save_freq: int = 1,
+        verbose: int = 2,
+        drop_last: bool = False,
+        shuffle: bool = True,
+        num_workers: int = 0,
+        callbacks: _Callbacks = None,
+        accumulate_grad_batches: int = 1,
+        num_iters: int | None = None,
+    ) -> None:
+        """Train for ``epochs``, or for ``num_iters`` batches in all. Each data is a ``Dataset`` or a ``DataLoader``.
+
+        A pair as ``batch_size`` is for training and for evaluation, which follows every ``eval_freq`` epochs.
+        The gradients of ``accumulate_grad_batches`` batches are summed for each step. Unless ``callbacks`` has its own,
+        a ``ProgBarLogger``, a ``ModelCheckpoint`` and an ``LRScheduler`` that steps after each batch are added.
+        """
+        if train_data is None:
+            raise AssertionError("Model.fit needs train_data.")
+        if accumulate_grad_batches < 1 or (num_iters is not None and num_iters < 1):
+            raise AssertionError(
+                f"Model.fit needs positive counts, but got {accumulate_grad_batches=} and {num_iters=}."
+            )
+        train_size, eval_size = batch_size if isinstance(batch_size, Sequence) else (batch_size, batch_size)
+        loader = _loader(train_data, train_size, num_workers, shuffle, drop_last)
+        eval_loader = None if eval_data is None else _loader(eval_data, eval_size, num_workers)
+        length = steps = _length(loader)
+        if num_iters is not None and length:
+            epochs, steps = math.ceil(num_iters / length), min(length, num_iters)
+
+        chosen = _listed(callbacks)
+        for default in (ModelCheckpoint(save_freq, save_dir), LRScheduler()):
+            if not any(isinstance(callback, type(default)) for callback in chosen):
+                chosen.append(default)
+        for stopper in (callback for callback in chosen if isinstance(callback, EarlyStopping)):
+            stopper.save_dir = save_dir
+            if eval_loader is None:
+                warnings.warn("EarlyStopping does nothing without eval_data.", stacklevel=2)
+        chosen = self._callbacks(chosen, log_freq, verbose, epochs=epochs, steps=steps)
+
+        def train(step: int, inputs: Any, labels: Any) -> Any:
+            return self.train_batch(inputs, labels, (step + 1) % accumulate_grad_batches == 0 or step + 1 == length)
+
+        self.stop_training = False
+        logs: _Logs = {}
+        _notify(chosen, "on_train_begin", None)
+        for epoch in range(epochs):
+            _notify(chosen, "on_epoch_begin", epoch, None)
+            logs = self._run("train", itertools.islice(loader, num_iters), chosen, train)
+            num_iters = None if num_iters is None else num_iters - (logs.get("step", -1) + 1)
+            _notify(chosen, "on_epoch_end", epoch, logs)
+            if eval_loader is not None and epoch % eval_freq == 0:
+                logs = self._evaluate(eval_loader, chosen)
+            if self.stop_training or num_iters == 0:
+                break
+        _notify(chosen, "on_train_end", logs)
+
+    def evaluate(
+        self,
+        eval_data: Any,
+        batch_size: int = 1,
+        log_freq: int = 10,
+        verbose: int = 2,
+        num_workers: int = 0,
+        callbacks: _Callbacks = None,
+        num_iters: int | None = None,
+    ) -> _Logs:
+        """Return, by name, the metrics over the data or its first ``num_iters`` batches, and the last batch's loss."""
+        loader = _loader(eval_data, batch_size, num_workers)
+        logs = self._evaluate(loader, self._callbacks(callbacks, log_freq, verbose), num_iters)
+        return {name: logs[name] for name in self._log_names() if name in logs}
+
+    def predict(
+        self,
+        test_data: Any,
+        batch_size: int = 1,
+        num_workers: int = 0,
+        stack_outputs: bool = False,
+        verbose: int = 1,
+        callbacks: _Callbacks = None,
+    ) -> list[Any]:
+        """Return, for each output, a tuple of each batch's array, or with ``stack_outputs`` one array."""
+        loader = _loader(test_data, batch_size, num_workers)
+        chosen = self._callbacks(callbacks, 1, verbose, metrics=[])
+        results: list[Any] = []
+        _notify(chosen, "on_predict_begin", {"steps": _length(loader)})
+        logs = self._run("predict", loader, chosen, lambda _, inputs, __: results.append(self.predict_batch(inputs)))
+        _notify(chosen, "on_predict_end", logs)
+        outputs = list(zip(*results, strict=True))
+        return (
+            [np.concatenate([np.atleast_1d(part) for part in parts]) for parts in outputs] if stack_outputs else outputs
+        )
+
+    # Files
+
+    def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
+        """Write ``path.pdparams`` and ``path.pdopt``, to resume from, or else the model as ``jit.save`` does."""
+        path = os.fspath(path)
+        if not training:
+            if not (specs := self._inputs or self._seen_inputs):
+                raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")
+            return sampan.jit.save(self.network, path, specs)
+        for suffix, owner in ((".pdparams", self.network), (".pdopt", self._optimizer), (".pdscaler", self._scaler)):
+            if owner is not None and ((state := owner.state_dict()) or owner is self.network):
+                sampan.save(state, path + suffix)
+
+    def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
+        """Read what ``save`` wrote. With ``skip_mismatch``, weights that are absent or of another shape only warn."""
+        stem, suffix = os.path.splitext(path)
+        stem = stem if suffix in (".pdparams", ".pdopt", ".pdmodel") else os.fspath(path)
+        if not os.path.isfile(stem + ".pdparams"):
+            raise AssertionError(f"Model.load: there is no file {stem}.pdparams.")
+        saved, state = sampan.load(stem + ".pdparams"), self.network.state_dict()
+        faults = {}
+        for key, tensor in state.items():
+            if key not in saved:
+                faults[key] = f"{stem}.pdparams has no {key}."
+            elif list(saved[key].shape) != tensor.shape:
+                faults[key] = f"{key} has the shape {list(saved[key].shape)} in the file, not {list(tensor.shape)}."
+        for fault in faults.values():
+            if not skip_mismatch:
+                raise ValueError(fault)
+            warnings.warn(f"Skipped: {fault}", stacklevel=2)
+        self.network.set_state_dict({key: state[key] if key in faults else saved[key] for key in state})
+        if reset_optimizer:
+            return
+        if self._optimizer is not None and os.path.isfile(stem + ".pdopt"):
+            self._optimizer.set_state_dict(sampan.load(stem + ".pdopt"))
+        if self._scaler is not None and os.path.isfile(stem + ".pdscaler"):
+            self._scaler.load_state_dict(sampan.load(stem + ".pdscaler"))

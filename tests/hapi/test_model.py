@@ -1,0 +1,218 @@
+"""The expected numbers are PaddlePaddle 3.3.1's for the same calls."""
+
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import sampan
+from sampan import callbacks, nn
+from sampan.static import InputSpec
+
+
+class Samples(sampan.io.Dataset):
+    def __len__(self):
+        return 10
+
+    def __getitem__(self, index):
+        return np.array([index / 10, 1 - index % 3, 1], "float32"), np.array([index % 2])
+
+
+def prepared(rate=None, classes=2, **options):
+    network = nn.Linear(3, classes, nn.initializer.Constant(0))
+    optimizer = sampan.optimizer.Momentum(
+        rate or sampan.optimizer.lr.StepDecay(0.5, 2, 0.5), parameters=network.parameters()
+    )
+    model = sampan.Model(network)
+    model.prepare(optimizer, nn.CrossEntropyLoss(), sampan.metric.Accuracy(), **options)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("options", "weights", "rate", "loss"),
+    [
+        ({"epochs": 3, "batch_size": 3}, [-0.2319415, -0.1302391, -0.2218014], 0.0078125, 0.7507571),
+        (
+            {"epochs": 2, "batch_size": 4, "accumulate_grad_batches": 2, "shuffle": False},
+            [-0.0654828, -0.1533431, 0.0103828],
+            0.0625,
+            0.5493387,
+        ),
+        (
+            {"epochs": 5, "batch_size": 3, "num_iters": 6, "drop_last": True},
+            [-0.0445963, -0.6931769, 0.1240840],
+            0.0625,
+            0.2363581,
+        ),
+        (
+            {"epochs": 2, "batch_size": 3, "callbacks": callbacks.LRScheduler(False, True)},
+            [-0.4992307, 0.5504922, -0.1376722],
+            0.25,
+            1.5336283,
+        ),
+    ],
+)
+def test_fit_takes_paddles_steps(options, weights, rate, loss, capsys):
+    model = prepared()
+    model.fit(Samples(), verbose=0, **options)
+    np.testing.assert_allclose(model.network.weight.numpy()[:, 0], weights, atol=2e-6)
+    assert model._optimizer.get_lr() == rate
+    assert model.evaluate(Samples(), 4, verbose=0) == {"loss": [pytest.approx(loss, abs=1e-5)], "acc": 0.5}
+    assert capsys.readouterr().out == ""
+
+
+def test_callbacks_are_called_in_order():
+    spy = mock.Mock(callbacks.Callback())
+    prepared().fit(Samples(), Samples(), batch_size=(10, 6), verbose=0, callbacks=[spy])
+    expected = "train_begin epoch_begin train_batch_begin train_batch_end epoch_end eval_begin"
+    expected += " eval_batch_begin eval_batch_end" * 2 + " eval_end train_end"
+    assert [call[0].removeprefix("on_") for call in spy.method_calls[2:]] == expected.split()
+    assert spy.on_epoch_end.call_args.args[1] == {
+        "loss": [pytest.approx(np.log(2))],
+        "acc": 0.5,
+        "step": 0,
+        "batch_size": 10,
+    }
+
+
+@pytest.mark.parametrize(("verbose", "line"), [(1, f"step 4/4 [{'=' * 30}] - loss: "), (2, "\nstep 3/4 - loss: ")])
+def test_progress_is_shown(verbose, line, capsys):
+    prepared().fit(Samples(), Samples(), batch_size=3, log_freq=3, verbose=verbose)
+    text = capsys.readouterr().out
+    assert text.startswith("Epoch 1/1") and line in text and text.endswith("Eval samples: 10\n")
+
+
+def test_data_of_unknown_length(capsys):
+    class Stream(sampan.io.IterableDataset):
+        def __iter__(self):
+            return (Samples()[index] for index in range(10))
+
+    streamed, indexed = prepared(), prepared()
+    streamed.fit(Stream(), batch_size=3, epochs=3, num_iters=6)
+    indexed.fit(Samples(), batch_size=3, num_iters=6, shuffle=False, verbose=0)
+    assert streamed.network.weight.tolist() == indexed.network.weight.tolist()
+    assert "step 4 - loss" in capsys.readouterr().out
+
+
+def test_predict_gives_each_output_by_batch_or_stacked():
+    class Both(nn.Layer):
+        def forward(self, x):
+            return x, x.sum(1)
+
+    rows = np.stack([Samples()[index][0] for index in range(10)])
+    same, sums = sampan.Model(Both()).predict(Samples(), 8, verbose=0)
+    assert [part.shape for part in same + sums] == [(8, 3), (2, 3), (8,), (2,)]
+    same, sums = sampan.Model(Both()).predict(Samples(), 8, stack_outputs=True, verbose=0)
+    np.testing.assert_allclose(same, rows)
+    np.testing.assert_allclose(sums, rows.sum(1), atol=1e-6)
+
+
+def test_training_resumes_from_a_checkpoint(tmp_path):
+    whole, resumed = prepared(), prepared()
+    whole.fit(Samples(), shuffle=False, save_dir=tmp_path, verbose=0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "0.pdopt",
+        "0.pdparams",
+        "final.pdopt",
+        "final.pdparams",
+    ]
+    resumed.load(tmp_path / "final")
+    for model in (whole, resumed):
+        model.fit(Samples(), shuffle=False, verbose=0)
+    assert resumed.network.weight.tolist() == whole.network.weight.tolist()
+
+    wider = prepared(classes=3)
+    with pytest.raises(ValueError, match=r"weight has the shape \[3, 2\] in the file"):
+        wider.load(tmp_path / "final.pdparams")
+    with pytest.warns(UserWarning, match="Skipped"):
+        wider.load(tmp_path / "final", skip_mismatch=True, reset_optimizer=True)
+
+
+def test_a_model_saved_for_inference_takes_any_batch(tmp_path):
+    model, x = prepared(), np.ones((5, 3), "float32")
+    with pytest.raises(RuntimeError, match="must be given its inputs"):
+        model.save(tmp_path / "m", training=False)
+    model.train_batch([x[:2]], [np.zeros((2, 1), "int64")])
+    model.save(tmp_path / "m", training=False)
+    served = sampan.jit.load(str(tmp_path / "m"))(sampan.to_tensor(x))
+    np.testing.assert_allclose(served.numpy(), model.predict_batch(x)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("patience", "first_stop"), [(0, 0), (1, 2), (2, 5)])
+def test_early_stopping_counts_as_paddle_does(patience, first_stop):
+    stopper, stops = callbacks.EarlyStopping(patience=patience, verbose=0, min_delta=0.1), []
+    stopper.set_model(prepared())
+    for loss in (5, 4, 3.95, 3, 3, 3):
+        stopper.on_eval_end({"loss": [loss]})
+        stops.append(stopper.model.stop_training)
+    assert stops.index(True) == first_stop
+
+
+def test_early_stopping_ends_fit_and_keeps_the_best(tmp_path):
+    stopper = callbacks.EarlyStopping("acc", patience=2, min_delta=1)
+    prepared().fit(Samples(), Samples(), 10, epochs=9, save_dir=tmp_path, verbose=0, callbacks=stopper)
+    assert sorted(path.stem for path in tmp_path.glob("*.pdparams")) == ["0", "1", "2", "best_model", "final"]
+
+
+def test_the_rate_falls_on_a_plateau():
+    reducer, rates = callbacks.ReduceLROnPlateau("acc", 0.5, 2, 0, cooldown=2, min_lr=0.2), []
+    reducer.set_model(prepared(1.0))
+    for accuracy in [1] + [2] * 11:
+        reducer.on_eval_end({"acc": accuracy})
+        rates.append(reducer.model._optimizer.get_lr())
+    assert rates == [1] * 3 + [0.5] * 3 + [0.25] * 3 + [0.2] * 3
+
+
+def test_dashboards_receive_the_logs(monkeypatch):
+    visualdl, wandb = mock.Mock(), mock.Mock()
+    monkeypatch.setitem(sys.modules, "visualdl", visualdl)
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    prepared().fit(
+        Samples(), Samples(), 10, verbose=0, callbacks=[callbacks.VisualDL("logs"), callbacks.WandbCallback()]
+    )
+    writer = visualdl.LogWriter.return_value
+    assert [call.kwargs["tag"] for call in writer.add_scalar.call_args_list] == [
+        "train/loss",
+        "train/acc",
+        "eval/loss",
+        "eval/acc",
+    ]
+    wandb.run.log.assert_any_call({"train/loss": pytest.approx(np.log(2)), "train/acc": 0.5, "train/step": 1})
+    assert writer.close.call_count == wandb.run.finish.call_count == 1
+
+
+def test_summary_counts_parameters_and_leaves_the_network_alone(capsys):
+    network = nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm2D(4), nn.Flatten(), nn.Linear(144, 3))
+    counts = {"total_params": 76 + 16 + 435, "trainable_params": 76 + 8 + 435}
+    assert sampan.summary(network, (None, 2, 8, 8)) == counts
+    assert "BatchNorm2D-1 [[1, 4, 6, 6]] [1, 4, 6, 6] 16" in " ".join(capsys.readouterr().out.split())
+    assert sampan.Model(network, InputSpec([None, 2, 8, 8])).summary() == counts
+    assert sampan.summary(network, input=sampan.rand([3, 2, 8, 8])) == counts
+    assert network[1].training and network[1]._variance.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("make", "count"),
+    [
+        (lambda: nn.Conv2D(4, 6, 3, groups=2), 8208),
+        (lambda: nn.Conv2D(4, 6, 3, bias_attr=False), 15552),
+        (lambda: nn.Conv2DTranspose(4, 6, 3), 44400),
+        (lambda: nn.BatchNorm2D(4), 1024),
+        (lambda: nn.LeakyReLU(), 512),
+        (lambda: nn.Linear(8, 3), 1536),
+        (lambda: nn.AvgPool2D(2), 128),
+        (lambda: nn.AdaptiveAvgPool2D(3), 360),
+        (lambda: nn.MaxPool2D(2), 0),
+    ],
+)
+def test_flops(make, count):
+    assert sampan.flops(nn.Sequential(make()), [2, 4, 8, 8], print_detail=True) == count
+
+
+def test_flops_takes_rules_of_the_users():
+    def rule(layer, inputs, output):
+        layer.total_ops += inputs[0].numel()
+
+    twice = nn.Sigmoid()
+    assert sampan.flops(nn.Sequential(twice, twice), [2, 3], {nn.Sigmoid: rule}) == 12
