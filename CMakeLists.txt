@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.24)
-project(sampan LANGUAGES CXX)
+project(sampan VERSION 0.1.0 LANGUAGES CXX)
 
 option(SAMPAN_PYTHON "Build the Python extension" ON)
 option(SAMPAN_TESTS "Build the C++ tests" OFF)
+option(SAMPAN_FUZZ "Build everything under AddressSanitizer, and the libFuzzer targets; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -15,6 +16,10 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(SAMPAN_FUZZ)
+  add_compile_options(-g -UNDEBUG -D_GLIBCXX_ASSERTIONS -fsanitize=address,fuzzer-no-link)
+  add_link_options(-fsanitize=address)
+endif()
 
 if(SAMPAN_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -61,11 +66,12 @@ file(GLOB elementwise_tables "${SAMPAN_GENERATED}/kernels/cpu/elementwise/*.cpp"
 set_source_files_properties(${elementwise_tables} PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 add_library(sampan STATIC ${library_sources})
-target_link_libraries(sampan PUBLIC sampan_options Threads::Threads)
+target_link_libraries(sampan PUBLIC $<BUILD_INTERFACE:sampan_options> Threads::Threads)
 sampan_find_python_package(json_package nlohmann_json)
 target_include_directories(sampan SYSTEM PRIVATE "${json_package}/include")
 
 include(cmake/InstructionSets.cmake)
+include(cmake/Install.cmake)
 
 if(SAMPAN_PYTHON)
   add_subdirectory(src/bindings)
@@ -73,4 +79,7 @@ endif()
 if(SAMPAN_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+endif()
+if(SAMPAN_TESTS OR SAMPAN_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

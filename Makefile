@@ -9,9 +9,9 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 
 # Folders are listed too, so that removing a file counts as a change.
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
-CPP_FILES = $(shell find include src tests -name '*.h' -o -name '*.cpp')
+CPP_FILES = $(shell find include src tests examples -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-python lint format bench clean
+.PHONY: build demo test test-cpp test-package test-python lint format bench clean
 .NOTPARALLEL:
 
 build: .venv/.sampan
@@ -19,13 +19,21 @@ build: .venv/.sampan
 demo: build .venv/.group-demo
 	$(PY) examples/train_and_serve.py $(ARGS)
 
-test: test-cpp test-python
+test: test-cpp test-package test-python
 
 # In the package's own build folder, so that the library is compiled once.
 test-cpp: build
 	.venv/bin/cmake -S . -B $(BUILD) -DSAMPAN_TESTS=ON --log-level=WARNING
 	.venv/bin/cmake --build $(BUILD) --target sampan_tests
 	$(BUILD)/tests/cpp/sampan_tests --gtest_brief=1
+
+# Builds examples/cpp against the installed library, and serves a model with it.
+test-package: build
+	rm -rf $(BUILD)/installed
+	.venv/bin/cmake --install $(BUILD) --component cpp --prefix $(BUILD)/installed >/dev/null
+	.venv/bin/cmake -S examples/cpp -B $(BUILD)/example -DCMAKE_PREFIX_PATH=$(CURDIR)/$(BUILD)/installed --log-level=WARNING
+	.venv/bin/cmake --build $(BUILD)/example
+	$(PY) tools/check_cpp_example.py $(BUILD)/example/classify
 
 test-python: build .venv/.group-test
 	$(PY) -m pytest -q $(ARGS)

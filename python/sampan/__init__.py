@@ -38,6 +38,7 @@ _LAZY_MODULES = (
     "jit",
     "metric",
     "nn",
+    "onnx",
     "optimizer",
     "profiler",
     "reader",

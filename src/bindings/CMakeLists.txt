@@ -5,5 +5,6 @@ file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
 target_link_libraries(_core PRIVATE sampan)
 
-install(TARGETS _core LIBRARY DESTINATION sampan)
-install(FILES "${SAMPAN_GENERATED}/python/_ops.py" "${SAMPAN_GENERATED}/python/_ops.pyi" DESTINATION sampan)
+install(TARGETS _core LIBRARY DESTINATION sampan COMPONENT python)
+install(FILES "${SAMPAN_GENERATED}/python/_ops.py" "${SAMPAN_GENERATED}/python/_ops.pyi" DESTINATION sampan
+        COMPONENT python)

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "bindings/python.h"
+#include "formats/program_json.h"
 #include "sampan/core/allocator.h"
 #include "sampan/ir/text.h"
 #include "sampan/passes/passes.h"
@@ -112,6 +113,12 @@ void bind_models(nb::module_& module) {
                    })
       .def_prop_ro("structure", [](const Model& self) { return self.program().structure; })
       .def("text", [](const Model& self) { return ir::to_string(self.function().graph()); })
+      .def("program_json",
+           [](const Model& self) {
+             Program program = self.program();
+             program.graph = self.function().graph();
+             return formats::encode_program(program, {});
+           })
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
       .def("run", [](const Model& self, const TensorList& inputs, int threads) {
         return self.run(inputs, {{}, threads > 0 ? std::min(threads, thread_count()) : thread_count()});

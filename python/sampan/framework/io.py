@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from sampan._core import Tensor
-from sampan.framework import restricted_pickle
+from sampan.framework import restricted_pickle, safetensors_file
 from sampan.framework.atomic_file import replacing
 from sampan.framework.restricted_pickle import map_nested
 from sampan.tensor.conversion import to_tensor
@@ -82,22 +82,28 @@ def _dump(obj: Any, file: IO[bytes], protocol: int) -> None:
         )
 
 
+def _dump_safetensors(obj: Any, file: IO[bytes], protocol: int) -> None:
+    file.write(safetensors_file.encode(obj))
+
+
 def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO, protocol: int = 4, **configs: Any) -> None:
     """Write a state dict, a tensor or nested containers of them to a file that Paddle opens too.
 
+    With ``safetensors=True`` or the suffix ``.safetensors``, a flat dict of tensors is written in that format.
     An existing file is replaced only once the new one is whole. Missing folders are made.
     """
-    _check_configs("save", configs, ("pickle_protocol",), ("use_binary_format", "safetensors"))
+    _check_configs("save", configs, ("pickle_protocol", "safetensors"), ("use_binary_format",))
     protocol = configs.get("pickle_protocol") or protocol
     if not isinstance(protocol, int) or not 2 <= protocol <= 4:
         raise ValueError(f"save: protocol must be 2, 3 or 4, but is {protocol!r}.")
+    dump = _dump_safetensors if safetensors_file.is_meant(path, configs) else _dump
     if isinstance(path, io.BytesIO):
         draft = io.BytesIO()
-        _dump(obj, draft, protocol)
+        dump(obj, draft, protocol)
         path.write(draft.getbuffer())
     elif isinstance(path, str | os.PathLike) and os.path.basename(path):
         with replacing(path) as file:
-            _dump(obj, file, protocol)
+            dump(obj, file, protocol)
     else:
         raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
 
@@ -152,10 +158,10 @@ def load(path: str | os.PathLike[str] | io.BytesIO, **configs: Any) -> Any:
     """Read what ``save`` or Paddle wrote. With ``return_numpy=True``, tensors come as arrays.
 
     Only arrays, numbers, strings and plain containers are read, so a file cannot run code. Anything else, or a damaged
-    file, raises ``ValueError``.
+    file, raises ``ValueError``. ``safetensors=True`` or the suffix ``.safetensors`` reads that format.
     """
     _check_configs(
-        "load", configs, ("return_numpy", "keep_name_table"), ("model_filename", "params_filename", "safetensors")
+        "load", configs, ("return_numpy", "keep_name_table", "safetensors"), ("model_filename", "params_filename")
     )
     if isinstance(path, io.BytesIO):
         return _load(path, "the BytesIO", configs)
@@ -168,6 +174,9 @@ def load(path: str | os.PathLike[str] | io.BytesIO, **configs: Any) -> Any:
 
 
 def _load(file: IO[bytes], source: str, configs: dict[str, Any]) -> Any:
+    if safetensors_file.is_meant(source, configs):
+        arrays = safetensors_file.decode(file.read(), source)
+        return {key: _restore(array, bool(configs.get("return_numpy"))) for key, array in arrays.items()}
     start = file.tell()
     first = file.read(1)
     if first != pickle.PROTO:

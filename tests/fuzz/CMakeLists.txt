@@ -1,0 +1,12 @@
+foreach(reader json pdmodel weights)
+  if(SAMPAN_FUZZ)
+    add_executable(fuzz_${reader} ${reader}.cpp)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    # Only compiled, so that it keeps up with the library.
+    add_library(fuzz_${reader} OBJECT ${reader}.cpp)
+    target_compile_options(fuzz_${reader} PRIVATE -O0)
+    add_dependencies(sampan_tests fuzz_${reader})
+  endif()
+  target_link_libraries(fuzz_${reader} PRIVATE sampan)
+endforeach()
