@@ -27,10 +27,13 @@ _core.register_package_folder(_os.path.dirname(__file__) + _os.sep)  # its frame
 
 # Imported on first use, which keeps `import sampan` quick.
 _LAZY_MODULES = (
+    "_C_ops",
+    "base",
     "callbacks",
     "cuda",
     "device",
     "distributed",
+    "fluid",
     "hapi",
     "hub",
     "inference",

@@ -15,6 +15,7 @@ import numpy as np
 from sampan._core import Tensor
 from sampan.framework import restricted_pickle, safetensors_file
 from sampan.framework.atomic_file import replacing
+from sampan.framework.mode import outside_program
 from sampan.framework.restricted_pickle import map_nested
 from sampan.tensor.conversion import to_tensor
 
@@ -154,6 +155,7 @@ def _read(file: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
     )
 
 
+@outside_program
 def load(path: str | os.PathLike[str] | io.BytesIO, **configs: Any) -> Any:
     """Read what ``save`` or Paddle wrote. With ``return_numpy=True``, tensors come as arrays.
 

@@ -9,6 +9,7 @@ from typing import Any
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, as_dtype
+from sampan.framework.mode import in_dynamic_mode, outside_program
 from sampan.utils import unique_name
 
 __all__ = ["EagerParamBase", "Parameter"]
@@ -74,6 +75,7 @@ class Parameter(Tensor):
 
     __str__ = __repr__
 
+    @outside_program
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
         twin = memo[id(self)] = type(self).__new__(type(self))
         Tensor.__init__(twin, _ops.assign(self.detach()))
@@ -81,6 +83,10 @@ class Parameter(Tensor):
         vars(twin).update(copy.deepcopy(vars(self), memo))
         # Optimizers keep their state by name, so a copy that trains beside the original needs its own.
         twin.name = self.name + unique_name.generate("_deepcopy")
+        if not in_dynamic_mode():
+            from sampan.static.variables import declare
+
+            declare(twin)
         return twin
 
 

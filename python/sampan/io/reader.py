@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from sampan.framework.mode import outside_program
 from sampan.framework.place import check_place
 from sampan.io.dataloader.batch_sampler import BatchSampler
 from sampan.io.dataloader.dataset import IterableDataset, LengthUnknownError
@@ -24,6 +25,8 @@ class DataLoader:
     With ``num_workers``, batches are made in that many processes, each ``prefetch_factor`` ahead, and arrive in order.
     Each worker seeds NumPy, ``random`` and Sampan differently, then calls ``worker_init_fn(id)``. An exception in a
     worker is raised in the loop. So is ``RuntimeError`` if a worker dies, or a batch takes over ``timeout`` seconds.
+
+    With ``feed_list`` and ``return_list=False``, a batch is a feed for ``Executor.run``: a list of one dict, by name.
 
     ``use_buffer_reader`` and ``reader_buffer_size`` are about copying to a device, which a CPU does not need.
     """
@@ -60,8 +63,6 @@ class DataLoader:
             raise ValueError("DataLoader: an IterableDataset has no indices, so it takes no shuffle or batch_sampler.")
         if batch_sampler is not None and (batch_size != 1 or shuffle or drop_last):
             raise AssertionError("DataLoader: batch_size, shuffle and drop_last must not be set with a batch_sampler.")
-        if feed_list is not None and not return_list:
-            raise NotImplementedError("DataLoader: batches keyed by feed_list are not offered; use return_list=True.")
 
         self.dataset = dataset
         self.feed_list = feed_list
@@ -90,9 +91,15 @@ class DataLoader:
             raise LengthUnknownError("A DataLoader over an IterableDataset has no length.")
         return len(self.dataset if self.batch_sampler is None else self.batch_sampler)
 
+    @outside_program
     def __iter__(self) -> Iterator[Any]:
         fetcher = Fetcher(self.dataset, self.collate_fn, self.auto_collate_batch, self.batch_size, self.drop_last)
-        return (WorkerIterator if self.num_workers else InProcessIterator)(self, fetcher)
+        batches = (WorkerIterator if self.num_workers else InProcessIterator)(self, fetcher)
+        if self.feed_list is None or self.return_list:
+            return batches
+        names = [variable.name for variable in self.feed_list]
+        fields = (batch if isinstance(batch, list | tuple) else [batch] for batch in batches)
+        return ([dict(zip(names, batch, strict=True))] for batch in fields)
 
     def __call__(self) -> Iterator[Any]:
         return iter(self)

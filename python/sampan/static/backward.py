@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.autograd import enable_grad
 from sampan.framework.dtype import float64
 from sampan.framework.mode import at_build_time
+from sampan.static.effects import with_gradient
 from sampan.static.executor import Update
 from sampan.static.program import Program, default_main_program, program_being_built, program_guard, program_of
 from sampan.static.scope import Scope
@@ -38,11 +39,24 @@ def building(function: str, variable: object, startup: Program | None = None) ->
         yield program
 
 
+def _refuse(*grads: Tensor) -> None:
+    raise NotImplementedError("a gradient that passes through py_func or a PyLayer cannot be differentiated again.")
+
+
 def _gradients(
     targets: list[Tensor], seeds: list[Any], inputs: list[Tensor], blocked: list[Tensor], differentiable: bool
 ) -> list[Tensor | None]:
     with enable_grad():
-        grads = _core.grad(targets, seeds, inputs, True, differentiable, blocked)
+        try:
+            grads = _core.grad(targets, seeds, inputs, True, differentiable, blocked)
+        except _core.TraceError:
+            if not differentiable:
+                raise
+            # Python code, as in py_func or a PyLayer, has a first gradient only.
+            grads = _core.grad(targets, seeds, inputs, True, False, blocked)
+            grads = [
+                grad if grad is None else with_gradient("gradients", targets, [grad], _refuse)[0] for grad in grads
+            ]
     for variable, grad in zip(inputs, grads, strict=True):
         if grad is not None and "name" in vars(variable):
             grad.name = f"{variable.name}@GRAD"

@@ -29,18 +29,18 @@ class Declaration:
     def __init__(self, tensor: Tensor, fill: Fill | None) -> None:
         self.tensor = tensor
         self.line = _core.user_line()
-        self._fill = fill
+        self.fill = fill
         self._writes = _core.write_count(tensor)
         self._is_in_a_scope = False
         _declarations[id(tensor)] = self
 
     def initialize(self, scope: Scope) -> None:
         if not self._is_in_a_scope and _core.write_count(self.tensor) != self._writes:
-            self._fill = None  # values that were set after its creation are the ones to start from
-        if self._fill is None:
+            self.fill = None  # values that were set after its creation are the ones to start from
+        if self.fill is None:
             first = _ops.assign(self.tensor.detach())
-            self._fill = lambda tensor, _: _ops.set_value_(tensor, first)
-        self._fill(self.value_for(scope), scope)
+            self.fill = lambda tensor, _: _ops.set_value_(tensor, first)
+        self.fill(self.value_for(scope), scope)
 
     def value_for(self, scope: Scope) -> Tensor:
         """The tensor that holds this variable in ``scope``, which is put there if need be."""

@@ -7,12 +7,12 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sampan import _core, _ops
+from sampan import _core
 from sampan._core import Tensor
 from sampan.framework import mode
 from sampan.framework.parameter import Parameter
 from sampan.static.block import Block
-from sampan.static.declarations import Declaration, declaration_of, describe, type_text
+from sampan.static.declarations import Declaration, describe
 from sampan.static.scope import Scope, global_scope, tensor_of
 
 if TYPE_CHECKING:
@@ -119,15 +119,8 @@ class Program:
         variables = {tensor.name: tensor for tensor in self._persistables()}
         names = state_dict.get("StructuredToParameterName@@", {})
         given = {names.get(key, key): value for key, value in state_dict.items() if value is not names}
-        values = {name: tensor_of(value) for name, value in given.items() if name in variables}
-        for name, value in values.items():
-            if not value._has_meta_of(variables[name]):
-                raise ValueError(f"{describe(variables[name])} cannot take a value that is {type_text(value)}.")
-        with _core.Untraced():
-            for name, value in values.items():
-                declaration = declaration_of(variables[name])
-                held = declaration.value_for(scope or global_scope()) if declaration else variables[name]
-                _ops.set_value_(held, value)
+        values = {variables[name]: tensor_of(value) for name, value in given.items() if name in variables}
+        (scope or global_scope())._set_values(values)
         return [name for name in given if name not in variables]
 
     # Its graph.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType
 from sampan.framework.place import PlaceLike, check_place
-from sampan.static.declarations import declaration_of, describe
+from sampan.static.declarations import declaration_of, describe, type_text
 from sampan.tensor.conversion import to_tensor
 
 _versions = itertools.count()
@@ -88,6 +88,18 @@ class HeldTensor(DenseTensor):
             _core.share_data(self._tensor(), tensor_of(np.asarray(array)))
 
 
+def create_lod_tensor(data: Any, recursive_seq_lens: Sequence[Sequence[int]], place: PlaceLike) -> DenseTensor:
+    """``data`` with the lengths of its sequences. A list of sequences of numbers becomes one column."""
+    check_place(place)
+    if isinstance(data, list):
+        data = np.concatenate([np.asarray(sequence) for sequence in data if len(sequence)]).reshape(-1, 1)
+    tensor = DenseTensor(tensor_of(np.asarray(data)))
+    tensor.set_recursive_sequence_lengths(recursive_seq_lens)
+    if tensor.lod() and [tensor.lod()[-1][-1]] != tensor.shape()[:1]:
+        raise ValueError(f"the lengths {recursive_seq_lens} do not add up to the rows of the shape {tensor.shape()}.")
+    return tensor
+
+
 class _ScopeEntry(DenseTensor):
     """One name in a scope. It is both what Paddle calls the variable and that variable's tensor."""
 
@@ -151,6 +163,16 @@ class Scope:
         else:
             with _core.Untraced():
                 _ops.set_value_(held, value)
+
+    def _set_values(self, values: Mapping[Tensor, Tensor]) -> None:
+        """Copy a value to each persistable variable, or raise and change nothing."""
+        for variable, value in values.items():
+            if not value._has_meta_of(variable):
+                raise ValueError(f"{describe(variable)} cannot take a value that is {type_text(value)}.")
+        with _core.Untraced():
+            for variable, value in values.items():
+                declaration = declaration_of(variable)
+                _ops.set_value_(declaration.value_for(self) if declaration else variable, value)
 
     def _value_of(self, variable: Tensor) -> Tensor:
         """The tensor that a program reads for ``variable``. One made in dynamic mode is its own value."""

@@ -128,3 +128,11 @@ def value_now(variable: Tensor) -> Tensor | None:
     inputs = program._inputs()
     results = run([inputs[position] for position in run.inputs], False)
     return None if results is None else results[0]
+
+
+def as_buffer(variable: Tensor) -> Tensor:
+    """A persistable variable that starts from this one's value, if that is known now."""
+    if not _core.is_building_program() or (value := value_now(variable)) is None:
+        return variable
+    value.name = unique_name.generate("buffer")
+    return declare(value)

@@ -10,6 +10,7 @@ from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.framework.mode import outside_program
 from sampan.framework.place import CPUPlace, CUDAPlace, Place
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_members
@@ -66,6 +67,7 @@ def _one_element(x: Tensor, purpose: str) -> Any:
         raise AssertionError(str(error)) from None  # Paddle's type
 
 
+@outside_program
 def _rebuild(kind: type[Tensor], array: Any, stop_gradient: bool, attributes: dict[str, Any]) -> Tensor:
     tensor = kind.__new__(kind)
     tensor._become(to_tensor(array, stop_gradient=stop_gradient))

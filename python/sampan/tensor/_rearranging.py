@@ -42,6 +42,8 @@ def _tensor_list(function: str, x: Sequence[Tensor]) -> Sequence[Tensor]:
 @aliases(x="tensors", axis="dim")
 def concat(x: Sequence[Tensor], axis: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Join tensors of one dtype along ``axis``, the only one in which their sizes may differ."""
+    if isinstance(x, Tensor) and x._is_list:
+        return write_out(_ops.list_join(x, x, operator.index(axis), False), out)
     return write_out(_ops.concat(_tensor_list("concat", x), axis), out)
 
 
@@ -52,6 +54,8 @@ cat = concat
 @aliases(x="tensors", axis="dim")
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Join tensors of one shape and dtype along a new axis."""
+    if isinstance(x, Tensor) and x._is_list:
+        return write_out(_ops.list_join(x, x, axis, True), out)
     return write_out(_ops.stack(_tensor_list("stack", x), axis), out)
 
 

@@ -23,7 +23,10 @@
   non_differentiable: [index]
   grad:
     list: list_erase(out_grad, index)
-    item: list_read_or_zeros(out_grad, index, item.shape(), item.dtype(), item.meta().list_depth)
+    # The sizes in the type of an inner list are those of its elements, and may belong to a region that has ended.
+    item: >-
+      list_read_or_zeros(out_grad, index, item.meta().list_depth > 0 ? Shape() : item.shape(), item.dtype(),
+      item.meta().list_depth)
 
 - op: list_read
   args: (Tensor list, Tensor index)

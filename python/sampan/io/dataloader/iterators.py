@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from sampan.framework.mode import outside_program
 from sampan.io.dataloader.collate import to_tensors
 from sampan.io.dataloader.dataset import IterableDataset
 from sampan.io.dataloader.fetcher import Exhausted, Fetcher
@@ -40,6 +41,7 @@ class InProcessIterator(_Epoch):
         super().__init__(loader)
         self._fetcher = fetcher
 
+    @outside_program
     def __next__(self) -> Any:
         batch = self._fetcher.fetch(next(self._tasks))
         if batch is Exhausted:
@@ -69,6 +71,7 @@ class WorkerIterator(_Epoch):
             pool.send(worker, list(indices))
             self._awaited.append(worker)
 
+    @outside_program
     def __next__(self) -> Any:
         while self._awaited and self._pool is not None:
             try:

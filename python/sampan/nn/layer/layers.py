@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, as_dtype, dtype_name, is_complex, is_floating
+from sampan.framework.mode import in_dynamic_mode
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.framework.parameter_creation import make_parameter
@@ -189,6 +190,10 @@ class Layer:
             raise TypeError(
                 f"register_buffer: {name!r} must be a plain Tensor or None, but is {type(tensor).__name__}."
             )
+        if tensor is not None and tensor._is_traced and not in_dynamic_mode():
+            from sampan.static.variables import as_buffer
+
+            tensor = as_buffer(tensor)
         self._buffers[name] = tensor
         if persistable:
             self._non_persistable_buffer_names_set.discard(name)

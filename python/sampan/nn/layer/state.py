@@ -10,6 +10,9 @@ import numpy as np
 
 import sampan
 from sampan._core import Tensor
+from sampan.framework.mode import outside_program
+
+_with_data = outside_program(sampan.to_tensor)
 
 
 class IncompatibleKeys(NamedTuple):
@@ -35,7 +38,7 @@ def match_state(
                 stacklevel=3,
             )
         else:
-            values[key] = value if isinstance(value, Tensor) else sampan.to_tensor(np.asarray(value))
+            values[key] = value if isinstance(value, Tensor) else _with_data(np.asarray(value))
     missing = [key for key in targets if key not in values]
     return values, IncompatibleKeys(missing, [key for key in state_dict if key not in values])
 

@@ -12,10 +12,11 @@ import numpy as np
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import bool_, is_integer
+from sampan.static.effects import Assert
 from sampan.tensor.conversion import to_tensor
 from sampan.utils import unique_name
 
-__all__ = ["case", "cond", "switch_case", "while_loop"]
+__all__ = ["Assert", "case", "cond", "switch_case", "while_loop"]
 
 _Branch = Callable[[], Any]
 
