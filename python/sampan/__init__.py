@@ -30,6 +30,7 @@ _LAZY_MODULES = (
     "_C_ops",
     "base",
     "callbacks",
+    "compat",
     "cuda",
     "device",
     "distributed",

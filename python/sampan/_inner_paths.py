@@ -16,8 +16,18 @@ BORROWED: dict[str, tuple[str, ...]] = {
         " is_compiled_with_xpu set_cuda_rng_state set_default_device",
         "distributed: DataParallel",
         "hapi: Model flops summary",
+        "nn.functional: adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm pdist",
         "reader: batch",
     ),
+    "compat.nn": (),
+    "compat.nn.functional": ("tensor: softmax",),
+    "functional": (
+        "tensor: atleast_1d atleast_2d atleast_3d broadcast_shapes einsum meshgrid norm unique_consecutive",
+        "compat: split",
+    ),
+    "random": ("framework.random: initial_seed",),
+    "special": ("tensor: expm1 logsumexp softmax",),
+    "tensor.to_string": ("tensor.printing",),
     "hapi.callbacks": ("callbacks",),
     "hapi.hub": ("hub",),
 }

@@ -25,11 +25,10 @@ Dim to_bound(nb::handle object) {
 
 ops::Index to_slice(const PySliceObject& slice) {
   const Dim step = slice.step == Py_None ? 1 : to_bound(slice.step);
-  check(step.known(), ErrorKind::untraceable, "a slice's step must be known while a graph is being built.");
-  const bool forward = step.value() > 0;
+  const bool forward = !step.known() || step.value() > 0;
   const Dim start = slice.start == Py_None ? (forward ? 0 : Dim::kLimit) : to_bound(slice.start);
   const Dim end = slice.stop == Py_None ? (forward ? Dim::kLimit : -Dim::kLimit) : to_bound(slice.stop);
-  return ops::Index::slice(start, end, step.value());
+  return ops::Index::slice(start, end, step);
 }
 
 ops::Index to_index(nb::handle item) {

@@ -6,6 +6,7 @@
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/index.h"
 #include "sampan/ops/shape.h"
+#include "sampan/ops/window.h"
 
 namespace sampan::ops {
 namespace {
@@ -32,6 +33,15 @@ int64_t axes_under_ellipsis(const Tensor& x, const Key& key) {
   return x.rank() - taken;
 }
 
+// `::step` for a step that a graph does not know: windows of one element, or along an empty axis one window of none.
+Tensor every_nth(const Tensor& x, int64_t axis, Dim step) {
+  const Dim width = minimum(x.dim(axis), 1);
+  const Tensor windows = unfold(x, axis, width, step);
+  Shape shape = x.shape();
+  shape[axis] = windows.dim(axis) * width;
+  return reshape(windows, shape);
+}
+
 // A key with all but its tensors applied.
 struct Viewed {
   Tensor view;  // the indexed tensor itself if nothing was applied
@@ -49,6 +59,7 @@ Viewed apply_basic_items(const Tensor& x, const Key& key) {
   Shape starts;
   Shape ends;
   Shape positions;
+  SmallVector<std::pair<int64_t, Dim>, 2> symbolic_steps;
   int64_t axis = 0;
   int64_t view_axis = 0;
   for (const Index& item : key) {
@@ -62,7 +73,8 @@ Viewed apply_basic_items(const Tensor& x, const Key& key) {
       sliced.push_back(axis);
       starts.push_back(item.start);
       ends.push_back(item.end);
-      steps.push_back(item.step);
+      steps.push_back(item.step.known() ? item.step.value() : 1);
+      if (!item.step.known()) symbolic_steps.push_back({axis, item.step});
     } else if (item.kind == Kind::new_axis) {
       added.push_back(view_axis);
       given = 1;
@@ -77,6 +89,7 @@ Viewed apply_basic_items(const Tensor& x, const Key& key) {
     view_axis += given;
   }
   if (!sliced.empty()) result.view = strided_slice(result.view, sliced, starts, ends, steps);
+  for (const auto& [along, step] : symbolic_steps) result.view = every_nth(result.view, along, step);
   for (size_t i = selected.size(); i-- > 0;) result.view = select(result.view, selected[i], positions[i]);
   if (!added.empty()) result.view = unsqueeze(result.view, added);
   return result;

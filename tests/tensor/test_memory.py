@@ -128,3 +128,17 @@ def test_from_numpy_shares_what_it_can(tmp_path):
     assert mapped.tolist() == [1, 4]
     mapped.zero_()
     assert np.fromfile(tmp_path / "numbers").tolist() == array.ravel().tolist()
+
+
+def test_a_graph_takes_a_step_that_it_does_not_know_if_that_is_positive():
+    graph = traced(lambda x, step: x[::step, 1::step], leaf([[1]]), sampan.to_tensor(1), unknown_sizes=True)
+    for shape, step in [((5, 8), 3), ((2, 1), 2), ((0, 3), 1)]:
+        array = np.arange(np.prod(shape)).reshape(shape)
+        x, taken = leaf(array), np.zeros(shape)
+        taken[::step, 1::step] = 1
+        (result,) = graph(x, sampan.to_tensor(step))
+        result.sum().backward()
+        np.testing.assert_array_equal(result.numpy(), array[::step, 1::step])
+        np.testing.assert_array_equal(x.grad.numpy(), taken)
+    with pytest.raises(ValueError, match="step must be positive, but is -1"):
+        graph(x, sampan.to_tensor(-1))

@@ -121,3 +121,30 @@ def test_a_size_to_a_negative_power_is_a_float_or_an_error():
 def test_logsumexp_over_a_size_that_turns_out_to_be_zero():
     graph = traced(lambda x: x.logsumexp(1), leaf([[1]]), unknown_sizes=True)
     assert graph(leaf(np.zeros((2, 0))))[0].tolist() == [-np.inf] * 2
+
+
+def test_listed_tensors_keep_their_dtype_and_listed_numbers_take_a_literals():
+    double = sampan.ones([2], "float64")
+    assert sampan.to_tensor([double]).dtype == traced(lambda x: sampan.to_tensor([x]), double)(double)[0].dtype
+    assert sampan.to_tensor([double]).dtype == sampan.assign([1.5]).dtype == sampan.float64
+    assert sampan.to_tensor([np.int32(1)]).dtype == sampan.int64
+
+
+def test_numpy_can_transpose_a_tensor_and_sizes_may_be_separate_arguments():
+    x = sampan.reshape(sampan.expand(sampan.ones([3]), 2, 3), 1, 6)
+    assert np.transpose(x).shape == (6, 1)
+
+
+def test_pytorchs_forms_in_compat():
+    compat, x = sampan.compat, leaf([[3, 1, 2], [1, 5, 4]])
+    assert [part.tolist() for part in compat.max(x, 1)] == [[3, 5], [0, 1]]
+    assert compat.min(x, dim=0, keepdim=True).indices.tolist() == [[1, 0, 0]]
+    assert (compat.min(x).item(), compat.max(x, other=x * 0 + 4).sum().item()) == (1, 25)
+    assert compat.sort(x, descending=True).indices.tolist() == [[0, 2, 1], [1, 2, 0]]
+    assert [part.shape for part in sampan.functional.split(x, 2, 1)] == [[2, 2], [2, 1]]
+    assert (compat.median(x).item(), compat.nanmedian(x, 1).values.tolist()) == (2, [2, 4])
+    assert compat.unique(x, return_counts=True)[1].tolist() == [2, 1, 1, 1, 1]
+    assert compat.equal(x, x.int())
+    assert not compat.equal(x, x.T)
+    assert compat.seed() == sampan.random.initial_seed()
+    assert compat.nn.functional.softmax is sampan.special.softmax

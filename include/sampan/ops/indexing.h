@@ -16,12 +16,12 @@ struct Index {
   Kind kind;
   Dim start;  // of a slice, or the integer
   Dim end;
-  int64_t step = 1;
+  Dim step = 1;  // a symbol has to turn out positive
   Tensor picks;  // int32 or int64 positions, or a bool mask over as many axes as it has
 
   static Index integer(Dim position) { return {Kind::integer, position}; }
   // Dim::kLimit and its negative are the open bounds.
-  static Index slice(Dim start, Dim end, int64_t step = 1) { return {Kind::slice, start, end, step}; }
+  static Index slice(Dim start, Dim end, Dim step = 1) { return {Kind::slice, start, end, step}; }
   static Index new_axis() { return {Kind::new_axis}; }
   static Index ellipsis() { return {Kind::ellipsis}; }
   static Index tensor(Tensor picks) { return {Kind::tensor, {}, {}, 1, std::move(picks)}; }

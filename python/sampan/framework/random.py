@@ -50,6 +50,11 @@ def seed(seed: int) -> _Generator:
 manual_seed = seed
 
 
+def initial_seed() -> int:
+    """The seed that the generator last started from."""
+    return _GENERATOR.initial_seed()
+
+
 def Generator(device: PlaceLike | None = None) -> _Generator:
     """The generator that ``device`` draws from. As in Paddle, it is the shared one and not a new one."""
     check_place(device)

@@ -5,6 +5,7 @@ import types as _types
 import typing as _typing
 
 from sampan._core import Tensor
+from sampan._namespaces import Package as _Package
 from sampan.tensor import _casts, _lod, _storage
 from sampan.tensor._arithmetic import *
 from sampan.tensor._constructors import *
@@ -68,7 +69,7 @@ from sampan.tensor.random import exponential_, random_, uniform_
 from sampan.tensor.search import top_p_sampling
 
 
-class _CallableModule(_types.ModuleType):
+class _CallableModule(_Package):
     """In Paddle this module is also a function, PyTorch's spelling of `to_tensor`."""
 
     __call__ = staticmethod(as_tensor)

@@ -62,6 +62,8 @@ def perm_or_two_axes(function: _Function) -> _Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if kwargs:
             args += tuple(kwargs.pop(key) for key in ("x", "input", "dim0", "axis0", "dim1", "axis1") if key in kwargs)
+        if len(args) > 1 and args[1] is None:  # NumPy's transpose tries this first, and goes on after a TypeError
+            raise TypeError(f"{function.__name__} takes a permutation or two axes, but got None.")
         if len(args) > 1 and isinstance(args[1], _INTEGERS):
             if len(args) != 3 or kwargs.keys() - {"name"}:
                 raise TypeError(f"{function.__name__} takes a permutation or two axes, but got {args[1:]}.")

@@ -10,6 +10,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, float32, float64, int64, is_floating
+from sampan.tensor._new_tensors import dtype_or_default
 from sampan.tensor._sizes import Size, axis_position, index_dtype, may_match
 from sampan.tensor.methods import tensor_method
 
@@ -181,7 +182,7 @@ def histogram_bin_edges(
     """The ``bins + 1`` edges of equal parts of ``[min, max]``, which by default is the range of ``input``."""
     _check_bins("histogram_bin_edges", bins)
     span = _span("histogram_bin_edges", _flat(input), None if min == max == 0 else (min, max), 0.5)
-    return _ops.linspace(*span, bins + 1, float32)
+    return _ops.linspace(*span, bins + 1, dtype_or_default(None))
 
 
 @tensor_method

@@ -104,6 +104,13 @@ class _Storage(Tensor):
         return self.strides if dim is None else self.strides[dim]
 
     @property
+    def device(self) -> str:
+        """The name of ``place``, such as ``"cpu"``."""
+        from sampan.device import Device
+
+        return Device(self.place)
+
+    @property
     def is_cuda(self) -> bool:
         """Whether the data is on a GPU."""
         return bool(self.place.is_gpu_place())

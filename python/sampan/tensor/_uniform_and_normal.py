@@ -211,4 +211,4 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
 @tensor_method
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
     """Set each element to 1 with probability ``p``, and otherwise to 0."""
-    return _ops.assign_(x, _ops.bernoulli(_ops.expand(_ops.cast(p, DType.FLOAT64), x._dims), _ops.random_key()))
+    return _ops.assign_(x, _ops.uniform(_ops.random_key(), x._dims, 0, 1, DType.FLOAT64) < _ops.cast(p, DType.FLOAT64))

@@ -64,12 +64,28 @@ def _literal_dtype(dtype: DType) -> DType:
     return default if dtypes.is_floating(dtype) else dtype
 
 
+def _first_item(data: Any) -> Any:
+    for _ in range(_MAX_RANK):
+        if not isinstance(data, (list, tuple)) or not data:
+            break
+        data = data[0]
+    return data
+
+
+def _listed_dtype(data: Any, common: np.dtype[Any]) -> DType:
+    """Listed tensors keep the dtype that they have in common, and other numbers take that of a literal."""
+    dtype, first = as_dtype(common), _first_item(data)
+    if isinstance(first, Tensor) and not first._is_weak:
+        return dtype
+    return dtypes.int64 if dtype is dtypes.int32 else _literal_dtype(dtype)
+
+
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if _core.is_tracing() and _holds_tensor(data):
-        return _stack_nested(data, dtype or _literal_dtype(as_dtype(np.array(_sample(data)).dtype)))
+        return _stack_nested(data, dtype or _listed_dtype(data, np.array(_sample(data)).dtype))
     array = np.array(data)
-    if dtype is None and array.dtype.kind in "fc":
-        dtype = _literal_dtype(as_dtype(array.dtype))
+    if dtype is None and array.dtype.kind in "ifc":
+        dtype = _listed_dtype(data, array.dtype)
     return _from_array(array, dtype)
 
 
@@ -89,6 +105,8 @@ def to_tensor(
         tensor = _ops.cast(_ops.detach(data), wanted or (_literal_dtype(data.dtype) if data._is_weak else data.dtype))
     elif isinstance(data, (int, float, complex, list, tuple, range)):
         tensor = _from_python(data, wanted)
+    elif hasattr(data, "__array__"):
+        tensor = _from_array(np.asarray(data), wanted)
     else:
         raise TypeError(f"a tensor is made from a number, list, tuple, array or Tensor, but got {type(data).__name__}.")
     if not stop_gradient:
@@ -130,7 +148,9 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
 
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of ``x``, a tensor or what `to_tensor` takes. Given ``output``, the copy is written there."""
-    source = x if isinstance(x, Tensor) else to_tensor(np.array([x]) if np.isscalar(x) else x)
+    if not _holds_tensor(x) and not isinstance(x, np.ndarray):
+        x = np.atleast_1d(x)  # through NumPy, floats keep 64 bits, as in Paddle
+    source = x if isinstance(x, Tensor) else to_tensor(x)
     return _ops.assign(source) if output is None else write_out(source, output)
 
 
@@ -147,11 +167,11 @@ def _initial_data(args: tuple[Any, ...], zero_copy: bool) -> Tensor:
     if isinstance(data, np.ndarray):
         return _core.share_array(data) if zero_copy else to_tensor(data)
     if isinstance(data, (list, tuple)):
-        return to_tensor(data, _core.default_dtype())
+        return to_tensor(data, dtypes.float32)
     if not all(isinstance(size, (int, np.integer)) for size in args):
         kinds = ", ".join(type(item).__name__ for item in args)
         raise TypeError(f"Tensor() takes a Tensor, an array, a list or sizes, but got {kinds}.")
-    return _ops.full(list(args) or [0], 0, _core.default_dtype())
+    return _ops.full(list(args) or [0], 0, dtypes.float32)
 
 
 @tensor_members

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.tensor._call_forms import spread_list
 from sampan.tensor._sizes import is_exactly
 from sampan.tensor.methods import tensor_members, tensor_method
 
@@ -34,6 +35,7 @@ def _copy_sizes(x: Tensor, shape: Any) -> Any:
 
 
 @aliases(x="input")
+@spread_list(1)
 def reshape(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The elements of ``x`` in another shape, sharing its memory where the strides allow.
 
@@ -49,6 +51,7 @@ def reshape_(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
 
 
 @aliases(x="input", shape="size")
+@spread_list(1)
 def expand(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """A copy of ``x`` broadcast to ``shape``, in which -1 keeps a size."""
     return _ops.expand(x, shape)
