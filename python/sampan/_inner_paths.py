@@ -30,4 +30,5 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "tensor.to_string": ("tensor.printing",),
     "hapi.callbacks": ("callbacks",),
     "hapi.hub": ("hub",),
+    "vision.transforms.transforms": ("vision.transforms",),
 }

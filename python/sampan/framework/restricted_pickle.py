@@ -17,8 +17,8 @@ MAX_DEPTH = 100
 
 
 class _DType:
-    def __init__(self, code: str, *flags: object) -> None:
-        self.value = np.dtype(str(code))
+    def __init__(self, code: str | bytes, *flags: object) -> None:
+        self.value = np.dtype(code.decode() if isinstance(code, bytes) else str(code))
         if self.value.kind not in "biufcSU":
             raise pickle.UnpicklingError(f"it holds an array of dtype {self.value}, and only numbers and text are read")
 
@@ -124,6 +124,6 @@ def _resolve(value: object) -> object:
     raise pickle.UnpicklingError("it holds a class, a function or an unfinished array as a value")
 
 
-def read(file: IO[bytes]) -> Any:
-    """Read one pickle. Its arrays may be read-only."""
-    return map_nested(_Unpickler(file).load(), _resolve)
+def read(file: IO[bytes], encoding: str = "ASCII") -> Any:
+    """Read one pickle. Its arrays may be read-only. `encoding` is for the strings of Python 2."""
+    return map_nested(_Unpickler(file, encoding=encoding).load(), _resolve)
