@@ -127,6 +127,7 @@ def test_listed_tensors_keep_their_dtype_and_listed_numbers_take_a_literals():
     double = sampan.ones([2], "float64")
     assert sampan.to_tensor([double]).dtype == traced(lambda x: sampan.to_tensor([x]), double)(double)[0].dtype
     assert sampan.to_tensor([double]).dtype == sampan.assign([1.5]).dtype == sampan.float64
+    assert sampan.to_tensor([double.bfloat16() * 2]).tolist() == [[2, 2]]
     assert sampan.to_tensor([np.int32(1)]).dtype == sampan.int64
 
 

@@ -31,11 +31,14 @@ def _items(function: str, x: Tensor, axis: int | None) -> tuple[Tensor, int, Ten
     return x, axis, _ops.reshape(moved, [moved._dims[0], math.prod(moved._dims[1:])])
 
 
-def _runs(items: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each run of equal items starts, and for each item the number of its run."""
+def _run_starts(items: Tensor) -> Tensor:
+    """Which items start a run of equal ones."""
     differs = items != _ops.roll(items, [1], [0])
-    starts = (_ops.any(differs, [1]) if items.ndim > 1 else differs) | (_ops.arange(0, items._dims[0], 1, int64) == 0)
-    return _ops.select(_ops.nonzero(starts), 1, 0), _ops.cumsum(starts, 0) - 1
+    return _ops.slice_scatter(_ops.any(differs, [1]) if items.ndim > 1 else differs, True, [0], [0], [1], [1])
+
+
+def _run_lengths(starts: Tensor, count: Size) -> Tensor:
+    return _ops.pad(starts, [-1, 1], count) - starts
 
 
 def _with_extras(values: Tensor, extras: list[Tensor], dtype: DType) -> Any:
@@ -60,14 +63,18 @@ def unique(
     its place in the result; and how often each occurs.
     """
     x, axis, items = _items("unique", x, axis)
-    order = _ops.row_order(items) if items.ndim > 1 else _ops.sort(items, 0)[1]
-    starts, runs = _runs(_ops.gather(items, order, 0))
+    if items.ndim == 1:
+        ordered, order = _ops.sort(items, 0)
+    else:
+        ordered = _ops.gather(items, order := _ops.row_order(items), 0)
+    is_start = _run_starts(ordered)
+    starts = _ops.select(_ops.nonzero(is_start), 1, 0)
     firsts = _ops.gather(order, starts, 0)
     extras = [firsts] if return_index else []
     if return_inverse:
-        extras.append(_ops.scatter(runs, order, runs))
+        extras.append(_ops.scatter(order, order, _ops.cumsum(is_start, 0) - 1))
     if return_counts:
-        extras.append(_ops.index_sum(1, [runs], 0, starts._dims))
+        extras.append(_run_lengths(starts, items._dims[0]))
     return _with_extras(_ops.gather(x, firsts, axis), extras, index_dtype("unique", dtype))
 
 
@@ -83,10 +90,11 @@ def unique_consecutive(
 ) -> Any:
     """The first of each run of equal elements, or slices along ``axis``. The other results are as for ``unique``."""
     x, axis, items = _items("unique_consecutive", x, axis)
-    starts, runs = _runs(items)
-    extras = [runs] if return_inverse else []
+    is_start = _run_starts(items)
+    starts = _ops.select(_ops.nonzero(is_start), 1, 0)
+    extras = [_ops.cumsum(is_start, 0) - 1] if return_inverse else []
     if return_counts:
-        extras.append(_ops.index_sum(1, [runs], 0, starts._dims))
+        extras.append(_run_lengths(starts, items._dims[0]))
     return _with_extras(_ops.gather(x, starts, axis), extras, index_dtype("unique_consecutive", dtype))
 
 

@@ -105,7 +105,7 @@ def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = No
     ends = _ops.searchsorted(values, values, True)
     longest = _ops.argmax(ends - _ops.searchsorted(values, values, False), -1, True)
     index = _ops.take_along_axis(order, _ops.take_along_axis(ends, longest, -1) - 1, -1)
-    return _with_index(x, _ops.transpose(index, perm), axis, keepdim)
+    return _with_index(x, _ops.assign(_ops.transpose(index, perm)), axis, keepdim)
 
 
 @aliases(values="input")

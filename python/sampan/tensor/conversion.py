@@ -47,13 +47,8 @@ def _stack_nested(data: Any, dtype: DType) -> Tensor:
     return to_tensor(data, dtype)
 
 
-def _sample(data: Any) -> list[Any]:
-    """One number of the right type for each tensor or number in ``data``."""
-    if isinstance(data, (list, tuple)):
-        return [number for item in data for number in _sample(item)]
-    if isinstance(data, Tensor):
-        return [np.zeros((), "float32" if data.dtype is dtypes.bfloat16 else dtypes.dtype_name(data.dtype))]
-    return [np.zeros((), np.asarray(data).dtype)]
+def _leaves(data: Any) -> list[Any]:
+    return [leaf for item in data for leaf in _leaves(item)] if isinstance(data, (list, tuple)) else [data]
 
 
 def _literal_dtype(dtype: DType) -> DType:
@@ -72,20 +67,28 @@ def _first_item(data: Any) -> Any:
     return data
 
 
-def _listed_dtype(data: Any, common: np.dtype[Any]) -> DType:
-    """Listed tensors keep the dtype that they have in common, and other numbers take that of a literal."""
-    dtype, first = as_dtype(common), _first_item(data)
-    if isinstance(first, Tensor) and not first._is_weak:
-        return dtype
+def _listed_dtype(common: np.dtype[Any]) -> DType:
+    dtype = as_dtype(common)
     return dtypes.int64 if dtype is dtypes.int32 else _literal_dtype(dtype)
 
 
+def _common_dtype(data: Any) -> DType:
+    """Listed tensors keep the dtype that they have in common; among numbers, they count as numbers."""
+    leaves = _leaves(data)
+    kinds = {leaf.dtype if isinstance(leaf, Tensor) else as_dtype(np.asarray(leaf).dtype) for leaf in leaves}
+    common = np.result_type(*("float32" if kind is dtypes.bfloat16 else dtypes.dtype_name(kind) for kind in kinds))
+    if not all(isinstance(leaf, Tensor) and not leaf._is_weak for leaf in leaves):
+        return _listed_dtype(common)
+    return kinds.pop() if len(kinds) == 1 else as_dtype(common)
+
+
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
-    if _core.is_tracing() and _holds_tensor(data):
-        return _stack_nested(data, dtype or _listed_dtype(data, np.array(_sample(data)).dtype))
+    # Eagerly, NumPy can read a tensor that comes later, which spares a long list of numbers the search.
+    if (_core.is_tracing() or isinstance(_first_item(data), Tensor)) and _holds_tensor(data):
+        return _stack_nested(data, dtype or _common_dtype(data))
     array = np.array(data)
     if dtype is None and array.dtype.kind in "ifc":
-        dtype = _listed_dtype(data, array.dtype)
+        dtype = _listed_dtype(array.dtype)
     return _from_array(array, dtype)
 
 

@@ -17,6 +17,16 @@ struct Precedes {
   }
 };
 
+// Halves without a branch, which on random values would be mispredicted at every other step.
+template <class T, class IsBefore>
+int64_t count_before(const T* row, int64_t length, IsBefore is_before) {
+  if (length == 0) return 0;
+  int64_t first = 0;
+  for (; length > 1; length -= length / 2)
+    first += -static_cast<int64_t>(is_before(row[first + length / 2 - 1])) & (length / 2);
+  return first + (is_before(row[first]) ? 1 : 0);
+}
+
 template <class T>
 void search_rows(const Context& context, const Tensor& sequence, const Tensor& values, bool right, const Tensor& out) {
   const int64_t length = sequence.size(-1);
@@ -27,9 +37,13 @@ void search_rows(const Context& context, const Tensor& sequence, const Tensor& v
   context.parallel_for(values.numel(), kSearchGrain, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const T* row = rows + i / per_row * length;
-      counts[i] = (right ? std::upper_bound(row, row + length, wanted[i], Precedes())
-                         : std::lower_bound(row, row + length, wanted[i], Precedes())) -
-                  row;
+      const T value = wanted[i];
+      if (value != value) {
+        counts[i] = right ? length : count_before(row, length, [](T item) { return item == item; });
+      } else {
+        counts[i] = right ? count_before(row, length, [=](T item) { return item <= value; })
+                          : count_before(row, length, [=](T item) { return item < value; });
+      }
     }
   });
 }

@@ -89,6 +89,7 @@ STATISTICS_OPS = [
         Case(ascending(2, 5), few(2, 3), True, True),
         Case(values([3, 1, 2]), few(4), side="right", sorter=np.array([1, 2, 0])),
         Case(ascending(4), np.array([np.nan, np.inf, -np.inf, 0.5])),
+        Case(rand(37).map(np.sort), rand(200, low=-3, high=3)),
         Case(rand(0), rand()),
         dtypes=NUMBERS,
         grad_order=0,
