@@ -1,5 +1,6 @@
 """Makes every test repeatable. `--hypothesis-profile=thorough` searches longer, from a fresh seed."""
 
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,6 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import sampan
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # SciPy's threads wait by spinning, which is slow on a busy machine
 
 settings.register_profile("thorough", max_examples=2000, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("quick", settings.get_profile("thorough"), max_examples=30, derandomize=True, database=None)

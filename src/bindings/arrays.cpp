@@ -6,7 +6,7 @@
 
 #include "bindings/python.h"
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/special.h"
+#include "kernels/cpu/numeric_library.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
@@ -108,16 +108,6 @@ nb::object to_number(const Tensor& tensor, const char* purpose) {
   return is_integer(tensor.dtype()) ? nb::object(nb::int_(tensor.as_int())) : nb::object(nb::bool_(tensor.as_bool()));
 }
 
-void call_scipy(const char* name, const TensorList& arguments, const Tensor& out) {
-  const nb::gil_scoped_acquire gil;
-  const auto shared = [](const Tensor& tensor) {
-    return export_array<nb::numpy>(tensor, dlpack_dtype(tensor.dtype()));
-  };
-  nb::list arrays;
-  for (const Tensor& argument : arguments) arrays.append(shared(argument));
-  nb::module_::import_("sampan.tensor._scipy_special").attr("evaluate")(name, arrays, shared(out));
-}
-
 // `target` keeps its place on the tape, and so its gradient and hooks, if its shape and dtype stay.
 void share_data(const Tensor& target, const Tensor& source) {
   const TensorImpl before = ops::current(readable(target, "setting data")).impl();
@@ -141,6 +131,35 @@ Tensor whole_storage(const Tensor& tensor) {
   return Tensor::from_storage({{count}, tensor.dtype()}, tensor.storage(), {{1}, 0});
 }
 
+nb::object library_function(const char* name) { return nb::module_::import_("sampan._numeric_library").attr(name); }
+nb::object array_over(const Tensor& tensor) { return export_array<nb::numpy>(tensor, dlpack_dtype(tensor.dtype())); }
+
+// Kernels call the next four, with or without the GIL.
+void* find_routine(const char* name) {
+  const nb::gil_scoped_acquire gil;
+  return nb::cast<nb::capsule>(library_function("find_routine")(name)).data();
+}
+
+void fourier_transform(const Tensor& x, const IntList& axes, bool forward, const std::string& scaling, int threads,
+                       const Tensor& out) {
+  const nb::gil_scoped_acquire gil;
+  nb::list axis_list;
+  for (const int64_t axis : axes) axis_list.append(axis);
+  library_function("fourier_transform")(array_over(x), axis_list, forward, scaling.c_str(), threads, array_over(out));
+}
+
+void matrix_exp(const Tensor& x, const Tensor& out) {
+  const nb::gil_scoped_acquire gil;
+  library_function("matrix_exp")(array_over(x), array_over(out));
+}
+
+void special_function(const char* name, const TensorList& arguments, const Tensor& out) {
+  const nb::gil_scoped_acquire gil;
+  nb::list arrays;
+  for (const Tensor& argument : arguments) arrays.append(array_over(argument));
+  library_function("special_function")(name, arrays, array_over(out));
+}
+
 }  // namespace
 
 Tensor try_borrow(nb::handle object) {
@@ -157,6 +176,7 @@ nb::object as_numpy(const Tensor& tensor) {
 }
 
 void bind_arrays(nb::module_& module) {
+  cpu::set_numeric_library({find_routine, fourier_transform, matrix_exp, special_function});
   module.def("copy_array", copy_array, nb::arg("array").noconvert(), nb::arg("dtype").none());
   module.def("share_array", share_array, nb::arg("array").noconvert());
   module.def("to_numpy", to_numpy);
@@ -165,7 +185,6 @@ void bind_arrays(nb::module_& module) {
   module.def("share_data", share_data);
   module.def("whole_storage", whole_storage);
   module.def("storage_offset", [](const Tensor& tensor) { return readable(tensor, "offset").layout().offset; });
-  cpu::set_special_functions(call_scipy);
 }
 
 }  // namespace sampan::python

@@ -6,16 +6,21 @@ import typing as _typing
 
 from sampan._core import Tensor
 from sampan._namespaces import Package as _Package
-from sampan.tensor import _casts, _lod, _storage
+from sampan.tensor import _casts, _covariance, _layouts, _lod, _short_time, _storage
 from sampan.tensor._arithmetic import *
 from sampan.tensor._constructors import *
 from sampan.tensor._counting import *
+from sampan.tensor._decompositions import cholesky as cholesky
+from sampan.tensor._decompositions import eigvalsh as eigvalsh
 from sampan.tensor._filling import *
 from sampan.tensor._from_sizes import *
 from sampan.tensor._gathering import *
 from sampan.tensor._members import Size
 from sampan.tensor._memory import *
 from sampan.tensor._moments import *
+from sampan.tensor._norms import cdist as cdist
+from sampan.tensor._norms import dist as dist
+from sampan.tensor._norms import norm as norm
 from sampan.tensor._number_parts import *
 from sampan.tensor._ordering import *
 from sampan.tensor._patterns import *
@@ -24,6 +29,7 @@ from sampan.tensor._quantiles import *
 from sampan.tensor._rearranging import *
 from sampan.tensor._sampling import *
 from sampan.tensor._scans import *
+from sampan.tensor._solvers import inverse as inverse
 from sampan.tensor._special import *
 from sampan.tensor._stacking import *
 from sampan.tensor._uniform_and_normal import *

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.tensor._sizes import may_be, may_match
+from sampan.tensor._matrices import check_matrix, transposed
+from sampan.tensor._sizes import axis_position, may_be, may_match
 from sampan.tensor.methods import tensor_method
 
-__all__ = ["addmm", "addmm_", "bmm", "dot", "inner", "matmul", "mm", "mv", "outer"]
+__all__ = [
+    "addmm",
+    "addmm_",
+    "bmm",
+    "cross",
+    "dot",
+    "inner",
+    "matmul",
+    "matrix_transpose",
+    "mm",
+    "mv",
+    "outer",
+    "vecdot",
+]
+
+_FIRST_AXIS_OF_THREE = 9
 
 
 @tensor_method
@@ -120,3 +138,50 @@ def addmm_(
 ) -> Tensor:
     """``addmm``, written to ``input``."""
     return _ops.assign_(input, addmm(input, x, y, beta, alpha))
+
+
+@tensor_method
+def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
+    """A view with the last two axes exchanged."""
+    check_matrix("matrix_transpose", x)
+    return transposed(x)
+
+
+@tensor_method
+def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    """``sum(conj(x) * y)`` along ``axis``, after broadcasting."""
+    return _ops.sum(_ops.conj(x) * y, [axis])
+
+
+@tensor_method
+def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
+    """The cross product of the vectors along ``axis``, which by default is the first of size 3."""
+    if axis is None or axis == _FIRST_AXIS_OF_THREE:
+        axis = next((i for i, size in enumerate(x._dims) if size == 3), 0)
+    axis = axis_position("cross", axis, x.ndim, IndexError)
+    if not may_match(x, y) or not may_be(x._dims[axis], 3):
+        raise ValueError(
+            f"cross: x and y must have one shape, with size 3 in axis {axis}, "
+            f"but have {list(x.shape)} and {list(y.shape)}."
+        )
+    (a, b, c), (d, e, f) = (_ops.split(operand, [1, 1, 1], axis) for operand in (x, y))
+    return _ops.concat([b * f - c * e, c * d - a * f, a * e - b * d], axis)
+
+
+@tensor_method
+def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """The product of a chain of matrices, in the order that costs least. The first and the last may be vectors."""
+    if len(x) < 2 or any(item.ndim != 2 for item in x[1:-1]) or not {x[0].ndim, x[-1].ndim} <= {1, 2}:
+        raise ValueError(f"multi_dot: needs two or more matrices, but got shapes {[list(item.shape) for item in x]}.")
+    sizes = [x[0]._dims[0] if x[0].ndim == 2 else 1, *(item._dims[0] for item in x[1:])]
+    sizes.append(x[-1]._dims[1] if x[-1].ndim == 2 else 1)
+    longest = max(size if isinstance(size, int) else 1 for size in sizes)
+    sizes = [size if isinstance(size, int) else longest for size in sizes]
+    best = {(i, i + 1): (0, i) for i in range(len(x))}  # for each part of the chain, its cost and where to cut it
+    for i, j in sorted(itertools.combinations(range(len(x) + 1), 2), key=lambda part: part[1] - part[0])[len(x) :]:
+        best[i, j] = min((best[i, k][0] + best[k, j][0] + sizes[i] * sizes[k] * sizes[j], k) for k in range(i + 1, j))
+
+    def product(i: int, j: int) -> Tensor:
+        return x[i] if j == i + 1 else _ops.matmul(product(i, best[i, j][1]), product(best[i, j][1], j))
+
+    return product(0, len(x))

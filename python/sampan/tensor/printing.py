@@ -104,6 +104,14 @@ class _Layout:
         return f"[{separator.join(parts)}]"
 
 
+def elements_text(x: Tensor, indent: int) -> str:
+    """The nested rows of ``x``, with the opening bracket in column ``indent``."""
+    if x._is_traced:
+        return "traced"
+    array = x._numbers()
+    return _Layout(array).text(array, indent)
+
+
 @tensor_members
 class _Printing(Tensor):
     def __repr__(self) -> str:
@@ -111,8 +119,7 @@ class _Printing(Tensor):
         header = f"{_OPENING}shape={sizes}, dtype={dtype_name(self.dtype)}"
         if self._is_traced:
             return f"{header}, stop_gradient={self.stop_gradient}, traced)"
-        array = self._numbers()
-        body = _Layout(array).text(array, len(_OPENING))
+        body = elements_text(self, len(_OPENING))
         return f"{header}, place={self.place}, stop_gradient={self.stop_gradient},\n{' ' * len(_OPENING)}{body})"
 
     def __format__(self, spec: str) -> str:

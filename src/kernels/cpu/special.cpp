@@ -1,20 +1,15 @@
-#include "kernels/cpu/special.h"
-
 #include <cmath>
 
 #include "kernels/cpu/declared/special.h"
+#include "kernels/cpu/numeric_library.h"
 
 namespace sampan::cpu {
 namespace {
 
 constexpr int64_t kGrain = 2048;
 
-SpecialFunctions host_functions = nullptr;
-
 void call_host(const char* name, const TensorList& arguments, const Tensor& out) {
-  check(host_functions != nullptr, ErrorKind::not_found,
-        "the special function {} needs a library that provides it; see set_special_functions.", name);
-  host_functions(name, arguments, out);
+  numeric_library().special_function(name, arguments, out);
 }
 
 template <class T>
@@ -26,8 +21,6 @@ void log_gamma(const Context& context, const T* x, T* out, int64_t count) {
 }
 
 }  // namespace
-
-void set_special_functions(SpecialFunctions functions) { host_functions = functions; }
 
 void lgamma(const Context& context, const Tensor& x, const Tensor& out) {
   if (x.dtype() == DType::float32) return log_gamma(context, x.data<float>(), out.data<float>(), x.numel());

@@ -1,4 +1,4 @@
-# Special functions. All but lgamma are computed by the host's library; see kernels/cpu/special.h.
+# Special functions. All but lgamma are computed by the host's library; see kernels/cpu/numeric_library.h.
 
 - op: lgamma
   args: (Tensor x)

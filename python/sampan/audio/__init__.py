@@ -1,0 +1,5 @@
+"""Features of sound."""
+
+from sampan.audio import features, functional
+
+__all__ = ["features", "functional"]

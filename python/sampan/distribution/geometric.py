@@ -1,0 +1,64 @@
+"""The geometric distribution."""
+
+from __future__ import annotations
+
+import numbers
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.distribution._tools import (
+    Parameter,
+    Shape,
+    as_parameters,
+    check_same_kind,
+    to_value,
+    uniforms,
+)
+from sampan.distribution.distribution import Distribution
+
+
+class Geometric(Distribution):
+    """The number of failures before the first success, in trials that succeed with probability ``probs``."""
+
+    def __init__(self, probs: Parameter) -> None:
+        (self.probs,) = as_parameters(probs)
+        super().__init__(self.probs._dims)
+
+    @property
+    def mean(self) -> Tensor:
+        return 1 / self.probs - 1
+
+    @property
+    def variance(self) -> Tensor:
+        return self.mean / self.probs
+
+    def rsample(self, shape: Shape = ()) -> Tensor:
+        return _ops.floor(_ops.log(uniforms(self._extend_shape(shape), self.probs.dtype)) / _ops.log1p(-self.probs))
+
+    def _count(self, k: Tensor | int) -> Tensor:
+        if not isinstance(k, Tensor | numbers.Integral):
+            raise TypeError(f"Geometric: k must be an integer or a Tensor, but is {k!r}.")
+        return to_value(k, self.probs.dtype)
+
+    def log_prob(self, value: Tensor | int) -> Tensor:
+        k = self._count(value)
+        return k * _ops.log1p(-_ops.where((k == 0) & (self.probs == 1), 0, self.probs)) + _ops.log(self.probs)
+
+    def log_pmf(self, k: Tensor | int) -> Tensor:
+        """The logarithm of the probability of ``k`` failures."""
+        return self.log_prob(k)
+
+    def pmf(self, k: Tensor | int) -> Tensor:
+        """The probability of ``k`` failures."""
+        return _ops.exp(self.log_prob(k))
+
+    def cdf(self, k: Tensor | int) -> Tensor:
+        """The probability of at most ``k`` failures."""
+        return -_ops.expm1((self._count(k) + 1) * _ops.log1p(-self.probs))
+
+    def entropy(self) -> Tensor:
+        return -self.log_prob(self.mean)
+
+    def kl_divergence(self, other: Geometric) -> Tensor:
+        check_same_kind(Geometric, other)
+        return self.log_prob(self.mean) - other.log_prob(self.mean)

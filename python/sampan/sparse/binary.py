@@ -1,0 +1,151 @@
+"""Arithmetic and products of sparse tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.sparse._coordinates import distinct, flat_keys, from_flat_keys
+from sampan.sparse._tensor import SparseTensor, checked, is_sparse
+from sampan.sparse.unary import map_values
+from sampan.tensor._matrices import as_column, positions, transposed
+from sampan.tensor._sizes import may_be, may_match
+
+_Operand: TypeAlias = "SparseTensor | Tensor | float"
+
+
+def is_same_shape(x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> bool:
+    """Whether two tensors, sparse or dense, have one shape."""
+    return list(x.shape) == list(y.shape)
+
+
+def _check_alike(function: str, x: SparseTensor, y: SparseTensor) -> None:
+    if not may_match(x._dims, y._dims) or x.sparse_dim() != y.sparse_dim():
+        raise ValueError(
+            f"sparse.{function}: the operands must have one shape and as many sparse axes, "
+            f"but have {x.shape} with {x.sparse_dim()}, and {y.shape} with {y.sparse_dim()}."
+        )
+
+
+def _on_union(
+    function: str, x: SparseTensor, y: SparseTensor, operator: Callable[[Tensor, Tensor], Tensor]
+) -> SparseTensor:
+    _check_alike(function, x, y)
+    if x._coordinates is y._coordinates and x.is_coalesced():
+        return x._with_values(operator(x.values(), y.values()))
+    both = [_ops.concat(pair, 0) for pair in zip(x._coordinates, y._coordinates, strict=True)]
+    coordinates, groups = distinct(both, x._sparse_dims)
+    shape = [coordinates[0]._dims[0], *x.values()._dims[1:]]
+    x_groups, y_groups = _ops.split(groups, [x.nnz(), y.nnz()], 0)
+    values = operator(
+        _ops.index_sum(x.values(), [x_groups], 0, shape), _ops.index_sum(y.values(), [y_groups], 0, shape)
+    )
+    return x._with_entries(coordinates, values, x._sparse_dims, coalesced=True)
+
+
+def add(x: SparseTensor, y: SparseTensor | Tensor, name: str | None = None) -> SparseTensor:
+    """``x + y``, which stores the entries of either. A dense ``y`` is a bias, added to each stored value alone."""
+    if is_sparse(y):
+        return _on_union("add", checked("add", x), y, _ops.add)
+    if not isinstance(y, Tensor) or not 0 < y.ndim <= checked("add", x).dense_dim():
+        raise NotImplementedError("sparse.add: y must be sparse, or a bias for the dense axes of x. Use x.to_dense().")
+    return map_values("add", x, lambda values: values + y)
+
+
+def subtract(x: SparseTensor, y: SparseTensor, name: str | None = None) -> SparseTensor:
+    """``x - y``, which stores the entries of either."""
+    return _on_union("subtract", checked("subtract", x), checked("subtract", y), _ops.subtract)
+
+
+def _at_entries(x: SparseTensor, y: Any) -> Any:
+    """A number, or the elements of a dense tensor where ``x`` stores its own."""
+    if not isinstance(y, Tensor) or y.ndim <= x.dense_dim():
+        return y
+    y = _ops.unsqueeze(y, list(range(x.ndim - y.ndim)))
+    if y.ndim != x.ndim or not all(
+        may_be(own, 1) or may_be(own, size) for own, size in zip(y._dims, x._dims, strict=True)
+    ):
+        raise ValueError(f"a dense tensor of shape {list(y.shape)} does not broadcast to the sparse {x.shape}.")
+    return _ops.index_get(y, [places % size for places, size in zip(x._coordinates, y._dims, strict=False)])
+
+
+def multiply(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTensor:
+    """``x * y``, for a sparse or dense tensor or a number."""
+    if is_sparse(y):
+        return _on_union("multiply", checked("multiply", x), y, _ops.multiply)
+    return checked("multiply", x)._with_values(x.values() * _at_entries(x, y))
+
+
+def divide(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTensor:
+    """``x / y``. For a sparse ``y`` every element is stored, since 0 / 0 is NaN."""
+    if not is_sparse(y):
+        return checked("divide", x)._with_values(x.values() / _at_entries(x, y))
+    _check_alike("divide", checked("divide", x), y)
+    values = _ops.flatten(x.to_dense() / y.to_dense(), 0, x.sparse_dim() - 1)
+    coordinates = from_flat_keys(positions(values._dims[0]), x._sparse_dims)
+    return x._with_entries(coordinates, values, x._sparse_dims, coalesced=True)
+
+
+def mask_as(x: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTensor:
+    """The elements of the dense ``x`` where ``mask`` stores an entry."""
+    mask = checked("mask_as", mask).coalesce()
+    if not may_match(x, mask._dims):
+        raise ValueError(f"sparse.mask_as: x and mask must have one shape, but have {list(x.shape)} and {mask.shape}.")
+    return mask._with_values(_ops.index_get(x, mask._coordinates))
+
+
+def _check_product(function: str, x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> None:
+    hybrid = any(is_sparse(operand) and operand.dense_dim() for operand in (x, y))
+    if hybrid or x.ndim < 2 or not may_match([*x._dims[:-2], x._dims[-1]], y._dims[:-1]):
+        raise ValueError(
+            f"sparse.{function}: needs [*, M, K] and [*, K, N], with no dense axes in a sparse operand, "
+            f"but got {list(x.shape)} and {list(y.shape)}."
+        )
+
+
+def _sparse_product(x: SparseTensor, y: SparseTensor) -> SparseTensor:
+    """Pairs each entry of ``x`` with those in the row of ``y`` that its column names."""
+    y = y.coalesce()
+    *batch, rows, columns = x._coordinates
+    y_rows, wanted = flat_keys(y._coordinates[:-1], y._dims[:-1]), flat_keys([*batch, columns], y._dims[:-1])
+    ends = _ops.searchsorted(y_rows, wanted, True)
+    counts = ends - _ops.searchsorted(y_rows, wanted, False)
+    left = _ops.repeat_indices(counts, counts._dims[0])
+    right = positions(left._dims[0]) + _ops.gather(ends - _ops.cumsum(counts, 0), left, 0)
+    coordinates = [
+        *(_ops.gather(places, left, 0) for places in (*batch, rows)),
+        _ops.gather(y._coordinates[-1], right, 0),
+    ]
+    values = _ops.gather(x.values(), left, 0) * _ops.gather(y.values(), right, 0)
+    return x._with_entries(coordinates, values, [*x._dims[:-1], y._dims[-1]]).coalesce()
+
+
+def dense_product(x: SparseTensor, y: Tensor) -> Tensor:
+    *batch, rows, columns = x._coordinates
+    terms = as_column(x.values()) * _ops.index_get(y, [*batch, columns])
+    return _ops.index_sum(terms, [*batch, rows], 0, [*x._dims[:-1], y._dims[-1]])
+
+
+def matmul(x: SparseTensor, y: SparseTensor | Tensor, name: str | None = None) -> SparseTensor | Tensor:
+    """The product of ``[*, M, K]`` and ``[*, K, N]``, which is sparse if ``y`` is."""
+    _check_product("matmul", checked("matmul", x), y)
+    return _sparse_product(x, y) if is_sparse(y) else dense_product(x, cast(Tensor, y))
+
+
+def mv(x: SparseTensor, vec: Tensor, name: str | None = None) -> Tensor:
+    """The product of a sparse matrix and a dense vector."""
+    _check_product("mv", checked("mv", x), as_column(vec))
+    return _ops.squeeze(dense_product(x, as_column(vec)), [-1])
+
+
+def masked_matmul(x: Tensor, y: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTensor:
+    """The elements of the dense product ``x @ y`` where ``mask`` stores an entry. No others are computed."""
+    _check_product("masked_matmul", x, y)
+    mask = checked("masked_matmul", mask).coalesce()
+    if mask.dense_dim() or not may_match(mask._dims, [*x._dims[:-1], y._dims[-1]]):
+        raise ValueError(f"sparse.masked_matmul: a mask {mask.shape} does not fit {list(x.shape)} @ {list(y.shape)}.")
+    *batch, rows, columns = mask._coordinates
+    terms = _ops.index_get(x, [*batch, rows]) * _ops.index_get(transposed(y), [*batch, columns])
+    return mask._with_values(_ops.sum(terms, [-1]))
