@@ -156,7 +156,7 @@ def combinations(x: Tensor, r: int = 2, with_replacement: bool = False, name: st
     size = len(x)
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     count = math.comb(size + (r - 1) * bool(with_replacement), r)
-    positions = np.fromiter(itertools.chain.from_iterable(choose(range(size), r)), np.int64, count * r)
+    positions = np.fromiter(itertools.chain.from_iterable(choose(range(size), r) if count else ()), np.int64, count * r)
     return _ops.index_get(x, [to_tensor(positions.reshape(count, r))], 0)
 
 

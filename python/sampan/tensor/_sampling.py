@@ -9,7 +9,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import bool_, float64, int64, is_floating
 from sampan.framework.limits import finfo, iinfo
-from sampan.tensor._sizes import Size, Sizes
+from sampan.tensor._sizes import Size, Sizes, sliced
 from sampan.tensor._uniform_and_normal import normal, stream_key
 from sampan.tensor.methods import tensor_method
 
@@ -49,10 +49,10 @@ def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
 
 def _draw_with_replacement(weights: Tensor, count: Size, seed: int = 0) -> Tensor:
     bounds = _ops.cumsum(weights, -1)
-    total = _ops.select(bounds, -1, -1)
-    total = _ops.unsqueeze(_ops.require(total, total > 0, "the weights must have a positive sum"), [-1])
-    points = _fractions([*weights._dims[:-1], count], seed) * total
-    return _ops.searchsorted(bounds, points, False)  # a point is above zero, so a class of weight zero has none
+    total = _ops.sum(sliced(bounds, -1, -1, None), [-1], True)
+    total = _ops.require(total, (total > 0) & (total < math.inf), "the weights must have a finite, positive sum")
+    # A fraction is above zero, so a class of weight zero gets none.
+    return _ops.searchsorted(bounds / total, _fractions([*weights._dims[:-1], count], seed), False)
 
 
 @tensor_method

@@ -80,10 +80,12 @@ SAMPLING_OPS = [
         Case(SPARSE, 3),
         Case(SPARSE, 40, True),
         Case(positive(4)),
+        Case(values([0, 5e-324]), 20, True).only("float64"),
         Case(positive(0, 3), 2),
         errors=[
             Raises(ValueError, "positive weight", SPARSE, 4),
             Raises(ValueError, "positive sum", values([0, 0])),
+            Raises(ValueError, "positive sum", rand(2, 0)),
             Raises(ValueError, "but got -1", values([-1, 2])),
         ],
     ),
