@@ -93,13 +93,13 @@ def execute(api, statement, state, outer, count):
     def body(i, a, b, trail):
         a, b = interpret(api, rest[1], (a, b), inside, i)
         if kind == "record":
-            api.array_write(a * api.array_read(history, i // 2), i + 1, history)
+            api.array_write(sampan.tanh(a * api.array_read(history, i // 2)), i + 1, history)
         return i + 1, a, b, sampan.concat([trail * 0.5, a]) if kind == "grow" else trail
 
     last, a, b, trail = api.while_loop(lambda i, *_: i < passes, body, [zero, *state, state[0]])
     if kind == "record":
         b = b + api.array_read(history, last) * api.array_read(history, last // 2)
-    return a, b + (trail * trail).mean() if kind == "grow" else b
+    return a, b + sampan.sin(trail).mean() if kind == "grow" else b
 
 
 def derivatives(api, gradients, block, x, y, weight, count):
@@ -107,7 +107,7 @@ def derivatives(api, gradients, block, x, y, weight, count):
     a, b = interpret(api, block, (x, y), inputs, count)
     value = (a * b + a).sum() + (x * y * weight).sum() ** 2
     first = gradients(value, inputs)
-    second = gradients(sum(sampan.sin(grad).sum() for grad in first), inputs)
+    second = gradients(sum((grad * grad).sum() for grad in first), inputs)
     return [value, *first, *second]
 
 

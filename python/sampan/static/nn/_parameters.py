@@ -37,7 +37,7 @@ class WeightNormParamAttr:
 
     def _norm(self, v: Tensor) -> Tensor:
         axes = [axis for axis in range(v.ndim) if self.dim is None or axis != self.dim % v.ndim]
-        return (v * v).sum(axes, keepdim=True).sqrt() if axes else abs(v)  # type: ignore[no-any-return]
+        return (v * v).sum(axes, keepdim=True).sqrt() if axes else abs(v)
 
     def _weight(self, owner: str, shape: Sequence[int], dtype: Any, default: Any) -> Tensor:
         name = self.name or unique_name.generate(f"{owner}.w")

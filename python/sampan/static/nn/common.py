@@ -200,7 +200,7 @@ def prelu(
     if mode == "element":
         return _ops.prelu(x, layer.weight([1, *x.shape[1:]], param_attr, _constant(0.25)))
     count = 1 if mode == "all" else x.shape[1 if data_format[1:2] == "C" else -1]
-    return sampan.nn.functional.prelu(x, layer.weight([count], param_attr, _constant(0.25)), data_format)  # type: ignore[no-any-return]
+    return sampan.nn.functional.prelu(x, layer.weight([count], param_attr, _constant(0.25)), data_format)
 
 
 def bilinear_tensor_product(

@@ -113,7 +113,7 @@ def cond(
             branches.leave()
     pairs: list[tuple[str, Any, Any]] = []
     reason = "a graph needs the same structure from both."
-    if _pair_up(*results, "result", pairs):  # type: ignore[call-arg]
+    if _pair_up(results[0], results[1], "result", pairs):
         paths, if_true, if_false = zip(*pairs, strict=True) if pairs else ((), (), ())
         try:
             return _refill(results[0], map(_as_result, branches.finish(if_true, if_false, paths)))
