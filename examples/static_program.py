@@ -10,21 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sampan as paddle
-from sampan import static
+from sampan import Tensor, static
 
 WIDTH = 32
 MOST_PASSES = 8
 STEPS = 600
 
 
-def model(x: paddle.Tensor) -> tuple[paddle.Tensor, paddle.Tensor]:
+def model(x: Tensor) -> tuple[Tensor, Tensor]:
     """The prediction, and the number of passes that it took."""
     drive = static.nn.fc(x, WIDTH)
 
-    def unsettled(passes: paddle.Tensor, state: paddle.Tensor, change: paddle.Tensor) -> paddle.Tensor:
+    def unsettled(passes: Tensor, state: Tensor, change: Tensor) -> Tensor:
         return (passes < MOST_PASSES) & (change > 0.01)
 
-    def refine(passes: paddle.Tensor, state: paddle.Tensor, change: paddle.Tensor) -> list[paddle.Tensor]:
+    def refine(passes: Tensor, state: Tensor, change: Tensor) -> list[Tensor]:
         refined = paddle.tanh(drive + 0.5 * static.nn.fc(state, WIDTH))
         return [passes + 1, refined, (refined - state).abs().mean()]
 

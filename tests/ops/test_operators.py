@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import sampan
-from sampan import _core
+from sampan import _core, static
+from sampan.framework.mode import mode_guard
 from tests.ops.gradients import check_against_finite_differences, differentiated, gradient_arrays
 from tests.ops.sample import (
     Sample,
@@ -231,6 +232,25 @@ def test_graph_with_unknown_sizes(row):
         if sample.inputs:
             with sample.named():
                 compare_graph_with_eager(sample, list(map(spec_with_unknown_sizes, sample.inputs, sample.arrays)))
+
+
+@each_row(lambda row: not row.no_graph and not row.known_sizes)
+def test_hand_built_program(row):
+    """Here an unknown size shows as -1, where a converted function sees a number that the graph computes."""
+    for sample in usual_samples(row):
+        with sample.named():
+            expected = [to_array(result) for result in flatten(sample.call(sample.tensors()))]
+            specs = list(map(spec_with_unknown_sizes, sample.inputs, sample.arrays))
+            with mode_guard(True), static.program_guard(program := static.Program(), static.Program()):
+                feeds = [static.data(str(number), spec.shape, spec.dtype) for number, spec in enumerate(specs)]
+                results = flatten(sample.call(feeds))
+            kept = [at for at, item in enumerate(expected) if isinstance(item, np.ndarray)]
+            sample.reseed()
+            feed = {str(number): tensor for number, tensor in enumerate(sample.tensors())}
+            fetched = static.Executor().run(program, feed, [results[at] for at in kept], return_numpy=False)
+            assert_all_close(
+                [to_array(item._tensor()) for item in fetched], [expected[at] for at in kept], row.tolerance
+            )
 
 
 def test_every_operator_is_reached_by_a_row():

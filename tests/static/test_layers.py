@@ -101,6 +101,12 @@ def test_weight_norm_starts_as_its_direction(run):
     np.testing.assert_allclose(result, ROWS @ direction, rtol=1e-4)
 
 
+def test_nce_gives_what_paddle_gives_where_all_classes_score_alike(run):
+    weight, bias = (sampan.ParamAttr(initializer=nn.initializer.Constant(value)) for value in (0.3, 0.1))
+    loss = static.nn.nce(static.data("x", [-1, 2]), static.data("label", [-1, 1], "int64"), 5, None, weight, bias, 3)
+    np.testing.assert_allclose(run([loss], x=[[1, 1]], label=[[1]])[0], [[0.7215046]], rtol=1e-6)
+
+
 def test_a_parameter_cannot_have_an_unknown_size(run):
     with pytest.raises(ValueError, match=r"fc: .*known sizes.*\[2, -1\]"):
         static.nn.fc(static.data("x", [2, -1]), 3)

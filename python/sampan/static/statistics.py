@@ -46,7 +46,6 @@ def _area(positives: Tensor, negatives: Tensor, curve: str) -> Tensor:
     return area / whole.clip(1)  # type: ignore[no-any-return]
 
 
-@no_grad()
 def auc(
     input: Tensor,
     label: Tensor,
@@ -78,10 +77,9 @@ def auc(
     return _area(overall[0], overall[1], curve), _area(recent[0].sum(0), recent[1].sum(0), curve), recent + overall
 
 
-@no_grad()
 def ctr_metric_bundle(input: Tensor, label: Tensor, ins_tag_weight: Tensor | None = None) -> tuple[Tensor, ...]:
     """Sums over all runs of: squared errors, absolute errors, predictions, their sigmoids, labels, and ones."""
-    predicted, clicked = input.astype("float32"), label.astype("float32")
+    predicted, clicked = input.detach().astype("float32"), label.detach().astype("float32")
     error = predicted - clicked
     terms = error * error, abs(error), predicted, _ops.sigmoid(predicted), clicked, sampan.ones_like(clicked)
     weight = _real_weight(ins_tag_weight, "float32")
@@ -107,14 +105,13 @@ class ExponentialMovingAverage:
         self._weight_of_start = _state("ema_decay_product", [], "float64", 1)
         self._backup: dict[Tensor, Tensor] = {}
 
-    @no_grad()
     def update(self) -> None:
         """Add a step of the means to the program; call it after ``minimize``."""
         decay: float | Tensor = self._decay
         if self._thres_steps is not None:
             steps = self._thres_steps.astype("float64")
             decay = _ops.item(((1 + steps) / (10 + steps)).clip(max=self._decay))
-        with self._program._training_only():
+        with self._program._training_only(), no_grad():
             _ops.assign_(self._weight_of_start, self._weight_of_start * decay)
             for param, mean in self._means.items():
                 _ops.assign_(mean, mean * decay + param * (1 - decay))

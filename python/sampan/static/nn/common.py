@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 import sampan
 from sampan import _ops
 from sampan._core import Tensor
@@ -199,8 +201,9 @@ def prelu(
     layer = LayerParameters("prelu", name, x)
     if mode == "element":
         return _ops.prelu(x, layer.weight([1, *x.shape[1:]], param_attr, _constant(0.25)))
-    count = 1 if mode == "all" else x.shape[1 if data_format[1:2] == "C" else -1]
-    return sampan.nn.functional.prelu(x, layer.weight([count], param_attr, _constant(0.25)), data_format)
+    channels_first = data_format[1:2] == "C"
+    shape = [1] if mode == "all" else [1, x.shape[1], 1, 1] if channels_first else [1, 1, 1, x.shape[-1]]
+    return sampan.nn.functional.prelu(x, layer.weight(shape, param_attr, _constant(0.25)).flatten(), data_format)
 
 
 def bilinear_tensor_product(
@@ -250,3 +253,52 @@ def continuous_value_model(input: Tensor, cvm: Tensor, use_cvm: bool = True) -> 
         return sampan.concat([cvm.detach(), grad[:, 2:] if use_cvm else grad], 1)
 
     return with_offsets(with_gradient("continuous_value_model", [input], [out], backward)[0], offsets_of(input))
+
+
+def nce(
+    input: Tensor,
+    label: Tensor,
+    num_total_classes: int,
+    sample_weight: Tensor | None = None,
+    param_attr: ParamAttrLike = None,
+    bias_attr: ParamAttrLike = None,
+    num_neg_samples: int | None = None,
+    name: str | None = None,
+    sampler: str = "uniform",
+    custom_dist: Sequence[float] | None = None,
+    seed: int = 0,
+    is_sparse: bool = False,
+) -> Tensor:
+    """The noise-contrastive loss of each row, which tells its labels from ``num_neg_samples`` random classes.
+
+    They are drawn by the ``sampler`` "uniform", "log_uniform" or "custom_dist".
+    """
+    if seed != 0:
+        raise ValueError("nce draws from the program's random numbers; set its random_seed, or call paddle.seed.")
+    if sampler not in ("uniform", "log_uniform", "custom_dist") or (sampler == "custom_dist" and custom_dist is None):
+        raise ValueError(
+            f"nce: sampler must be 'uniform', 'log_uniform', or 'custom_dist' with one, but is {sampler!r}."
+        )
+    if sampler == "custom_dist":
+        shares = np.asarray(custom_dist, "float64")
+    else:
+        shares = (
+            np.ones(num_total_classes) if sampler == "uniform" else np.log1p(1 / np.arange(1, num_total_classes + 1))
+        )
+    if shares.shape != (num_total_classes,):
+        raise ValueError(f"nce: custom_dist needs {num_total_classes} entries, but has the shape {shares.shape}.")
+    shares = shares / shares.sum()
+    layer, count = LayerParameters("nce", name, input), 10 if num_neg_samples is None else num_neg_samples
+    weight = layer.weight([num_total_classes, input.shape[1]], param_attr)
+    bias = layer.bias([num_total_classes, 1], bias_attr)
+    draws = sampan.rand([input._dims[0], count], "float64")
+    noise = sampan.searchsorted(sampan.to_tensor(shares.cumsum()[:-1]), draws, right=True)
+
+    def cost(classes: Tensor, is_true: bool) -> Tensor:
+        logits = (weight[classes] * input.unsqueeze(1)).sum(-1)
+        score = _ops.sigmoid(logits if bias is None else logits + bias[classes, 0])
+        chance = sampan.to_tensor(shares * count, input.dtype)[classes]
+        return -_ops.log((score if is_true else chance) / (score + chance)).sum(1, keepdim=True)  # type: ignore[no-any-return]
+
+    loss = (cost(label, True) + cost(noise, False)) / (count + 1)
+    return loss if sample_weight is None else loss * sample_weight.reshape([-1, 1])
