@@ -1,8 +1,11 @@
 """The workloads in Paddle's API. Sampan runs this same code, standing in for Paddle."""
 
 import itertools
-from typing import TYPE_CHECKING
+import tempfile
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+import workloads
 from workloads import Step, batches, initial_value, normal
 
 if TYPE_CHECKING:
@@ -25,17 +28,94 @@ def add() -> Step:
     return lambda: x + x
 
 
-def training(net: nn.Layer, *image_shape: int) -> Step:
-    for weight in net.parameters():
-        weight.set_value(
-            initial_value(weight.shape[::-1]).T.copy() if weight.ndim == 2 else initial_value(weight.shape)
-        )
-    optimizer = paddle.optimizer.Adam(1e-3, parameters=net.parameters())
-    data = itertools.cycle([(paddle.to_tensor(x), paddle.to_tensor(y)) for x, y in batches(*image_shape)])
+def chain() -> Step:
+    x = paddle.to_tensor(normal(4), stop_gradient=False)
+    factor = paddle.to_tensor(normal(4, seed=1) / 4)
 
-    def step() -> paddle.Tensor:
-        images, labels = next(data)
-        loss = nn.functional.cross_entropy(net(images), labels)
+    def step() -> Any:
+        y = x
+        for _ in range(50):
+            y = y * factor + x
+        return paddle.grad(y.sum(), x)[0]
+
+    return step
+
+
+def gated_loop(mode: str = "eager") -> Step:
+    width = workloads.LOOP_WIDTH
+    gate, update = (paddle.to_tensor(initial_value(name, (width, width))) for name in ("gate", "update"))
+
+    def loop(state: Any, steps: Any) -> Any:
+        for _ in range(steps):
+            share = nn.functional.sigmoid(state @ gate)
+            state = share * state + (1 - share) * paddle.tanh(state @ update + 0.5)
+        return state
+
+    run = paddle.jit.to_static(loop, full_graph=True) if mode == "graph" else loop
+    steps = paddle.to_tensor(workloads.LOOP_STEPS) if mode == "graph" else workloads.LOOP_STEPS
+    state = paddle.to_tensor(normal(1, width))
+    return lambda: run(state, steps)
+
+
+class Classifier(nn.Layer):
+    def __init__(self, body: nn.Layer, summary: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.body, self.summary, self.head = body, summary, nn.Linear(256, 10)
+
+    def forward(self, x: Any) -> Any:
+        return self.head(self.summary(self.body(x)))
+
+
+def encoder(layers: int, width: int, heads: int) -> nn.Layer:
+    return nn.TransformerEncoder(nn.TransformerEncoderLayer(width, heads, 4 * width, 0.0, "gelu"), layers)
+
+
+def lenet() -> nn.Layer:
+    features = (
+        nn.Conv2D(1, 6, 5, padding=2),
+        nn.ReLU(),
+        nn.MaxPool2D(2),
+        nn.Conv2D(6, 16, 5),
+        nn.ReLU(),
+        nn.MaxPool2D(2),
+    )
+    head = nn.Linear(400, 120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU(), nn.Linear(84, 10)
+    return nn.Sequential(*features, nn.Flatten(), *head)
+
+
+MODELS: dict[str, Callable[[], nn.Layer]] = {
+    "mlp": lambda: nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)),
+    "lenet": lenet,
+    "lstm": lambda: Classifier(nn.LSTM(256, 256), lambda result: result[0][:, -1]),
+    "transformer": lambda: Classifier(encoder(*workloads.ENCODERS["transformer"]), lambda result: result.mean(axis=1)),
+    "resnet18": lambda: paddle.vision.models.resnet18(num_classes=10),
+    "resnet50": lambda: paddle.vision.models.resnet50(),
+    "encoder": lambda: encoder(*workloads.ENCODERS["encoder"]),
+}
+
+
+def build(model: str) -> nn.Layer:
+    net = MODELS[model]()
+    for name, weight in net.named_parameters():
+        if weight.ndim == 2 and name.endswith("weight"):
+            weight.set_value(initial_value(name, weight.shape[::-1]).T.copy())
+        elif not name.endswith(("_mean", "_variance")):
+            weight.set_value(initial_value(name, weight.shape))
+    return net
+
+
+def train(model: str, mode: str = "eager") -> Step:
+    net = build(model)
+    optimizer = paddle.optimizer.Adam(workloads.LEARNING_RATE, parameters=net.parameters())
+    data = itertools.cycle([(paddle.to_tensor(x), paddle.to_tensor(y)) for x, y in batches(model)])
+
+    def loss_of(inputs: Any, labels: Any) -> Any:
+        return nn.functional.cross_entropy(net(inputs), labels)
+
+    forward = paddle.jit.to_static(loss_of, full_graph=True) if mode == "graph" else loss_of
+
+    def step() -> Any:
+        loss = forward(*next(data))
         loss.backward()
         optimizer.step()
         optimizer.clear_grad()
@@ -44,24 +124,32 @@ def training(net: nn.Layer, *image_shape: int) -> Step:
     return step
 
 
-def mlp() -> Step:
-    net = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10))
-    return training(net, 784)
+def predicting(program: str, weights: str, shape: tuple[int, ...]) -> Step:
+    config = paddle.inference.Config(program, weights)
+    config.disable_glog_info()
+    config.enable_mkldnn()
+    config.set_cpu_math_library_num_threads(workloads.THREADS)
+    predictor = paddle.inference.create_predictor(config)
+    source = predictor.get_input_handle(predictor.get_input_names()[0])
+    result = predictor.get_output_handle(predictor.get_output_names()[0])
+    x = normal(*shape)
+
+    def step() -> Any:
+        source.copy_from_cpu(x)
+        predictor.run()
+        return result.copy_to_cpu()
+
+    return step
 
 
-def lenet() -> Step:
-    net = nn.Sequential(
-        nn.Conv2D(1, 6, 5, padding=2),
-        nn.ReLU(),
-        nn.MaxPool2D(2),
-        nn.Conv2D(6, 16, 5),
-        nn.ReLU(),
-        nn.MaxPool2D(2),
-        nn.Flatten(),
-        nn.Linear(400, 120),
-        nn.ReLU(),
-        nn.Linear(120, 84),
-        nn.ReLU(),
-        nn.Linear(84, 10),
-    )
-    return training(net, 1, 28, 28)
+def serve(model: str, mode: str) -> Step:
+    net, shape = build(model), workloads.SERVED[model][0]
+    net.eval()
+    with tempfile.TemporaryDirectory() as folder:
+        paddle.jit.save(net, f"{folder}/model", [paddle.static.InputSpec(shape)])
+        return predicting(f"{folder}/model.json", f"{folder}/model.pdiparams", shape)
+
+
+def ocr(model: str, mode: str) -> Step:
+    prefix = f"{workloads.OCR_FOLDER}/{model}/inference"
+    return predicting(f"{prefix}.pdmodel", f"{prefix}.pdiparams", workloads.OCR[model][0])

@@ -3,10 +3,12 @@
 import importlib
 import json
 import os
+import resource
 import statistics
 import sys
 import time
 import timeit
+from types import ModuleType
 
 import numpy as np
 
@@ -28,6 +30,23 @@ def seconds_per_call(step: Step, duration: float) -> float:
     return statistics.median(times) / batch
 
 
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def prepare(module: ModuleType, name: str, mode: str, result_path: str) -> tuple[Step, dict[str, float]]:
+    """Sets the workload up and saves its first results. The memory that it adds only counts in a fresh process."""
+    workload, before, start = WORKLOADS[name], peak_bytes(), time.perf_counter()
+    step = getattr(module, workload.kind)(**workload.options, **({"mode": mode} if mode else {}))
+    ready = time.perf_counter()
+    results = [step()]
+    costs = {"set-up": ready - start, "first call": time.perf_counter() - ready}
+    results += [step() for _ in range(workload.checked_calls - 1)]
+    costs["memory"] = peak_bytes() - before
+    np.save(result_path, [item.numpy() if hasattr(item, "numpy") else item for item in results])
+    return step, costs
+
+
 def main(module_name: str) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # keeps what a library prints out of the replies
@@ -37,16 +56,17 @@ def main(module_name: str) -> None:
 
     module = importlib.import_module(module_name)
     reply([module.LIBRARY.__name__, module.LIBRARY.__version__])
+    steps: dict[str, Step] = {}
     for line in sys.stdin:
         match json.loads(line):
-            case ["prepare", name, result_path]:
-                workload = WORKLOADS[name]
-                step = getattr(module, workload.kind)(**workload.options)
-                results = [step() for _ in range(workload.checked_calls)]
-                np.save(result_path, [item.numpy() if hasattr(item, "numpy") else item for item in results])
-                reply(None)
-            case ["time", duration]:
-                reply(seconds_per_call(step, duration))
+            case ["prepare", name, mode, result_path]:
+                try:
+                    steps[mode], costs = prepare(module, name, mode, result_path)
+                    reply(costs)
+                except Exception as error:
+                    reply({"error": f"{type(error).__name__}: {error}"})
+            case ["time", mode, duration]:
+                reply(seconds_per_call(steps[mode], duration))
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ RUNNER = Path(__file__).parents[2] / "benchmarks" / "run.py"
 
 
 def test_every_kind_of_workload_runs():
-    names = ["matmul-100-tn", "mlp", "lenet", "add", "import"]
+    names = ["matmul-100-tn", "train-mlp", "eager-lenet", "chain", "add", "import"]
     command = [sys.executable, RUNNER, "--rounds=1", "--seconds=0.001", "--paddle=", "--torch=", *names]
     rows = subprocess.check_output(command, text=True, timeout=120).splitlines()[2:]
     assert [row.split()[0] for row in rows] == names
-    assert re.search(r"\d\.\d\d \(.*\) +0.9 +\w+, without torch", rows[0])
-    assert rows[1].endswith("needs paddle, torch")
+    assert re.search(r"\d\.\d\d \(.*\) +0.9 +\w+ +numpy \d", rows[0])
+    assert rows[2].endswith("needs paddle, torch")
