@@ -1,7 +1,8 @@
+// The forward-backward algorithm, on logarithms in float64.
+
 #include "kernels/cpu/declared/sequence.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
@@ -10,118 +11,244 @@
 namespace sampan::cpu {
 namespace {
 
-constexpr int64_t kElementsPerTask = int64_t{1} << 15;
+constexpr double kImpossible = -HUGE_VAL;
 
-// The windows of a batch of images, each of which may be cropped to a size of its own.
-class ImageWindows {
+double log_add(double a, double b) {
+  if (a == kImpossible) return b;
+  if (b == kImpossible) return a;
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+// The elements of a float32 or float64 tensor, from `offset` on.
+class Reals {
  public:
-  ImageWindows(const Context& context, IntList shape, const Tensor& y, IntList kernels, IntList strides,
-               IntList paddings, const IntList& out_stride)
-      : shape_(std::move(shape)),
-        kernels_(std::move(kernels)),
-        strides_(std::move(strides)),
-        paddings_(std::move(paddings)) {
-    const Tensor real = y.defined() && shape_[0] > 1 ? contiguous_as(context, y, DType::float64) : Tensor();
-    for (int64_t n = 0; n < shape_[0]; ++n) {
-      Image image{};
-      for (int axis = 0; axis < 2; ++axis) {
-        image.size[axis] = shape_[2 + axis];
-        if (real.defined()) image.size[axis] = cropped(n, axis, real.data<double>()[2 * n + axis], out_stride[axis]);
-        const int64_t room = image.size[axis] + paddings_[axis] + paddings_[2 + axis] - kernels_[axis];
-        image.windows[axis] = room < 0 ? 0 : room / strides_[axis] + 1;
-      }
-      images_.push_back(image);
-      offsets.push_back((Dim(image.windows[0]) * image.windows[1] + offsets.back()).value());
+  explicit Reals(const Tensor& tensor, int64_t offset = 0)
+      : single_(tensor.dtype() == DType::float32), data_(tensor.bytes() + offset * item_size(tensor.dtype())) {}
+
+  double operator[](int64_t i) const { return single_ ? as<float>()[i] : as<double>()[i]; }
+  void set(int64_t i, double value) const {
+    if (single_) {
+      as<float>()[i] = static_cast<float>(value);
+    } else {
+      as<double>()[i] = value;
     }
   }
 
-  int64_t columns() const { return shape_[1] * kernels_[0] * kernels_[1]; }
+ private:
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data_);
+  }
 
-  // Calls visit(position among the rows' elements, position among the pixels, count) for each run of a window's row
-  // that lies inside its image. Different threads are given different planes.
-  template <class Visit>
-  void for_each_run(const Context& context, const Visit& visit) const {
-    const int64_t planes = shape_[0] * shape_[1];
-    const int64_t per_plane = planes == 0 ? 0 : offsets.back() * columns() / planes;
-    context.parallel_for(planes, kElementsPerTask / (per_plane + 1), [&](int64_t begin, int64_t end) {
-      for (int64_t plane = begin; plane < end; ++plane) visit_plane(plane, visit);
+  bool single_;
+  std::byte* data_;
+};
+
+// One member of the batch.
+struct Target {
+  int64_t steps;
+  int64_t length;
+  const int64_t* labels;
+};
+
+struct Batch {
+  const Tensor& labels;
+  const Tensor& input_lengths;
+  const Tensor& label_lengths;
+  int64_t classes;
+  int64_t fewest_steps;
+  int64_t most_steps;
+  int64_t most_labels;
+
+  void for_each(const Context& context, FunctionRef<void(int64_t, Target)> body) const {
+    context.parallel_for(labels.size(0), 1, [&](int64_t begin, int64_t end) {
+      for (int64_t n = begin; n < end; ++n) body(n, checked(n));
     });
   }
 
-  std::vector<int64_t> offsets{0};
+  Target checked(int64_t n) const {
+    const Target target{input_lengths.data<int64_t>()[n], label_lengths.data<int64_t>()[n],
+                        labels.data<int64_t>() + n * labels.size(1)};
+    check(target.steps >= fewest_steps && target.steps <= most_steps,
+          "input_lengths must be in [{}, {}], but sequence {} has {}.", fewest_steps, most_steps, n, target.steps);
+    check(target.length >= 0 && target.length <= most_labels, "label_lengths must be in [0, {}], but sequence {} has {}.",
+          most_labels, n, target.length);
+    for (int64_t i = 0; i < target.length; ++i) {
+      check(target.labels[i] >= 0 && target.labels[i] < classes, "labels must be in [0, {}), but sequence {} has {}.",
+            classes, n, target.labels[i]);
+    }
+    return target;
+  }
+};
 
- private:
-  struct Image {
-    std::array<int64_t, 2> size;
-    std::array<int64_t, 2> windows;
-  };
-
-  int64_t cropped(int64_t image, int axis, double real, int64_t divisor) const {
-    const double size = std::ceil(real / static_cast<double>(divisor));
-    check(real >= 0 && size <= static_cast<double>(shape_[2 + axis]),
-          "y gives image {} a {} of {}, which divided by out_stride {} must be from 0 to x's {}.", image,
-          axis == 0 ? "height" : "width", real, divisor, shape_[2 + axis]);
-    return static_cast<int64_t>(size);
+// The states are the labels with a blank before, between and after them.
+class CtcLattice {
+ public:
+  CtcLattice(const Tensor& log_probs, int64_t n, Target target, int64_t blank)
+      : log_probs_(log_probs, n * log_probs.size(2)),
+        step_(log_probs.size(1) * log_probs.size(2)),
+        steps_(target.steps),
+        classes_(2 * target.length + 1, blank) {
+    int64_t needed = target.length;
+    for (int64_t i = 0; i < target.length; ++i) {
+      classes_[2 * i + 1] = target.labels[i];
+      needed += i > 0 && target.labels[i] == target.labels[i - 1] ? 1 : 0;
+    }
+    if (steps_ == 0 || steps_ < needed) return;
+    reached_.resize(steps_ * states(), kImpossible);
+    for (int64_t t = 0; t < steps_; ++t) {
+      for (int64_t s = first_state(t); s < end_state(t); ++s) {
+        double total = 0;
+        if (t > 0) {
+          const double* before = &reached_[(t - 1) * states() + s];
+          total = s > 0 ? log_add(before[0], before[-1]) : before[0];
+          if (can_skip_to(s)) total = log_add(total, before[-2]);
+        }
+        reached_[t * states() + s] = total + log_probs_[t * step_ + classes_[s]];
+      }
+    }
+    loss_ = -log_add(reached_.back(), states() > 1 ? reached_[reached_.size() - 2] : kImpossible);
   }
 
-  template <class Visit>
-  void visit_plane(int64_t plane, const Visit& visit) const {
-    const Image& image = images_[plane / shape_[1]];
-    int64_t window = offsets[plane / shape_[1]] * columns() + plane % shape_[1] * kernels_[0] * kernels_[1];
-    for (int64_t oh = 0; oh < image.windows[0]; ++oh) {
-      const int64_t top = oh * strides_[0] - paddings_[0];
-      const int64_t bottom = std::min(top + kernels_[0], image.size[0]);
-      for (int64_t ow = 0; ow < image.windows[1]; ++ow, window += columns()) {
-        const int64_t left = ow * strides_[1] - paddings_[1];
-        const int64_t first = std::max<int64_t>(left, 0);
-        const int64_t count = std::min(left + kernels_[1], image.size[1]) - first;
-        for (int64_t h = std::max<int64_t>(top, 0); h < bottom && count > 0; ++h) {
-          visit(window + (h - top) * kernels_[1] + first - left, (plane * shape_[2] + h) * shape_[3] + first, count);
-        }
+  double loss() const { return loss_; }
+
+  // Subtracts from each class's element `factor` times the share of the alignments that pass through it.
+  void add_gradient(double factor, const Reals& out) const {
+    if (reached_.empty() || std::isinf(loss_)) return;
+    std::vector<double> ahead(states() + 2, kImpossible);  // from the next step on, with its own emission
+    for (int64_t t = steps_ - 1; t >= 0; --t) {
+      for (int64_t s = first_state(t); s < end_state(t); ++s) {
+        double rest = t == steps_ - 1 ? 0 : log_add(ahead[s], ahead[s + 1]);
+        if (s + 2 < states() && can_skip_to(s + 2)) rest = log_add(rest, ahead[s + 2]);
+        const int64_t place = t * step_ + classes_[s];
+        out.set(place, out[place] - factor * std::exp(reached_[t * states() + s] + rest + loss_));
+        ahead[s] = rest + log_probs_[place];
       }
     }
   }
 
-  IntList shape_;
-  IntList kernels_;
-  IntList strides_;
-  IntList paddings_;
-  std::vector<Image> images_;
+ private:
+  int64_t states() const { return std::ssize(classes_); }
+  // The states at step t that can be reached from the start, and can still reach the end.
+  int64_t first_state(int64_t t) const { return std::max<int64_t>(states() - 2 * (steps_ - t), 0); }
+  int64_t end_state(int64_t t) const { return std::min(2 * t + 2, states()); }
+  bool can_skip_to(int64_t s) const { return s >= 2 && classes_[s] != classes_[s - 2]; }
+
+  Reals log_probs_;
+  int64_t step_;
+  int64_t steps_;
+  std::vector<int64_t> classes_;
+  std::vector<double> reached_;
+  double loss_ = 0;
 };
 
-template <class T>
-void add_rows(const Context& context, const ImageWindows& windows, const T* rows, T* pixels) {
-  windows.for_each_run(context, [&](int64_t element, int64_t pixel, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) pixels[pixel + i] += rows[element + i];
-  });
+// From (t, u), a blank leads to (t + 1, u) and label u to (t, u + 1).
+class TransducerLattice {
+ public:
+  TransducerLattice(const Tensor& log_probs, int64_t n, Target target, int64_t blank)
+      : log_probs_(log_probs, n * (log_probs.numel() / log_probs.size(0))),
+        rows_(log_probs.size(2)),
+        classes_(log_probs.size(3)),
+        target_(target),
+        blank_(blank),
+        width_(target.length + 1),
+        reached_(target.steps * width_) {
+    for (int64_t t = 0; t < target.steps; ++t) {
+      for (int64_t u = t == 0 ? 1 : 0; u < width_; ++u) {
+        double* here = &reached_[t * width_ + u];
+        *here = log_add(t > 0 ? here[-width_] + log_probs_[blank_at(t - 1, u)] : kImpossible,
+                        u > 0 ? here[-1] + log_probs_[label_at(t, u - 1)] : kImpossible);
+      }
+    }
+    loss_ = -(reached_.back() + log_probs_[blank_at(target.steps - 1, target.length)]);
+  }
+
+  double loss() const { return loss_; }
+
+  void add_gradient(double blank_factor, double label_factor, const Reals& out) const {
+    if (std::isinf(loss_)) return;
+    std::vector<double> rest(width_, kImpossible);
+    rest.back() = 0;
+    for (int64_t t = target_.steps - 1; t >= 0; --t) {
+      for (int64_t u = target_.length; u >= 0; --u) {
+        const auto follow = [&](int64_t place, double after, double factor) {
+          const double path = log_probs_[place] + after;
+          out.set(place, out[place] - factor * std::exp(reached_[t * width_ + u] + path + loss_));
+          return path;
+        };
+        rest[u] = follow(blank_at(t, u), rest[u], blank_factor);
+        if (u < target_.length) rest[u] = log_add(rest[u], follow(label_at(t, u), rest[u + 1], label_factor));
+      }
+    }
+  }
+
+ private:
+  int64_t blank_at(int64_t t, int64_t u) const { return (t * rows_ + u) * classes_ + blank_; }
+  int64_t label_at(int64_t t, int64_t u) const { return (t * rows_ + u) * classes_ + target_.labels[u]; }
+
+  Reals log_probs_;
+  int64_t rows_;
+  int64_t classes_;
+  Target target_;
+  int64_t blank_;
+  int64_t width_;
+  std::vector<double> reached_;
+  double loss_;
+};
+
+Batch ctc_batch(const Tensor& log_probs, const Tensor& labels, const Tensor& steps, const Tensor& lengths) {
+  return {labels, steps, lengths, log_probs.size(2), 0, log_probs.size(0), labels.size(1)};
+}
+
+Batch transducer_batch(const Tensor& log_probs, const Tensor& labels, const Tensor& steps, const Tensor& lengths) {
+  return {labels, steps, lengths, log_probs.size(3), 1, log_probs.size(1), std::min(labels.size(1), log_probs.size(2) - 1)};
 }
 
 }  // namespace
 
-TensorList im2sequence(const Context& context, const Tensor& x, const Tensor& y, const IntList& kernels,
-                       const IntList& strides, const IntList& paddings, const IntList& out_stride) {
-  const ImageWindows windows(context, x.sizes(), y, kernels, strides, paddings, out_stride);
-  const Tensor rows = Tensor::empty({windows.offsets.back(), windows.columns()}, x.dtype());
-  std::fill_n(rows.bytes(), rows.nbytes(), std::byte{0});
-  const int64_t size = item_size(x.dtype());
-  windows.for_each_run(context,
-                       [&, to = rows.bytes(), from = x.bytes()](int64_t element, int64_t pixel, int64_t count) {
-                         std::copy_n(from + pixel * size, count * size, to + element * size);
-                       });
-  const Tensor offsets = Tensor::empty({x.size(0) + 1}, DType::int64);
-  std::ranges::copy(windows.offsets, offsets.data<int64_t>());
-  return {rows, offsets};
+void ctc_loss(const Context& context, const Tensor& log_probs, const Tensor& labels, const Tensor& input_lengths,
+              const Tensor& label_lengths, int64_t blank, const Tensor& out) {
+  ctc_batch(log_probs, labels, input_lengths, label_lengths).for_each(context, [&](int64_t n, Target target) {
+    Reals(out).set(n, CtcLattice(log_probs, n, target, blank).loss());
+  });
 }
 
-void im2sequence_grad(const Context& context, const Tensor& rows, const Tensor& y, const Shape& shape,
-                      const IntList& kernels, const IntList& strides, const IntList& paddings,
-                      const IntList& out_stride, const Tensor& out) {
-  const ImageWindows windows(context, out.sizes(), y, kernels, strides, paddings, out_stride);
-  check(rows.size(0) == windows.offsets.back(), "the images have {} windows, but there are {} rows.",
-        windows.offsets.back(), rows.size(0));
-  std::fill_n(out.bytes(), out.nbytes(), std::byte{0});
-  if (out.dtype() == DType::float64) return add_rows(context, windows, rows.data<double>(), out.data<double>());
-  add_rows(context, windows, rows.data<float>(), out.data<float>());
+void ctc_loss_grad(const Context& context, const Tensor& log_probs, const Tensor& loss_grad, const Tensor& labels,
+                   const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank, const Tensor& out) {
+  copy(context, Tensor::number(0), out);
+  ctc_batch(log_probs, labels, input_lengths, label_lengths).for_each(context, [&](int64_t n, Target target) {
+    CtcLattice(log_probs, n, target, blank).add_gradient(Reals(loss_grad)[n], Reals(out, n * out.size(2)));
+  });
+}
+
+void rnnt_loss(const Context& context, const Tensor& log_probs, const Tensor& labels, const Tensor& input_lengths,
+               const Tensor& label_lengths, int64_t blank, double fastemit, const Tensor& out) {
+  transducer_batch(log_probs, labels, input_lengths, label_lengths).for_each(context, [&](int64_t n, Target target) {
+    Reals(out).set(n, TransducerLattice(log_probs, n, target, blank).loss());
+  });
+}
+
+void rnnt_loss_grad(const Context& context, const Tensor& log_probs, const Tensor& loss_grad, const Tensor& labels,
+                    const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank, double fastemit,
+                    const Tensor& out) {
+  copy(context, Tensor::number(0), out);
+  transducer_batch(log_probs, labels, input_lengths, label_lengths).for_each(context, [&](int64_t n, Target target) {
+    const double factor = Reals(loss_grad)[n];
+    TransducerLattice(log_probs, n, target, blank)
+        .add_gradient(factor, factor * (1 + fastemit), Reals(out, n * (out.numel() / out.size(0))));
+  });
+}
+
+void trace_beams(const Context& context, const Tensor& parents, const Tensor& out) {
+  const int64_t beams = parents.size(2);
+  const int64_t step = parents.size(1) * beams;
+  int64_t* traced = out.data<int64_t>();
+  for (int64_t i = out.numel() - 1; i >= 0; --i) {
+    const int64_t next = i + step;
+    traced[i] = next >= out.numel() ? i % beams : parents.data<int64_t>()[next - i % beams + traced[next]];
+    check(traced[i] >= 0 && traced[i] < beams, "parents must be in [0, {}), but step {} has {}.", beams, next / step,
+          traced[i]);
+  }
 }
 
 }  // namespace sampan::cpu

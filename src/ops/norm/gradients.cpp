@@ -86,4 +86,26 @@ TensorList layer_norm_gradients(const Tensor& x, const Tensor& y_grad, const Sha
           shaped_like(sum_to(grad, normalized_shape), bias)};
 }
 
+TensorList group_norm_gradients(const Tensor& x, const Tensor& y_grad, const Tensor& group_mean,
+                                const Tensor& group_variance, const Tensor& weight, double epsilon,
+                                bool channels_last) {
+  if (!grad_enabled()) {
+    const TensorList each = group_norm_grad(x, y_grad, group_mean, group_variance, weight, epsilon, channels_last);
+    return {each[0], sum(each[1], {0}, false), sum(each[2], {0}, false)};
+  }
+  const Dim channels = x.dim(channels_last ? -1 : 1);
+  const Dim groups = group_mean.dim(1);
+  const Dim members = channels / maximum(groups, 1);
+  const Dim pixels = element_count(Shape(x.shape().begin() + (channels_last ? 1 : 2), x.shape().end() - channels_last));
+  const Shape grouped =
+      channels_last ? Shape{x.dim(0), pixels, groups, members} : Shape{x.dim(0), groups, members, pixels};
+  const Shape per_channel = channels_last ? Shape{groups, members} : Shape{groups, members, 1};
+  const Standardized standardized(reshape(widened(x), grouped), {channels_last ? 1 : 2, 3}, epsilon);
+  const Tensor grad = reshape(widened(y_grad), grouped);
+  const Tensor weighted = weight.defined() ? grad * reshape(widened(weight), per_channel) : grad;
+  return {reshape(standardized.gradient(weighted), x.shape()),
+          reshape(sum_to(grad * standardized.value, per_channel), {channels}),
+          reshape(sum_to(grad, per_channel), {channels})};
+}
+
 }  // namespace sampan::ops

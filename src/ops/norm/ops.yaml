@@ -38,3 +38,20 @@
   output: (x_grad, weight_grad, bias_grad)
   dtypes: [floating]
   widen: true
+
+# Over each sample's groups of neighbouring channels. The weight and the bias have an entry for each channel.
+- op: group_norm
+  args: (Tensor x, Dim groups, Tensor? weight, Tensor? bias, float epsilon, bool channels_last)
+  output: (out, group_mean, group_variance)
+  dtypes: [floating]
+  widen: true
+  non_differentiable: [group_mean, group_variance]
+  grad:
+    x, weight, bias: group_norm_gradients(x, out_grad, group_mean, group_variance, weight, epsilon, channels_last)
+
+# The gradients of the weight and of the bias have a row for each sample.
+- op: group_norm_grad
+  args: (Tensor x, Tensor y_grad, Tensor mean, Tensor variance, Tensor? weight, float epsilon, bool channels_last)
+  output: (x_grad, weight_grad, bias_grad)
+  dtypes: [floating]
+  widen: true

@@ -79,4 +79,30 @@ MetaList infer_layer_norm_grad(const Tensor& x, const Tensor& y_grad, const Shap
   return {infer_layer_norm(x, normalized_shape, weight, Tensor(), epsilon), flat, flat};
 }
 
+MetaList infer_group_norm(const Tensor& x, Dim groups, const Tensor& weight, const Tensor& bias, double epsilon,
+                          bool channels_last) {
+  const int64_t axis = channels_last ? -1 : 1;
+  const TensorMeta out = infer_batch_norm(x, Tensor(), Tensor(), weight, bias, epsilon, axis);
+  const Dim channels = x.dim(axis);
+  if (groups.known() && !(groups == 0 && channels == 0)) {
+    check(groups.value() > 0 && (!channels.known() || channels.value() % groups.value() == 0),
+          "the {} channels of shape {} cannot be divided into {} groups.", channels, x.shape(), groups);
+  }
+  const TensorMeta statistic{{x.dim(0), groups}, working_dtype(x)};
+  return {out, statistic, statistic};
+}
+
+MetaList infer_group_norm_grad(const Tensor& x, const Tensor& y_grad, const Tensor& mean, const Tensor& variance,
+                               const Tensor& weight, double epsilon, bool channels_last) {
+  check_gradient(y_grad, x);
+  check(mean.rank() == 2, "the mean must be [batch, groups], but is {}.", mean.meta());
+  const MetaList forward = infer_group_norm(x, mean.dim(1), weight, Tensor(), epsilon, channels_last);
+  for (const Tensor* statistic : {&mean, &variance}) {
+    check(may_equal(statistic->shape(), forward[1].shape) && statistic->dtype() == forward[1].dtype,
+          "the statistics must be {}, but one is {}.", forward[1], statistic->meta());
+  }
+  const TensorMeta per_channel{{x.dim(0), x.dim(channels_last ? -1 : 1)}, working_dtype(x)};
+  return {forward[0], per_channel, per_channel};
+}
+
 }  // namespace sampan::ops

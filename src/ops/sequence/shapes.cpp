@@ -1,51 +1,56 @@
-#include <algorithm>
-
 #include "ops/sequence/rules.h"
 
 namespace sampan::ops {
 namespace {
 
-// Keeps sums of sizes and paddings far from overflow.
-constexpr int64_t kLargestSetting = INT32_MAX;
-
-void check_setting(const char* name, const IntList& values, size_t count, int64_t least) {
-  const auto in_range = [&](int64_t value) { return value >= least && value <= kLargestSetting; };
-  check(values.size() == count && std::all_of(values.begin(), values.end(), in_range),
-        "{} must be {} integers from {} to {}, but is {}.", name, count, least, kLargestSetting, values);
+TensorMeta losses(const Tensor& log_probs, Dim batch, const Tensor& labels, const Tensor& input_lengths,
+                  const Tensor& label_lengths, int64_t blank) {
+  check(labels.rank() == 2 && may_equal(labels.dim(0), batch) && labels.dtype() == DType::int64,
+        "the labels must be int64, with a row for each of the {} sequences, but are {}.", batch, labels.meta());
+  for (const Tensor* lengths : {&input_lengths, &label_lengths}) {
+    check(may_equal(lengths->shape(), Shape{batch}) && lengths->dtype() == DType::int64,
+          "there must be an int64 length for each of the {} sequences, but the lengths are {}.", batch, lengths->meta());
+  }
+  check(blank >= 0 && may_be_at_least(log_probs.dim(-1) - 1, blank), "blank must be one of the {} classes, but is {}.",
+        log_probs.dim(-1), blank);
+  return {{batch}, log_probs.dtype()};
 }
 
-Dim column_count(const Shape& shape, const Tensor& y, const IntList& kernels, const IntList& strides,
-                 const IntList& paddings, const IntList& out_stride) {
-  check(shape.size() == 4, "x must be 4-D, as NCHW, but its shape is {}.", shape);
-  check_setting("kernels", kernels, 2, 1);
-  check_setting("strides", strides, 2, 1);
-  check_setting("paddings", paddings, 4, 0);
-  check_setting("out_stride", out_stride, 2, 1);
-  for (size_t axis = 0; axis < 2; ++axis) {
-    check(may_be_at_least(shape[2 + axis], kernels[axis] - paddings[axis] - paddings[2 + axis]),
-          "the kernel {} is larger than x, of shape {}, with the paddings {}.", kernels, shape, paddings);
-  }
-  if (y.defined()) {
-    check(may_equal(y.shape(), Shape{shape[0], 2}) && !is_complex(y.dtype()),
-          "y must hold a height and a width for each image of x, whose shape is {}, but is {}.", shape, y.meta());
-  }
-  return shape[1] * kernels[0] * kernels[1];
+TensorMeta gradient(const Tensor& log_probs, const Tensor& loss_grad, const TensorMeta& loss) {
+  check(may_equal(loss_grad.shape(), loss.shape) && loss_grad.dtype() == loss.dtype, "loss_grad must be {}, but is {}.",
+        loss, loss_grad.meta());
+  return {log_probs.shape(), log_probs.dtype()};
 }
 
 }  // namespace
 
-MetaList infer_im2sequence(const Tensor& x, const Tensor& y, const IntList& kernels, const IntList& strides,
-                           const IntList& paddings, const IntList& out_stride) {
-  const Dim columns = column_count(x.shape(), y, kernels, strides, paddings, out_stride);
-  return {{{Dim::unknown(), columns}, x.dtype()}, {{x.dim(0) + 1}, DType::int64}};
+TensorMeta infer_ctc_loss(const Tensor& log_probs, const Tensor& labels, const Tensor& input_lengths,
+                          const Tensor& label_lengths, int64_t blank) {
+  check(log_probs.rank() == 3, "log_probs must be [time, batch, classes], but its shape is {}.", log_probs.shape());
+  return losses(log_probs, log_probs.dim(1), labels, input_lengths, label_lengths, blank);
 }
 
-TensorMeta infer_im2sequence_grad(const Tensor& rows, const Tensor& y, const Shape& shape, const IntList& kernels,
-                                  const IntList& strides, const IntList& paddings, const IntList& out_stride) {
-  const Dim columns = column_count(shape, y, kernels, strides, paddings, out_stride);
-  check(rows.rank() == 2 && may_equal(rows.dim(1), columns), "the rows must have {} columns, but their shape is {}.",
-        columns, rows.shape());
-  return {shape, rows.dtype()};
+TensorMeta infer_ctc_loss_grad(const Tensor& log_probs, const Tensor& loss_grad, const Tensor& labels,
+                               const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank) {
+  return gradient(log_probs, loss_grad, infer_ctc_loss(log_probs, labels, input_lengths, label_lengths, blank));
+}
+
+TensorMeta infer_rnnt_loss(const Tensor& log_probs, const Tensor& labels, const Tensor& input_lengths,
+                           const Tensor& label_lengths, int64_t blank, double fastemit) {
+  check(log_probs.rank() == 4, "the input must be [batch, time, labels + 1, classes], but its shape is {}.",
+        log_probs.shape());
+  return losses(log_probs, log_probs.dim(0), labels, input_lengths, label_lengths, blank);
+}
+
+TensorMeta infer_rnnt_loss_grad(const Tensor& log_probs, const Tensor& loss_grad, const Tensor& labels,
+                                const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank,
+                                double fastemit) {
+  return gradient(log_probs, loss_grad, infer_rnnt_loss(log_probs, labels, input_lengths, label_lengths, blank, fastemit));
+}
+
+TensorMeta infer_trace_beams(const Tensor& parents) {
+  check(parents.rank() == 3, "parents must be [time, batch, beams], but its shape is {}.", parents.shape());
+  return {parents.shape(), parents.dtype()};
 }
 
 }  // namespace sampan::ops

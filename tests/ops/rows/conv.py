@@ -123,4 +123,39 @@ CONV_OPS = [
             Case(rand(0, 3, 4), rand(3, 2, 3)),
         ],
     ),
+    OpSpec(
+        F.conv3d,
+        ref=conv_ref,
+        tolerance=16,
+        cases=[
+            Case(rand(2, 2, 4, 3, 3), rand(3, 2, 2, 2, 3), rand(3), stride=(2, 1, 1), padding=[1, 2, 0, 1, 1, 1]),
+            Case(rand(1, 5, 2, 3, 4), rand(2, 2, 2, 1, 2), dilation=(3, 1, 1), groups=2, data_format="NDHWC"),
+            Case(rand(1, 1, 5, 3, 3), rand(2, 1, 3, 2, 2), stride=2, padding="SAME"),
+            Case(rand(0, 2, 3, 3, 3), rand(1, 2, 2, 2, 2)),
+        ],
+        errors=[
+            Raises(ValueError, r"conv3d.*depth 3.*depth of 2", rand(1, 1, 2, 3, 3), rand(1, 1, 3, 1, 1)),
+            Raises(ValueError, r"conv3d.*\[0, 1, 1\]", rand(1, 1, 2, 3, 3), rand(1, 1, 1, 1, 1), stride=[0, 1, 1]),
+            Raises(ValueError, r"conv3d.*\[1, 2, 2, 3, 3\]", rand(1, 2, 2, 3, 3), rand(1, 3, 2, 1, 1)),
+        ],
+    ),
+    OpSpec(
+        F.conv3d_transpose,
+        ref=conv_transpose_ref,
+        tolerance=16,
+        cases=[
+            Case(rand(2, 3, 3, 2, 2), rand(3, 2, 3, 2, 2), rand(2), stride=2, padding=[1, 0, 1], output_padding=1),
+            Case(
+                rand(1, 2, 1, 2, 4),
+                rand(4, 1, 2, 2, 1),
+                stride=3,
+                dilation=2,
+                groups=2,
+                output_size=[7, 3, 4],
+                data_format="NDHWC",
+            ),
+            Case(rand(0, 1, 2, 2, 2), rand(1, 2, 2, 2, 2)),
+        ],
+        errors=[Raises(ValueError, r"output_size", rand(1, 1, 2, 2, 2), rand(1, 1, 2, 2, 2), output_size=[5, 3, 3])],
+    ),
 ]

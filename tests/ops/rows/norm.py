@@ -50,6 +50,29 @@ def normalize_ref(x, p=2, axis=1, epsilon=1e-12):
     return x / np.maximum(np.linalg.norm(x, p, axis, keepdims=True), epsilon)
 
 
+def group_norm_ref(x, groups, epsilon=1e-5, weight=1, bias=0, data_format="NCHW"):
+    axis = 1 if data_format.startswith("NC") else -1
+    y = np.moveaxis(x, axis, -1).copy()
+    for sample in y:
+        for group in np.split(sample, groups, -1):
+            group[...] = (group - group.mean()) / np.sqrt(group.var() + epsilon)
+    return np.moveaxis(y * weight + bias, -1, axis)
+
+
+def instance_norm_ref(x, weight=1, bias=0, eps=1e-5, data_format="NCHW"):
+    return group_norm_ref(x, x.shape[data_format.index("C")], eps, weight, bias, data_format)
+
+
+def local_response_norm_ref(x, size, alpha=1e-4, beta=0.75, k=1.0, data_format="NCHW"):
+    y = np.moveaxis(x, data_format.index("C"), 0)
+    sums = [(y[max(c - size // 2, 0) : c + (size + 1) // 2] ** 2).sum(0) for c in range(len(y))]
+    return np.moveaxis(y / (k + alpha * np.array(sums) / size) ** beta, 0, data_format.index("C"))
+
+
+def rms_norm_ref(x, shape, weight=1, eps=1e-5):
+    return x / np.sqrt((x**2).mean(tuple(range(-np.size(shape), 0)), keepdims=True) + eps) * weight
+
+
 def running(channels):
     return rand(channels, grad=False), positive(channels, grad=False)
 
@@ -113,5 +136,46 @@ NORM_OPS = [
             Case(rand(0, 3)),
         ],
         errors=[Raises(ValueError, r"axis", rand(3))],
+    ),
+    OpSpec(
+        F.group_norm,
+        group_norm_ref,
+        tolerance=4,
+        cases=[
+            Case(rand(2, 6, 3, 7), 2, 0.1, rand(6), rand(6)),
+            Case(rand(2, 3, 18), 3, weight=rand(18), bias=rand(18), data_format="NLC"),
+            Case(rand(3, 8), 2, bias=rand(8)),
+            Case(rand(1, 2, 9, low=30, high=34), 1).only("float32", "float64"),
+            Case(rand(0, 4, 2), 2, 0.1, rand(4), rand(4)),
+        ],
+        errors=[
+            Raises(ValueError, r"group_norm.*4 channels.*3 groups", rand(1, 4, 2), 3),
+            Raises(ValueError, r"0 groups", rand(1, 4, 2), 0),
+            Raises(ValueError, r"weight.*\[2\]", rand(1, 4, 2), 2, rand(2)),
+        ],
+    ),
+    OpSpec(
+        F.instance_norm,
+        instance_norm_ref,
+        tolerance=4,
+        cases=[
+            Case(rand(2, 3, 2, 4), weight=rand(3), bias=rand(3), eps=0.1),
+            Case(rand(2, 5, 3), data_format="NLC"),
+            Case(rand(0, 2, 3, 3)),
+        ],
+        errors=[Raises(ValueError, r"instance_norm.*\[3\]", rand(3))],
+    ),
+    OpSpec(
+        F.local_response_norm,
+        local_response_norm_ref,
+        cases=[Case(rand(2, 5, 2, 2), 3, 0.5), Case(rand(2, 2, 5), 4, 2.0, 0.5, 0.3, "NLC"), Case(rand(0, 3, 2, 2), 2)],
+        errors=[Raises(ValueError, r"at least 3", rand(2, 3), 3)],
+    ),
+    OpSpec(
+        lambda *args: F.rms_norm(*args)[0],
+        rms_norm_ref,
+        name="rms_norm",
+        cases=[Case(rand(3, 5), 5, rand(5)), Case(rand(2, 2, 3), [2, 3], rand(2, 3), 0.5), Case(rand(0, 3), [3])],
+        errors=[Raises(ValueError, r"\[2\].*\[2, 3\]", rand(2, 3), [2])],
     ),
 ]

@@ -6,7 +6,8 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.framework.aliases import aliases
+from sampan.framework.aliases import aliases, write_out
+from sampan.framework.dtype import DTypeLike, as_dtype
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._sizes import has_one_element, may_be
 from sampan.tensor._twins import update
@@ -20,6 +21,7 @@ __all__ = [
     "elu_",
     "gelu",
     "glu",
+    "gumbel_softmax",
     "hardshrink",
     "hardsigmoid",
     "hardswish",
@@ -28,6 +30,8 @@ __all__ = [
     "leaky_relu",
     "leaky_relu_",
     "log_sigmoid",
+    "log_softmax",
+    "logsigmoid",
     "maxout",
     "mish",
     "prelu",
@@ -38,6 +42,8 @@ __all__ = [
     "selu",
     "sigmoid",
     "silu",
+    "softmax",
+    "softmax_",
     "softplus",
     "softshrink",
     "softsign",
@@ -163,11 +169,13 @@ def hardtanh_(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None =
     return _ops.hardtanh_(x, min, max)
 
 
+@aliases(x="input", threshold="lambd")
 def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     """Zero where ``abs(x) < threshold``, and ``x`` elsewhere."""
     return _ops.where(_ops.abs(x) < threshold, 0, x)
 
 
+@aliases(x="input", threshold="lambd")
 def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     """``x`` moved toward zero by ``threshold``, but not past it."""
     if threshold < 0:
@@ -251,3 +259,46 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
         )
     sizes[axis : axis + 1] = [sizes[axis] // groups, groups]
     return _ops.max(_ops.reshape(x, sizes), axis + 1)
+
+
+@aliases(x="input", axis="dim")
+def softmax(
+    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """``exp(x) / exp(x).sum(axis, keepdim=True)``, without overflow. ``x`` is first cast to ``dtype``, if given."""
+    return write_out(_ops.softmax(x if dtype is None else x.astype(dtype), axis), out)
+
+
+def softmax_(x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
+    """`softmax`, written to ``x``, or to its cast if ``dtype`` is another."""
+    target = x if dtype is None or as_dtype(dtype) == x.dtype else x.astype(dtype)
+    _ops.softmax_(target, axis)
+    return target
+
+
+def log_softmax(x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
+    """``log(softmax(x, axis))``, which stays finite where the softmax itself underflows."""
+    return _ops.log_softmax(x if dtype is None else x.astype(dtype), axis)
+
+
+def gumbel_softmax(
+    x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """``softmax((x + noise) / temperature)`` with Gumbel noise: a differentiable draw of a class from logits.
+
+    With ``hard`` the result is one-hot, and has the gradient of the soft one.
+    """
+    if temperature <= 0:
+        raise ValueError(f"gumbel_softmax: temperature must be positive, but is {temperature}.")
+    logits = widened(x)
+    noise = -_ops.log(-_ops.log(_ops.maximum(uniform(x._dims, logits.dtype, 0.0, 1.0), 1e-20)))
+    soft = _ops.softmax((logits + noise) / temperature, axis)
+    if not hard:
+        return narrowed(soft, x)
+    chosen: Tensor | float = 1.0
+    if x.ndim:
+        chosen = _ops.put_along_axis(_ops.full(x._dims, 0, soft.dtype), _ops.argmax(soft, axis, True), 1.0, axis)
+    return narrowed(soft - soft.detach() + chosen, x)
+
+
+logsigmoid = log_sigmoid

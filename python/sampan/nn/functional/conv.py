@@ -10,15 +10,16 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.nn.functional._padding_forms import padding_sides
+from sampan.nn.functional._volume_conv import conv_volumes, conv_volumes_transposed
 
-__all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose"]
+__all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose"]
 
 Sizes = int | Sequence[int]
 Padding = str | int | Sequence[int] | Sequence[Sequence[int]]
 OutputSize = int | Tensor | Sequence[int | Tensor]
 
 # By the number of spatial axes: channels first, and channels last.
-_DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC")}
+_DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 
 
 def _is_channels_last(function: str, axes: int, data_format: str, x: Tensor, weight: Tensor) -> bool:
@@ -103,11 +104,10 @@ def _conv(
     function = f"conv{axes}d"
     channels_last = _is_channels_last(function, axes, data_format, x, weight)
     strides, margins, dilations = _window(function, x, weight, stride, padding, dilation, channels_last)
+    convolve = conv_volumes if axes == 3 else _ops.conv
     if bias is None or (bias.ndim == 1 and bias.dtype == x.dtype):
-        return _ops.conv(x, weight, bias, strides, margins, dilations, groups, channels_last)
-    return _add_bias(
-        _ops.conv(x, weight, None, strides, margins, dilations, groups, channels_last), bias, channels_last
-    )
+        return convolve(x, weight, bias, strides, margins, dilations, groups, channels_last)
+    return _add_bias(convolve(x, weight, None, strides, margins, dilations, groups, channels_last), bias, channels_last)
 
 
 def _conv_transpose(
@@ -147,7 +147,8 @@ def _conv_transpose(
         sizes = list(output_size)
     else:
         sizes = [output_size] * axes
-    out = _ops.conv_input_grad(x, weight, sizes, strides, margins, dilations, groups, channels_last)
+    convolve = conv_volumes_transposed if axes == 3 else _ops.conv_input_grad
+    out = convolve(x, weight, sizes, strides, margins, dilations, groups, channels_last)
     return _add_bias(out, bias, channels_last)
 
 
@@ -188,6 +189,22 @@ def conv2d(
     [2, 5, 4, 4]
     """
     return _conv(2, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+@aliases(x="input")
+def conv3d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    """``conv2d`` with three spatial axes, and weights ``[out_channels, in_channels / groups, d, h, w]``."""
+    return _conv(3, x, weight, bias, stride, padding, dilation, groups, data_format)
 
 
 def conv1d_transpose(
@@ -232,4 +249,23 @@ def conv2d_transpose(
     """
     return _conv_transpose(
         2, x, weight, bias, stride, padding, output_padding, dilation, groups, output_size, data_format
+    )
+
+
+def conv3d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    output_size: OutputSize | None = None,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    """``conv2d_transpose`` with three spatial axes, and weights ``[in_channels, out_channels / groups, d, h, w]``."""
+    return _conv_transpose(
+        3, x, weight, bias, stride, padding, output_padding, dilation, groups, output_size, data_format
     )

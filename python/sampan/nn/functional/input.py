@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import operator
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._sizes import Size, is_exactly
 
-__all__ = ["embedding", "one_hot"]
+__all__ = ["embedding", "embedding_renorm_", "one_hot"]
 
 
 @aliases(x="input")
@@ -19,15 +19,14 @@ def one_hot(x: Tensor, num_classes: Size = -1, name: str | None = None) -> Tenso
     return _ops.one_hot(x, _ops.max(x, [], False) + 1 if is_exactly(num_classes, -1) else num_classes)
 
 
-def _limit_norms(ids: Tensor, weight: Tensor, max_norm: float, norm_type: float) -> None:
+def embedding_renorm_(x: Tensor, weight: Tensor, max_norm: float, norm_type: float = 2.0) -> Tensor:
+    """Scale down, in ``weight`` itself, each row that ``x`` names and whose norm exceeds ``max_norm``."""
     table = weight.detach()
-    rows = _ops.embedding(ids, table, -1, False)
-    if norm_type == math.inf:
-        norms = _ops.max(abs(rows), [-1], True)
-    else:
-        norms = _ops.sum(abs(rows) ** norm_type, [-1], True) ** (1 / norm_type)
+    rows = _ops.embedding(x, table, -1, False)
+    norms = vector_norm(rows, norm_type, -1, True)
     limited = _ops.where(norms > max_norm, rows * (max_norm / norms), rows)
-    _ops.set_value_(weight, _ops.index_put(table, [ids], limited, False, 0))
+    _ops.set_value_(weight, _ops.index_put(table, [x], limited, False, 0))
+    return weight
 
 
 @aliases(x="input")
@@ -52,8 +51,8 @@ def embedding(
         padding_row = padding_idx if padding_idx >= 0 else padding_idx + operator.index(weight._dims[0])
         if padding_row < 0:
             raise ValueError(
-                f"embedding: padding_idx {padding_idx} is out of range for a weight of shape {weight.shape}."
+                f"embedding: padding_idx {padding_idx} is out of range for a weight of shape {list(weight.shape)}."
             )
     if max_norm is not None:
-        _limit_norms(x, weight, max_norm, norm_type)
+        embedding_renorm_(x, weight, max_norm, norm_type)
     return _ops.embedding(x, weight, padding_row, scale_grad_by_freq)

@@ -7,46 +7,21 @@ import math
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.framework.dtype import bfloat16, float16, is_floating
+from sampan.framework.dtype import is_floating
+from sampan.nn.functional._checks import require_same_shape
+from sampan.nn.functional._margin_losses import cosine_embedding_loss, hinge_embedding_loss, margin_ranking_loss, multi_label_margin_loss, multi_label_soft_margin_loss, multi_margin_loss, npair_loss, soft_margin_loss, triplet_margin_loss, triplet_margin_with_distance_loss
+from sampan.nn.functional._many_class_losses import adaptive_log_softmax_with_loss, hsigmoid_loss, margin_cross_entropy
+from sampan.nn.functional._probability_losses import dice_loss, gaussian_nll_loss, kl_div, log_loss, poisson_nll_loss, sigmoid_focal_loss
+from sampan.nn.functional._reduction import check_reduction, reduce
+from sampan.nn.functional._sequence_losses import ctc_loss, rnnt_loss
+from sampan.tensor._precision import widened
 from sampan.tensor._sizes import may_match
 
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
-    "l1_loss",
-    "mse_loss",
-    "nll_loss",
-    "smooth_l1_loss",
-    "softmax_with_cross_entropy",
-]
+__all__ = ['adaptive_log_softmax_with_loss', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'cosine_embedding_loss', 'cross_entropy', 'ctc_loss', 'dice_loss', 'gaussian_nll_loss', 'hinge_embedding_loss', 'hsigmoid_loss', 'kl_div', 'l1_loss', 'log_loss', 'margin_cross_entropy', 'margin_ranking_loss', 'mse_loss', 'multi_label_margin_loss', 'multi_label_soft_margin_loss', 'multi_margin_loss', 'nll_loss', 'npair_loss', 'poisson_nll_loss', 'rnnt_loss', 'sigmoid_focal_loss', 'smooth_l1_loss', 'soft_margin_loss', 'softmax_with_cross_entropy', 'square_error_cost', 'triplet_margin_loss', 'triplet_margin_with_distance_loss']
 
 _DEFAULT_IGNORE_INDEX = -100
 # Stands for log(0), so that a class with no share of the label adds nothing rather than NaN.
 _LOWEST_LOG = -1e20
-
-
-def _check_reduction(function: str, reduction: str) -> None:
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"{function}: reduction must be 'mean', 'sum' or 'none', but is {reduction!r}.")
-
-
-def _reduce(function: str, losses: Tensor, reduction: str) -> Tensor:
-    _check_reduction(function, reduction)
-    if reduction == "none":
-        return losses
-    return _ops.mean(losses, (), False) if reduction == "mean" else _ops.sum(losses, (), False)
-
-
-def _check_same_shape(function: str, input: Tensor, label: Tensor) -> None:
-    if not may_match(input, label):
-        raise ValueError(
-            f"{function}: the input and the label must have one shape, but have {input._dims} and {label._dims}."
-        )
-
-
-def _widened(x: Tensor) -> Tensor:
-    return x.astype("float32") if x.dtype in (float16, bfloat16) else x
 
 
 def _distribution_losses(input: Tensor, target: Tensor, axis: int, use_softmax: bool) -> Tensor:
@@ -62,13 +37,6 @@ def _one_hot(label: Tensor, like: Tensor, axis: int, ignore_index: int) -> Tenso
     """Class numbers as distributions along ``axis`` of ``like``. An ignored label gives zeros."""
     minus_ones = _ops.full(label._dims, -1.0, like.dtype)
     return _ops.nll_loss_grad(minus_ones, label, None, like._dims, axis, ignore_index, "none")
-
-
-def _holds_distributions(label: Tensor, input: Tensor, axis: int) -> bool:
-    if label.ndim != input.ndim or not -input.ndim <= axis < input.ndim:
-        return False
-    classes = label._dims[axis]
-    return classes != 1 if isinstance(classes, int) else is_floating(label.dtype)
 
 
 def _general_cross_entropy(
@@ -87,10 +55,11 @@ def _general_cross_entropy(
         raise ValueError(f"cross_entropy: label_smoothing must be in [0, 1], but is {label_smoothing}.")
     if not is_floating(input.dtype):
         raise ValueError(f"cross_entropy: the input must be floating, but is {input.dtype}.")
-    x = _widened(input)
-    soft = (soft_label and not label_smoothing) or (label_smoothing > 0 and _holds_distributions(label, x, axis))
+    x = widened(input)
+    # Smoothing takes either kind of label. Rank and dtype tell them apart, since a graph may not know the sizes.
+    soft = label.ndim == x.ndim and (soft_label or is_floating(label.dtype)) if label_smoothing else soft_label
     if soft:
-        _check_same_shape("cross_entropy", x, label)
+        require_same_shape("cross_entropy", "the input and the label", x, label)
     target = label.astype(x.dtype) if soft else _one_hot(label, x, axis, ignore_index)
     if label_smoothing:
         spread = label_smoothing if soft else _ops.sum(target, axis, True) * label_smoothing
@@ -110,7 +79,7 @@ def _general_cross_entropy(
     elif reduction == "none" and not soft and not label_smoothing:
         result = _ops.reshape(losses, label._dims)
     else:
-        result = _reduce("cross_entropy", losses, reduction)
+        result = reduce("cross_entropy", losses, reduction)
     return result.astype(input.dtype)
 
 
@@ -135,7 +104,7 @@ def cross_entropy(
     A label equal to ``ignore_index`` adds nothing. The mean divides by the total weight of the others, except that
     with no ``weight`` and a negative ``ignore_index`` it divides by the number of all labels, as Paddle's does.
     """
-    _check_reduction("cross_entropy", reduction)
+    check_reduction("cross_entropy", reduction)
     if soft_label and ignore_index != _DEFAULT_IGNORE_INDEX:
         raise ValueError(f"cross_entropy: soft labels have no class to ignore, but ignore_index is {ignore_index}.")
     if soft_label or label_smoothing or not use_softmax or (weight is not None and not weight.stop_gradient):
@@ -178,7 +147,7 @@ def nll_loss(
 
     The mean divides by the total weight of the labels other than ``ignore_index``.
     """
-    _check_reduction("nll_loss", reduction)
+    check_reduction("nll_loss", reduction)
     if input.ndim < 2:
         raise ValueError(f"nll_loss: the input needs a batch axis and a class axis, but its shape is {input._dims}.")
     loss = _ops.nll_loss(input, label, weight, 1, ignore_index, reduction)
@@ -188,12 +157,17 @@ def nll_loss(
 def mse_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
     """``(input - label) ** 2``, broadcast and reduced."""
     error = input - label
-    return _reduce("mse_loss", error * error, reduction)
+    return reduce("mse_loss", error * error, reduction)
+
+
+def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
+    """``(input - label) ** 2``."""
+    return mse_loss(input, label, "none")
 
 
 def l1_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
     """``abs(input - label)``, broadcast and reduced."""
-    return _reduce("l1_loss", abs(input - label), reduction)
+    return reduce("l1_loss", abs(input - label), reduction)
 
 
 def smooth_l1_loss(
@@ -208,13 +182,13 @@ def smooth_l1_loss(
 
     With ``is_huber=False`` that is divided by ``delta``, so that the slope of the straight part is 1.
     """
-    _check_same_shape("smooth_l1_loss", input, label)
+    require_same_shape("smooth_l1_loss", "the input and the label", input, label)
     error = input - label
     distance = abs(error)
     if is_huber or delta != 0:
         losses = _ops.where(distance <= delta, error * 0.5 * error, (distance - 0.5 * delta) * delta)
-        return _reduce("smooth_l1_loss", losses if is_huber else losses / delta, reduction)
-    return _reduce("smooth_l1_loss", distance, reduction)
+        return reduce("smooth_l1_loss", losses if is_huber else losses / delta, reduction)
+    return reduce("smooth_l1_loss", distance, reduction)
 
 
 def binary_cross_entropy(
@@ -222,7 +196,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     """``-weight * (label * log(input) + (1 - label) * log(1 - input))``, with each logarithm held above -100."""
     losses = _ops.binary_cross_entropy(input, label)
-    return _reduce("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
+    return reduce("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -237,8 +211,8 @@ def binary_cross_entropy_with_logits(
 
     ``pos_weight`` multiplies the term of the positive class.
     """
-    _check_same_shape("binary_cross_entropy_with_logits", logit, label)
+    require_same_shape("binary_cross_entropy_with_logits", "the input and the label", logit, label)
     positive = label if pos_weight is None else label * pos_weight
     losses = (1 - label) * _ops.softplus(logit, 1.0, math.inf) + positive * _ops.softplus(-logit, 1.0, math.inf)
     losses = _ops.where(label == _DEFAULT_IGNORE_INDEX, 0.0, losses)
-    return _reduce("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
+    return reduce("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.framework.dtype import bfloat16, float16
+from sampan.nn.functional.distance import vector_norm
+from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._sizes import as_list, may_match
 
-__all__ = ["batch_norm", "layer_norm", "normalize"]
+__all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _CHANNEL_AXES = {"NC": 1, "NCL": 1, "NCHW": 1, "NCDHW": 1, "NLC": -1, "NHWC": -1, "NDHWC": -1}
+
+
+def channel_axis(function: str, data_format: str) -> int:
+    if data_format not in _CHANNEL_AXES:
+        raise ValueError(f"{function}: data_format must be one of {list(_CHANNEL_AXES)}, but is {data_format!r}.")
+    return _CHANNEL_AXES[data_format]
 
 
 def batch_norm(
@@ -35,9 +45,7 @@ def batch_norm(
     ``momentum * running + (1 - momentum) * batch``. Otherwise they are the running ones. ``use_global_stats``, if not
     None, chooses the running ones or the batch's whatever ``training`` says.
     """
-    axis = _CHANNEL_AXES.get(data_format)
-    if axis is None:
-        raise ValueError(f"batch_norm: data_format must be one of {list(_CHANNEL_AXES)}, but is {data_format!r}.")
+    axis = channel_axis("batch_norm", data_format)
     if not training if use_global_stats is None else use_global_stats:
         return _ops.batch_norm(x, running_mean, running_var, weight, bias, epsilon, axis)
     out, mean, variance, _, _ = _ops.batch_norm_training(
@@ -62,23 +70,100 @@ def layer_norm(
     return _ops.layer_norm(x, sizes, weight, bias, epsilon)
 
 
-def _norm(x: Tensor, p: float, axis: int) -> Tensor:
-    if math.isinf(p):
-        return (_ops.max if p > 0 else _ops.min)(abs(x), axis, True)
-    if p == 0:
-        return _ops.sum((x != 0).astype(x.dtype), axis, True)
-    total = _ops.sum(x * x if p == 2 else abs(x) ** p, axis, True)
-    # The root has no slope at zero, and a zero vector must still get a gradient.
-    vanishes = total == 0
-    return _ops.where(vanishes, 0.0, _ops.where(vanishes, 1.0, total) ** (1 / p))
-
-
 @aliases(x="input", axis="dim", epsilon="eps")
 def normalize(
     x: Tensor, p: float = 2, axis: int = 1, epsilon: float = 1e-12, out: Tensor | None = None, name: str | None = None
 ) -> Tensor:
     """``x / max(norm, epsilon)``, where ``norm`` is the ``p``-norm along ``axis``."""
     # Neither the squares nor the default epsilon fit in float16.
-    wide = x.astype("float32") if x.dtype in (float16, bfloat16) else x
-    result = wide / _ops.maximum(_norm(wide, p, axis), epsilon)
-    return write_out(result if wide is x else result.astype(x.dtype), out)
+    wide = widened(x)
+    result = wide / _ops.maximum(vector_norm(wide, p, axis, True), epsilon)
+    return write_out(narrowed(result, x), out)
+
+
+def _or_weight_before_epsilon(function: _Function) -> _Function:
+    """Let the arguments after ``num_groups`` be ``weight, bias, eps``, as they are in PyTorch."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if 2 < len(args) <= 5 and (args[2] is None or isinstance(args[2], Tensor)):
+            return function(*args[:2], **dict(zip(("weight", "bias", "epsilon"), args[2:], strict=False)), **kwargs)
+        return function(*args, **kwargs)
+
+    return cast("_Function", wrapper)
+
+
+@aliases(x="input", epsilon="eps")
+@_or_weight_before_epsilon
+def group_norm(
+    x: Tensor,
+    num_groups: int,
+    epsilon: float = 1e-05,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Standardise each sample's ``num_groups`` runs of channels, then scale and shift each channel."""
+    return _ops.group_norm(x, num_groups, weight, bias, epsilon, channel_axis("group_norm", data_format) == -1)[0]
+
+
+def instance_norm(
+    x: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-05,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """`group_norm` with a group for each channel.
+
+    It always uses the statistics of ``x``: Paddle has retired the running ones, ``use_input_stats`` and ``momentum``.
+    """
+    axis = channel_axis("instance_norm", data_format)
+    if x.ndim < 2:
+        raise ValueError(f"instance_norm: x needs a batch axis and a channel axis, but its shape is {list(x.shape)}.")
+    return _ops.group_norm(x, x._dims[axis], weight, bias, eps, axis == -1)[0]
+
+
+def local_response_norm(
+    x: Tensor,
+    size: int,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """``x / (k + alpha * mean(x ** 2)) ** beta``, the mean being over ``size`` channels around each, zeros beyond."""
+    axis = channel_axis("local_response_norm", data_format)
+    if x.ndim < 3:
+        raise ValueError(f"local_response_norm: x must have at least 3 dimensions, but its shape is {list(x.shape)}.")
+    wide = widened(x)
+    # Pooling along axis 1 of [outer, channels, inner].
+    lines = _ops.flatten(wide, 2, -1) if axis == 1 else _ops.unsqueeze(_ops.flatten(wide, 0, -2), 2)
+    means = _ops.avg_pool(lines * lines, [size], [1], [size // 2, (size - 1) // 2], "floor", True, False)
+    return narrowed(wide * _ops.scale(_ops.reshape(means, x._dims), alpha, k) ** -beta, x)
+
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: int | Sequence[int],
+    weight: Tensor | None = None,
+    eps: float = 1e-05,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
+    """``input * scale * weight`` and each row's ``scale = 1 / sqrt(mean(input ** 2) + eps)``, over the last axes."""
+    sizes = as_list(normalized_shape)
+    if not sizes or not may_match(input._dims[-len(sizes) :], sizes):
+        raise ValueError(
+            f"rms_norm: the input's shape must end in normalized_shape {sizes}, but is {list(input.shape)}."
+        )
+    wide = widened(input)
+    scale = _ops.rsqrt(_ops.mean(wide * wide, list(range(-len(sizes), 0)), True) + eps)
+    out = wide * scale if weight is None else wide * scale * _ops.reshape(widened(weight), sizes)
+    return narrowed(out, input), _ops.flatten(scale.detach())

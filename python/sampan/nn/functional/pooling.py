@@ -1,15 +1,18 @@
-"""Max and average pooling over one, two and three axes."""
+"""Pooling over one, two and three axes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.nn.functional._padding_forms import padding_sides
+from sampan.nn.functional._fractional_pooling import fractional_max_pool2d, fractional_max_pool3d
+from sampan.nn.functional._pool_windows import OutputSizes, Padding, Sizes, Windows, adaptive_windows, sliding_windows
+from sampan.nn.functional._unpooling import max_unpool1d, max_unpool2d, max_unpool3d
+from sampan.nn.functional.distance import root
+from sampan.tensor._precision import narrowed, widened
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -21,71 +24,25 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "fractional_max_pool2d",
+    "fractional_max_pool3d",
+    "lp_pool1d",
+    "lp_pool2d",
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
 ]
 
-_Sizes: TypeAlias = int | Tensor | Sequence[int | Tensor]
-_OutputSizes: TypeAlias = int | Tensor | Sequence[int | Tensor | None]
-_Padding: TypeAlias = str | int | Sequence[int] | Sequence[Sequence[int]]
-# What the operators take after x: size, stride, padding, mode, channels_last.
-_Windows: TypeAlias = tuple[Sequence[Any], Sequence[Any], Sequence[Any], str, bool]
 
-_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
-
-
-def _is_channels_last(data_format: str, axes: int) -> bool:
-    first, last = _FORMATS[axes]
-    if data_format not in (first, last):
-        raise ValueError(f"pool{axes}d: data_format must be {first!r} or {last!r}, but is {data_format!r}.")
-    return data_format == last
-
-
-def _per_axis(name: str, value: Any, axes: int) -> Sequence[Any]:
-    if isinstance(value, int):
-        return (value,) * axes
-    if not isinstance(value, (list, tuple)):
-        value = list(value) if getattr(value, "ndim", 0) > 0 else (value,) * axes
-    if len(value) != axes:
-        raise ValueError(f"pool{axes}d: {name} must be one integer or {axes} of them, but is {value}.")
-    return tuple(value)
-
-
-def _windows(
-    axes: int, kernel_size: _Sizes, stride: _Sizes | None, padding: _Padding, ceil_mode: bool, data_format: str
-) -> _Windows:
-    channels_last = _is_channels_last(data_format, axes)
-    size = _per_axis("kernel_size", kernel_size, axes)
-    steps = size if stride is None else _per_axis("stride", stride, axes)
-    if not isinstance(padding, str):
-        sides: Sequence[Any] = (padding,) * (2 * axes)
-        if isinstance(padding, list | tuple):
-            sides = padding_sides(f"pool{axes}d", padding, axes, channels_last)
-        return size, steps, sides, "ceil" if ceil_mode else "floor", channels_last
-    if padding.upper() not in ("SAME", "VALID"):
-        raise ValueError(f"pool{axes}d: a named padding must be 'SAME' or 'VALID', but is {padding!r}.")
-    if padding.upper() == "VALID" and ceil_mode:
-        raise ValueError(f"pool{axes}d: padding='VALID' keeps windows inside the input, so ceil_mode must be False.")
-    return size, steps, (0,) * (2 * axes), "same" if padding.upper() == "SAME" else "floor", channels_last
-
-
-def _adaptive_windows(axes: int, x: Tensor, output_size: _OutputSizes, data_format: str) -> _Windows:
-    channels_last = _is_channels_last(data_format, axes)
-    if x.ndim != axes + 2:
-        raise ValueError(f"adaptive_pool{axes}d: x must be {axes + 2}-D, but its shape is {x._dims}.")
-    first = 1 if channels_last else 2
-    sizes = _per_axis("output_size", output_size, axes)
-    sizes = [x._dims[first + axis] if size is None else size for axis, size in enumerate(sizes)]
-    return sizes, (), (), "adaptive", channels_last
-
-
-def _max_pool(x: Tensor, windows: _Windows, return_mask: bool) -> Any:
+def _max_pool(x: Tensor, windows: Windows, return_mask: bool) -> Any:
     out = _ops.max_pool(x, *windows)
     return (out, _ops.max_pool_mask(x, *windows)) if return_mask else out
 
 
-def _avg_pool(x: Tensor, windows: _Windows, exclusive: bool, divisor_override: float | None) -> Tensor:
+def _avg_pool(x: Tensor, windows: Windows, exclusive: bool, divisor_override: float | None) -> Tensor:
     out = _ops.avg_pool(x, *windows, exclusive)
     if divisor_override is None:
         return out
@@ -96,22 +53,22 @@ def _avg_pool(x: Tensor, windows: _Windows, exclusive: bool, divisor_override: f
 
 def max_pool1d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     name: str | None = None,
 ) -> Any:
     """`max_pool2d` for an input of shape ``[N, C, L]``."""
-    return _max_pool(x, _windows(1, kernel_size, stride, padding, ceil_mode, "NCL"), return_mask)
+    return _max_pool(x, sliding_windows(1, kernel_size, stride, padding, ceil_mode, "NCL"), return_mask)
 
 
 def max_pool2d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     data_format: str = "NCHW",
@@ -123,41 +80,41 @@ def max_pool2d(
     every axis. ``ceil_mode`` keeps a last window that overhangs. ``return_mask`` adds a second result: the int32
     position of each maximum in its plane, counted in row-major order.
     """
-    return _max_pool(x, _windows(2, kernel_size, stride, padding, ceil_mode, data_format), return_mask)
+    return _max_pool(x, sliding_windows(2, kernel_size, stride, padding, ceil_mode, data_format), return_mask)
 
 
 def max_pool3d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     return_mask: bool = False,
     ceil_mode: bool = False,
     data_format: str = "NCDHW",
     name: str | None = None,
 ) -> Any:
     """`max_pool2d` for an input of shape ``[N, C, D, H, W]``."""
-    return _max_pool(x, _windows(3, kernel_size, stride, padding, ceil_mode, data_format), return_mask)
+    return _max_pool(x, sliding_windows(3, kernel_size, stride, padding, ceil_mode, data_format), return_mask)
 
 
 def avg_pool1d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     exclusive: bool = True,
     ceil_mode: bool = False,
     name: str | None = None,
 ) -> Tensor:
     """`avg_pool2d` for an input of shape ``[N, C, L]``."""
-    return _avg_pool(x, _windows(1, kernel_size, stride, padding, ceil_mode, "NCL"), exclusive, None)
+    return _avg_pool(x, sliding_windows(1, kernel_size, stride, padding, ceil_mode, "NCL"), exclusive, None)
 
 
 def avg_pool2d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     ceil_mode: bool = False,
     exclusive: bool = True,
     divisor_override: float | None = None,
@@ -169,14 +126,16 @@ def avg_pool2d(
     ``exclusive`` leaves the padding out of the mean. ``divisor_override`` takes the place of the kernel's size: the
     mean is multiplied by that size and divided by it.
     """
-    return _avg_pool(x, _windows(2, kernel_size, stride, padding, ceil_mode, data_format), exclusive, divisor_override)
+    return _avg_pool(
+        x, sliding_windows(2, kernel_size, stride, padding, ceil_mode, data_format), exclusive, divisor_override
+    )
 
 
 def avg_pool3d(
     x: Tensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     ceil_mode: bool = False,
     exclusive: bool = True,
     divisor_override: float | None = None,
@@ -184,50 +143,92 @@ def avg_pool3d(
     name: str | None = None,
 ) -> Tensor:
     """`avg_pool2d` for an input of shape ``[N, C, D, H, W]``."""
-    return _avg_pool(x, _windows(3, kernel_size, stride, padding, ceil_mode, data_format), exclusive, divisor_override)
+    return _avg_pool(
+        x, sliding_windows(3, kernel_size, stride, padding, ceil_mode, data_format), exclusive, divisor_override
+    )
 
 
-def adaptive_max_pool1d(
-    x: Tensor, output_size: _OutputSizes, return_mask: bool = False, name: str | None = None
-) -> Any:
+@aliases(x="input", return_mask="return_indices")
+def adaptive_max_pool1d(x: Tensor, output_size: OutputSizes, return_mask: bool = False, name: str | None = None) -> Any:
     """`adaptive_max_pool2d` for an input of shape ``[N, C, L]``."""
-    return _max_pool(x, _adaptive_windows(1, x, output_size, "NCL"), return_mask)
+    return _max_pool(x, adaptive_windows(1, x, output_size, "NCL"), return_mask)
 
 
-def adaptive_max_pool2d(
-    x: Tensor, output_size: _OutputSizes, return_mask: bool = False, name: str | None = None
-) -> Any:
+@aliases(x="input", return_mask="return_indices")
+def adaptive_max_pool2d(x: Tensor, output_size: OutputSizes, return_mask: bool = False, name: str | None = None) -> Any:
     """The maximum of each window, placed as in `adaptive_avg_pool2d`, and with ``return_mask`` its position."""
-    return _max_pool(x, _adaptive_windows(2, x, output_size, "NCHW"), return_mask)
+    return _max_pool(x, adaptive_windows(2, x, output_size, "NCHW"), return_mask)
 
 
-def adaptive_max_pool3d(
-    x: Tensor, output_size: _OutputSizes, return_mask: bool = False, name: str | None = None
-) -> Any:
+@aliases(x="input", return_mask="return_indices")
+def adaptive_max_pool3d(x: Tensor, output_size: OutputSizes, return_mask: bool = False, name: str | None = None) -> Any:
     """`adaptive_max_pool2d` for an input of shape ``[N, C, D, H, W]``."""
-    return _max_pool(x, _adaptive_windows(3, x, output_size, "NCDHW"), return_mask)
+    return _max_pool(x, adaptive_windows(3, x, output_size, "NCDHW"), return_mask)
 
 
 @aliases(x="input")
-def adaptive_avg_pool1d(x: Tensor, output_size: _OutputSizes, name: str | None = None) -> Tensor:
+def adaptive_avg_pool1d(x: Tensor, output_size: OutputSizes, name: str | None = None) -> Tensor:
     """`adaptive_avg_pool2d` for an input of shape ``[N, C, L]``."""
-    return _ops.avg_pool(x, *_adaptive_windows(1, x, output_size, "NCL"), True)
+    return _ops.avg_pool(x, *adaptive_windows(1, x, output_size, "NCL"), True)
 
 
 @aliases(x="input")
 def adaptive_avg_pool2d(
-    x: Tensor, output_size: _OutputSizes, data_format: str = "NCHW", name: str | None = None
+    x: Tensor, output_size: OutputSizes, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
     """Average down to ``output_size``, in which None keeps a size.
 
     Where a size goes from ``n`` to ``m``, result ``i`` covers ``floor(i * n / m)`` up to ``ceil((i + 1) * n / m)``.
     """
-    return _ops.avg_pool(x, *_adaptive_windows(2, x, output_size, data_format), True)
+    return _ops.avg_pool(x, *adaptive_windows(2, x, output_size, data_format), True)
 
 
 @aliases(x="input")
 def adaptive_avg_pool3d(
-    x: Tensor, output_size: _OutputSizes, data_format: str = "NCDHW", name: str | None = None
+    x: Tensor, output_size: OutputSizes, data_format: str = "NCDHW", name: str | None = None
 ) -> Tensor:
     """`adaptive_avg_pool2d` for an input of shape ``[N, C, D, H, W]``."""
-    return _ops.avg_pool(x, *_adaptive_windows(3, x, output_size, data_format), True)
+    return _ops.avg_pool(x, *adaptive_windows(3, x, output_size, data_format), True)
+
+
+def _lp_pool(x: Tensor, norm_type: float, windows: Windows) -> Tensor:
+    if norm_type == 0:
+        raise ValueError("lp_pool: norm_type must not be 0.")
+    if norm_type == math.inf:
+        return _ops.max_pool(x, *windows)
+    size, stride, padding, mode, channels_last = windows
+    if mode == "ceil":  # with room for the overhang, every window is averaged over its full size
+        padding = [side + (stride[i // 2] - 1) * (i % 2) for i, side in enumerate(padding)]
+        mode = "floor"
+    means = _ops.avg_pool(widened(x) ** float(norm_type), size, stride, padding, mode, channels_last, False)
+    return narrowed(root(means * math.prod(size), norm_type), x)
+
+
+@aliases(x="input")
+def lp_pool1d(
+    x: Tensor,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    """`lp_pool2d` with one spatial axis."""
+    return _lp_pool(x, norm_type, sliding_windows(1, kernel_size, stride, padding, ceil_mode, data_format))
+
+
+@aliases(x="input")
+def lp_pool2d(
+    x: Tensor,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """``sum(x ** p) ** (1 / p)`` over each window, placed as in `max_pool2d`, where ``p`` is ``norm_type``."""
+    return _lp_pool(x, norm_type, sliding_windows(2, kernel_size, stride, padding, ceil_mode, data_format))

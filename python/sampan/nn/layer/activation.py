@@ -16,6 +16,7 @@ __all__ = [
     "ELU",
     "GELU",
     "GLU",
+    "SELU",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
@@ -23,14 +24,16 @@ __all__ = [
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",
+    "Maxout",
     "Mish",
     "PReLU",
+    "RReLU",
     "ReLU",
     "ReLU6",
-    "SELU",
     "Sigmoid",
     "Silu",
     "Softmax",
+    "Softmax2D",
     "Softplus",
     "Softshrink",
     "Softsign",
@@ -46,6 +49,14 @@ class _Activation(Layer):
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__()
+        self._name = name
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
         self._name = name
 
     def extra_repr(self) -> str:
@@ -153,6 +164,7 @@ class GLU(_Activation):
 
     _shown = ("axis",)
 
+    @aliases(axis="dim")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name)
         self._axis = axis
@@ -249,6 +261,7 @@ class Hardshrink(_Activation):
 
     _shown = ("threshold",)
 
+    @aliases(threshold="lambd")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name)
         self._threshold = threshold
@@ -341,3 +354,43 @@ class PReLU(_Activation):
 
     def forward(self, x: Tensor) -> Tensor:
         return F.prelu(x, self._weight, self._data_format)
+
+
+class Softmax2D(_Activation):
+    """Computes the softmax over the channels at each pixel of ``[N, C, H, W]`` or ``[C, H, W]``."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in (3, 4):
+            raise AssertionError(f"Softmax2D: x must be 3-D or 4-D, but its shape is {list(x.shape)}.")
+        return F.softmax(x, -3)
+
+
+class Maxout(_Activation):
+    """Takes the greatest of every ``groups`` neighbouring channels."""
+
+    _shown = ("groups", "axis")
+
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
+        super().__init__(name)
+        self._groups = groups
+        self._axis = axis
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.maxout(x, self._groups, self._axis)
+
+
+class RReLU(_Activation):
+    """A leaky ReLU whose slopes are drawn from ``[lower, upper]`` while training, and are their average otherwise."""
+
+    def __init__(self, lower: float = 0.125, upper: float = 0.3333333333333333, name: str | None = None) -> None:
+        super().__init__(name)
+        self._lower = lower
+        self._upper = upper
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rrelu(x, self._lower, self._upper, self.training)
+
+    def extra_repr(self) -> str:
+        return describe(
+            lower=self._lower, upper=self._upper, training=self.training, dtype=self._dtype, name=self._name
+        )

@@ -7,15 +7,74 @@ from typing import Any, TypeVar
 
 import sampan
 from sampan._core import Tensor
+from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DTypeLike, get_default_dtype
 from sampan.framework.mode import at_build_time
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.nn import functional as F
+from sampan.nn.layer._padding import (
+    CircularPad1D,
+    CircularPad2D,
+    CircularPad3D,
+    ConstantPad1D,
+    ConstantPad2D,
+    ConstantPad3D,
+    Pad1D,
+    Pad2D,
+    Pad3D,
+    ReflectionPad1D,
+    ReflectionPad2D,
+    ReflectionPad3D,
+    ReplicationPad1D,
+    ReplicationPad2D,
+    ReplicationPad3D,
+    ZeroPad1D,
+    ZeroPad2D,
+    ZeroPad3D,
+)
+from sampan.nn.layer._resizing import Fold, Unfold, Upsample, UpsamplingBilinear2D, UpsamplingNearest2D
 from sampan.nn.layer.describe import describe
 from sampan.nn.layer.layers import Layer
+from sampan.tensor._sizes import Sizes
 
-__all__ = ["Dropout", "Dropout2D", "Dropout3D", "Embedding", "Flatten", "Identity", "Linear"]
+__all__ = [
+    "AlphaDropout",
+    "Bilinear",
+    "CircularPad1D",
+    "CircularPad2D",
+    "CircularPad3D",
+    "ConstantPad1D",
+    "ConstantPad2D",
+    "ConstantPad3D",
+    "CosineSimilarity",
+    "Dropout",
+    "Dropout2D",
+    "Dropout3D",
+    "Embedding",
+    "FeatureAlphaDropout",
+    "Flatten",
+    "Fold",
+    "Identity",
+    "Linear",
+    "Pad1D",
+    "Pad2D",
+    "Pad3D",
+    "ReflectionPad1D",
+    "ReflectionPad2D",
+    "ReflectionPad3D",
+    "ReplicationPad1D",
+    "ReplicationPad2D",
+    "ReplicationPad3D",
+    "Unflatten",
+    "Unfold",
+    "Upsample",
+    "UpsamplingBilinear2D",
+    "UpsamplingNearest2D",
+    "ZeroPad1D",
+    "ZeroPad2D",
+    "ZeroPad3D",
+]
 
 _T = TypeVar("_T")
 
@@ -188,3 +247,100 @@ class Dropout3D(_ChannelDropout):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout3d(input, self.p, self.training, self.data_format)
+
+
+class AlphaDropout(Layer):
+    """Dropout that keeps a mean of 0 and a variance of 1, for SELU networks."""
+
+    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
+        super().__init__()
+        self.p = p
+        self.name = name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.alpha_dropout(input, self.p, self.training)
+
+    def extra_repr(self) -> str:
+        return describe(p=self.p, name=self.name)
+
+
+class FeatureAlphaDropout(Layer):
+    """`AlphaDropout` of whole channels."""
+
+    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
+        super().__init__()
+        self.p = p
+        self.name = name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.feature_alpha_dropout(input, self.p, self.training)
+
+    def extra_repr(self) -> str:
+        return describe(p=self.p, name=self.name)
+
+
+class Bilinear(Layer):
+    """Computes ``x1[n] @ weight[k] @ x2[n] + bias[0, k]`` for each sample ``n`` and output ``k``."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(dtype=get_default_dtype())
+        self._in1_features = in1_features
+        self._in2_features = in2_features
+        self._out_features = out_features
+        self._weight_attr = weight_attr
+        self._bias_attr = bias_attr
+        self._name = name
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.bilinear(x1, x2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        return describe(
+            in1_features=self._in1_features,
+            in2_features=self._in2_features,
+            out_features=self._out_features,
+            dtype=self._dtype,
+            name=self._name,
+        )
+
+
+class CosineSimilarity(Layer):
+    """Computes the cosine of the angle between vectors along ``axis``."""
+
+    @aliases(axis="dim")
+    def __init__(self, axis: int = 1, eps: float = 1e-08) -> None:
+        super().__init__()
+        self._axis = axis
+        self._eps = eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self._axis, self._eps)
+
+    def extra_repr(self) -> str:
+        return describe(axis=self._axis, eps=self._eps)
+
+
+class Unflatten(Layer):
+    """Splits ``axis`` into axes of the sizes ``shape``."""
+
+    def __init__(self, axis: int, shape: Sizes, name: str | None = None) -> None:
+        super().__init__()
+        self.axis = axis
+        self.shape = shape
+        self.name = name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return sampan.unflatten(input, self.axis, self.shape)
+
+    def extra_repr(self) -> str:
+        return describe(axis=self.axis, shape=self.shape, name=self.name)

@@ -14,7 +14,7 @@ from sampan.nn import functional as F
 from sampan.nn.initializer import Normal
 from sampan.nn.layer.layers import Layer
 
-__all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose"]
+__all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose"]
 
 _Sizes: TypeAlias = int | Sequence[int]
 _Padding: TypeAlias = int | str | Sequence[Any]
@@ -78,6 +78,7 @@ class _ConvNd(Layer):
         self._data_format = data_format
         self._channel_dim = 1 if data_format.startswith("NC") else dims + 1
         self._param_attr = weight_attr
+        self._device = device
         self._bias_attr = bias_attr
         if padding_mode != "zeros":
             sizes = _per_axis(padding, dims, "padding")  # type: ignore[arg-type]
@@ -290,6 +291,100 @@ class Conv2DTranspose(_ConvNd):
 
     def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
         return F.conv2d_transpose(
+            x,
+            self.weight,
+            self.bias,
+            stride=self._stride,
+            padding=self._padding,
+            output_padding=self.output_padding if output_size is None else 0,
+            dilation=self._dilation,
+            groups=self._groups,
+            output_size=output_size,
+            data_format=self._data_format,
+        )
+
+
+class Conv3D(_ConvNd):
+    """Convolves volumes with learned filters of shape ``[out_channels, in_channels / groups, kd, kh, kw]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        *,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: Any = None,
+        dtype: DTypeLike | None = None,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCDHW",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=False,
+            dims=3,
+            stride=stride,
+            padding=padding,
+            padding_mode=padding_mode,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr if bias else False,
+            data_format=data_format,
+            device=device,
+            dtype=dtype,
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        x, padding = self._pad(x)
+        return F.conv3d(
+            x, self.weight, self.bias, self._stride, padding, self._dilation, self._groups, self._data_format
+        )
+
+
+class Conv3DTranspose(_ConvNd):
+    """Upsamples volumes with learned filters of shape ``[in_channels, out_channels / groups, kd, kh, kw]``."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: _Sizes,
+        stride: _Sizes = 1,
+        padding: _Padding = 0,
+        output_padding: _Sizes = 0,
+        dilation: _Sizes = 1,
+        groups: int = 1,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCDHW",
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            transposed=True,
+            dims=3,
+            stride=stride,
+            padding=padding,
+            output_padding=output_padding,
+            dilation=dilation,
+            groups=groups,
+            weight_attr=weight_attr,
+            bias_attr=bias_attr,
+            data_format=data_format,
+        )
+
+    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+        return F.conv3d_transpose(
             x,
             self.weight,
             self.bias,

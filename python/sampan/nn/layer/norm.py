@@ -13,10 +13,31 @@ from sampan.framework.dtype import DType, DTypeLike, as_dtype, get_default_dtype
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.nn import functional as F
 from sampan.nn.initializer import Constant
-from sampan.nn.layer.describe import describe
+from sampan.nn.layer._sample_norms import (
+    GroupNorm,
+    InstanceNorm1D,
+    InstanceNorm2D,
+    InstanceNorm3D,
+    LocalResponseNorm,
+    check_rank,
+)
+from sampan.nn.layer._sample_norms import _InstanceNormBase as _InstanceNormBase
+from sampan.nn.layer.describe import describe, unusual
 from sampan.nn.layer.layers import Layer
 
-__all__ = ["BatchNorm", "BatchNorm1D", "BatchNorm2D", "BatchNorm3D", "LayerNorm"]
+__all__ = [
+    "BatchNorm",
+    "BatchNorm1D",
+    "BatchNorm2D",
+    "BatchNorm3D",
+    "GroupNorm",
+    "InstanceNorm1D",
+    "InstanceNorm2D",
+    "InstanceNorm3D",
+    "LayerNorm",
+    "LocalResponseNorm",
+    "SyncBatchNorm",
+]
 
 
 class _BatchStatistics(Layer):
@@ -75,9 +96,7 @@ class _BatchNormBase(_BatchStatistics):
         self._name = name
 
     def _check_input_dim(self, input: Tensor) -> None:
-        if input.ndim not in self._ranks:
-            expected = " or ".join(f"{rank}D" for rank in self._ranks)
-            raise ValueError(f"{type(self).__name__}: expected {expected} input, but its shape is {list(input.shape)}.")
+        check_rank(self, input, self._ranks)
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
@@ -95,7 +114,7 @@ class _BatchNormBase(_BatchStatistics):
         )
 
     def extra_repr(self) -> str:
-        layout = {} if self._data_format == "NCHW" else {"data_format": self._data_format}
+        layout = unusual(data_format=(self._data_format, "NCHW"))
         return describe(
             num_features=self._num_features, momentum=self._momentum, epsilon=self._epsilon, **layout, name=self._name
         )
@@ -150,6 +169,53 @@ class BatchNorm3D(_BatchNormBase):
         name: str | None = None,
     ) -> None:
         super().__init__(num_features, momentum, epsilon, weight_attr, bias_attr, data_format, use_global_stats, name)
+
+
+class SyncBatchNorm(_BatchNormBase):
+    """Batch normalisation over the batches of all processes, which with one process is ``BatchNorm2D`` for any rank.
+
+    A ``weight_attr`` or ``bias_attr`` of False leaves that parameter in the state, frozen.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-05,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        weight, bias = (ParamAttr(trainable=False) if attr is False else attr for attr in (weight_attr, bias_attr))
+        super().__init__(num_features, momentum, epsilon, weight, bias, data_format, None, name)
+        self._weight_attr = weight_attr
+        self._bias_attr = bias_attr
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
+        """Replace each ``BatchNorm1D``, ``2D`` and ``3D`` in ``layer`` by a ``SyncBatchNorm`` with the same tensors."""
+        converted = layer
+        if isinstance(layer, _BatchNormBase) and not isinstance(layer, SyncBatchNorm):
+            converted = cls(layer._num_features, layer._momentum, layer._epsilon, data_format=layer._data_format)
+            for key in (
+                "weight",
+                "bias",
+                "_mean",
+                "_variance",
+                "_weight_attr",
+                "_bias_attr",
+                "_use_global_stats",
+                "_name",
+                "training",
+            ):
+                setattr(converted, key, getattr(layer, key))
+        for name, child in list(layer.named_children()):
+            converted.add_sublayer(name, cls.convert_sync_batchnorm(child))
+        return converted
 
 
 class BatchNorm(_BatchStatistics):
@@ -231,6 +297,7 @@ class LayerNorm(Layer):
         sizes = normalized_shape if isinstance(normalized_shape, Iterable) else [normalized_shape]
         self._normalized_shape = [operator.index(size) for size in sizes]
         self._epsilon = epsilon
+        self._device = device
         self._weight_attr = weight_attr if elementwise_affine else False
         self._bias_attr = bias_attr if elementwise_affine and bias else False
         shape = [math.prod(self._normalized_shape)]

@@ -8,6 +8,15 @@ from typing import Any, TypeAlias
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.nn import functional as F
+from sampan.nn.layer._other_pooling import (
+    FractionalMaxPool2D,
+    FractionalMaxPool3D,
+    LPPool1D,
+    LPPool2D,
+    MaxUnPool1D,
+    MaxUnPool2D,
+    MaxUnPool3D,
+)
 from sampan.nn.layer.layers import Layer
 
 __all__ = [
@@ -20,9 +29,16 @@ __all__ = [
     "AvgPool1D",
     "AvgPool2D",
     "AvgPool3D",
+    "FractionalMaxPool2D",
+    "FractionalMaxPool3D",
+    "LPPool1D",
+    "LPPool2D",
     "MaxPool1D",
     "MaxPool2D",
     "MaxPool3D",
+    "MaxUnPool1D",
+    "MaxUnPool2D",
+    "MaxUnPool3D",
 ]
 
 _Sizes: TypeAlias = int | Sequence[int]

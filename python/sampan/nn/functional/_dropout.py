@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.tensor._sizes import as_list, axis_position
+from sampan.tensor._sizes import Size, as_list, axis_position
 
-__all__ = ["dropout", "dropout2d", "dropout3d"]
+__all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
+
+# What SELU tends to far below zero.
+_SELU_FLOOR = -1.7580993408473766
 
 
 def _check_probability(p: float | Tensor) -> None:
@@ -62,8 +65,15 @@ def _drop_channels(x: Tensor, p: float, training: bool, data_format: str, spatia
     if data_format not in (f"NC{spatial}", f"N{spatial}C"):
         raise ValueError(f"{function}: data_format must be 'NC{spatial}' or 'N{spatial}C', but is {data_format!r}.")
     if x.ndim != len(data_format):
-        raise ValueError(f"{function}: x must be {len(data_format)}-D, but its shape is {x.shape}.")
+        raise ValueError(f"{function}: x must be {len(data_format)}-D, but its shape is {list(x.shape)}.")
     return dropout(x, p, [0, data_format.index("C")], training)
+
+
+def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Dropout of whole channels of a sequence ``[C, L]``, or of each in a batch."""
+    if input.ndim not in (2, 3):
+        raise RuntimeError(f"dropout1d: the input must be 2-D or 3-D, but its shape is {list(input.shape)}.")
+    return dropout(input, p, list(range(input.ndim - 1)), training, inplace)
 
 
 def dropout2d(
@@ -78,3 +88,28 @@ def dropout3d(
 ) -> Tensor:
     """Dropout of whole channels of each volume."""
     return _drop_channels(x, p, training, data_format, "DHW")
+
+
+def _alpha_dropout(x: Tensor, p: float, training: bool, choices: list[Size]) -> Tensor:
+    _check_probability(p)
+    if not training or p == 0:
+        return x
+    if p == 1:
+        return x * 0
+    kept = _ops.dropout(_ops.full(choices, 1, x.dtype), _ops.random_key(), p, False) != 0
+    scale: float = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
+    return _ops.scale(_ops.where(kept, x, _SELU_FLOOR), scale, -scale * p * _SELU_FLOOR)
+
+
+def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:
+    """Dropout for SELU networks: elements drop to SELU's lowest value, and a mean of 0 and variance of 1 are kept."""
+    return _alpha_dropout(x, p, training, x._dims)
+
+
+def feature_alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:
+    """`alpha_dropout` of whole channels, which are along axis 1."""
+    if x.ndim < 2:
+        raise ValueError(
+            f"feature_alpha_dropout: x needs a batch and a channel axis, but its shape is {list(x.shape)}."
+        )
+    return _alpha_dropout(x, p, training, x._dims[:2] + [1] * (x.ndim - 2))

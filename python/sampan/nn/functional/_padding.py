@@ -19,10 +19,10 @@ def _padded_axes(x: Tensor, count: int, mode: str, data_format: str | None, from
     if mode == "constant" and (count != rank - 2 or rank not in _FORMATS):
         return range(rank) if count == rank and from_left else range(rank - 1, rank - 1 - count, -1)
     if rank not in _FORMATS:
-        raise AssertionError(f"pad: mode {mode!r} needs x with 3, 4 or 5 dimensions, but its shape is {x.shape}.")
+        raise AssertionError(f"pad: mode {mode!r} needs x with 3, 4 or 5 dimensions, but its shape is {list(x.shape)}.")
     if count != rank - 2:
         raise ValueError(
-            f"pad: mode {mode!r} needs {2 * (rank - 2)} paddings for the shape {x.shape}, not {2 * count}."
+            f"pad: mode {mode!r} needs {2 * (rank - 2)} paddings for the shape {list(x.shape)}, not {2 * count}."
         )
     channels_first, channels_last = _FORMATS[rank]
     layout = channels_first if data_format is None else data_format.upper()
@@ -53,7 +53,9 @@ def pad(
         raise AssertionError(f"pad: mode must be one of {_MODES}, but is {mode!r}.")
     counts = as_list(pad)
     if len(counts) % 2 or len(counts) > 2 * x.ndim:
-        raise ValueError(f"pad: there must be two paddings each for some axes of the shape {x.shape}, not {counts}.")
+        raise ValueError(
+            f"pad: there must be two paddings each for some axes of the shape {list(x.shape)}, not {counts}."
+        )
     axes = _padded_axes(x, len(counts) // 2, mode, data_format, pad_from_left_axis)
     pairs = dict(zip(axes, zip(counts[::2], counts[1::2], strict=True), strict=True))
     changed = {axis: pair for axis, pair in pairs.items() if not (is_exactly(pair[0], 0) and is_exactly(pair[1], 0))}

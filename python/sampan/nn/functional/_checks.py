@@ -1,0 +1,26 @@
+"""Checks of values and of sizes that a graph makes again when it runs."""
+
+from __future__ import annotations
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.effects import raise_if
+from sampan.tensor._sizes import may_match
+
+
+def require(condition: Tensor | bool, message: str) -> None:
+    """Raise a ValueError unless ``condition`` holds everywhere."""
+    if isinstance(condition, Tensor):
+        raise_if(_ops.logical_not(condition), ValueError, message)
+    elif not condition:
+        raise ValueError(message)
+
+
+def require_same_shape(function: str, names: str, first: Tensor, second: Tensor) -> None:
+    """For tensors that would otherwise be broadcast, and give a wrong answer in silence."""
+    if not may_match(first, second):
+        raise ValueError(
+            f"{function}: {names} must have one shape, but have {list(first.shape)} and {list(second.shape)}."
+        )
+    for size, other in zip(first._dims, second._dims, strict=True):
+        require(size == other, f"{function}: {names} must have one shape.")
