@@ -16,7 +16,7 @@ from sampan.framework.io import load, save
 from sampan.framework.limits import *
 from sampan.framework.mode import *
 from sampan.framework.param_attr import ParamAttr
-from sampan.framework.parameter_creation import create_parameter
+from sampan.framework.parameter_creation import LazyGuard, create_parameter
 from sampan.framework.place import *
 from sampan.framework.random import *
 from sampan.tensor import *
@@ -28,6 +28,7 @@ _core.register_package_folder(_os.path.dirname(__file__) + _os.sep)  # its frame
 # Imported on first use, which keeps `import sampan` quick.
 _LAZY_MODULES = (
     "_C_ops",
+    "amp",
     "audio",
     "base",
     "callbacks",

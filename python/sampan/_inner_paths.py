@@ -11,6 +11,7 @@ def _within(package: str, modules: str, *sources: str) -> dict[str, tuple[str, .
 
 BORROWED: dict[str, tuple[str, ...]] = {
     "": (
+        "amp: autocast get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype is_autocast_enabled",
         "device: Stream device_guard get_cuda_rng_state get_cudnn_version get_default_device is_compiled_with_cinn"
         " is_compiled_with_custom_device is_compiled_with_distribute is_compiled_with_ipu is_compiled_with_rocm"
         " is_compiled_with_xpu set_cuda_rng_state set_default_device",
@@ -31,4 +32,7 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "hapi.callbacks": ("callbacks",),
     "hapi.hub": ("hub",),
     "vision.transforms.transforms": ("vision.transforms",),
+    "nn.initializer.lazy_init": ("framework.parameter_creation: LazyGuard",),
+    **_within("nn.initializer", "assign bilinear constant dirac kaiming normal orthogonal uniform xavier"),
+    **_within("optimizer", "adadelta adagrad adamax adamw asgd lamb momentum nadam radam rmsprop rprop"),
 }

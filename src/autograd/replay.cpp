@@ -3,6 +3,7 @@
 #include "sampan/autograd/control_flow.h"
 #include "sampan/core/host.h"
 #include "sampan/ops/arithmetic.h"
+#include "sampan/ops/autocast.h"
 #include "sampan/ops/dispatch.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/node_call.h"
@@ -75,6 +76,7 @@ class Replay {
 }  // namespace
 
 TensorList replay(const ir::Graph& graph, const TensorList& arguments) {
+  const ops::NoAutocast settled;
   return Replay(graph).run(graph.body, arguments);
 }
 

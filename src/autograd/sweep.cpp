@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "sampan/ops/arithmetic.h"
+#include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/gradient_tools.h"
@@ -34,6 +35,7 @@ class Sweep {
     check(roots.size() == output_grads.size(), "there are {} outputs, but {} gradients for them.", roots.size(),
           output_grads.size());
     const ops::GradMode mode(options_.create_graph);
+    const ops::NoAutocast settled;
     discover(roots);
     mark_useful();
     if (options_.whole_history && Tracer::active() != nullptr) check_history_is_inside();

@@ -1,5 +1,6 @@
 #include "bindings/profiling.h"
 #include "bindings/python.h"
+#include "bindings/training.h"
 #include "kernels/cpu/isa.h"
 #include "sampan/core/allocator.h"
 #include "sampan/core/random.h"
@@ -87,6 +88,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_autograd(module);
   bind_effects(module);
+  bind_training(module);
   bind_locations(module);
   bind_tracing(module);
   bind_models(module);

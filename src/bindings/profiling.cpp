@@ -12,7 +12,8 @@ void bind_profiling(nb::module_& module) {
     nb::list runs;
     for (const ops::KernelRun& run : ops::take_kernel_runs()) {
       const nb::str name(run.name.data(), run.name.size());
-      runs.append(nb::make_tuple(name, run.start_ns, run.end_ns, run.thread, run.input_shapes.c_str()));
+      runs.append(nb::make_tuple(name, run.start_ns, run.end_ns, run.thread, run.input_shapes.c_str(),
+                                 to_string(run.dtype).c_str()));
     }
     return runs;
   });

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/copy.h"
 #include "ops/promotion.h"
+#include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
@@ -153,6 +154,7 @@ void protect_saved(const Operator& op, Arguments arguments, const TensorList& ta
 }
 
 TensorList call_in_place(const Operator& op, Arguments arguments, Tracer* tracer) {
+  const NoAutocast keeps_dtypes;
   const GradMode mode(grad_enabled() && !op.untracked);
   TensorList targets;
   for (const Target target : op.targets) targets.push_back(as<Tensor>(arguments[target.argument]));
@@ -199,6 +201,9 @@ TensorList dispatch(const Operator& op, Arguments arguments) {
   try {
     Tracer* tracer = Tracer::active();
     begin_call(op, arguments, tracer);
+    if (const Autocast* policy = Autocast::active()) [[unlikely]] {
+      policy->cast_operands(op, arguments);
+    }
     return call(op, arguments, tracer);
   } catch (Error& error) {
     error.name_operator(op.name);

@@ -73,7 +73,8 @@ void run_watched(const Operator& op, const Context& context, std::span<const Arg
   const int64_t start = profiler_clock_ns();
   run();
   if ((watches & kRecords) != 0) {
-    KernelRun record{op.name, start, profiler_clock_ns(), system::thread_id(), {}};
+    KernelRun record{op.name, start, profiler_clock_ns(), system::thread_id(), {}, DType::boolean};
+    if (!outputs.empty() && outputs.front().defined()) record.dtype = outputs.front().dtype();
     if ((watches & kRecordsShapes) != 0) record.input_shapes = shapes_text(arguments);
     const std::scoped_lock lock(runs_mutex);
     runs.push_back(std::move(record));

@@ -17,6 +17,7 @@ struct KernelRun {
   int64_t end_ns;
   uint64_t thread;
   std::string input_shapes;
+  DType dtype;  // of the first result
 };
 
 int64_t profiler_clock_ns();

@@ -11,6 +11,7 @@ namespace sampan {
 namespace {
 
 std::atomic<uint64_t> next_sequence{0};
+thread_local ops::TensorPacker tensor_packer = nullptr;
 
 bool is_unshared(const Tensor& tensor) {
   return tensor.use_count() == 1 && tensor.storage().use_count() == 1 && !tensor.storage()->is_foreign();
@@ -99,8 +100,14 @@ Tensor snapshot(const Tensor& tensor) {
   return Tensor(std::move(impl));
 }
 
+void set_tensor_packer(TensorPacker packer) { tensor_packer = packer; }
+
 SavedTensor::SavedTensor(const Tensor& tensor)
-    : tensor_(snapshot(tensor)), version_(tensor.has_data() ? tensor.storage()->version() : 0) {}
+    : tensor_(snapshot(tensor)), version_(tensor.has_data() ? tensor.storage()->version() : 0) {
+  if (tensor_packer == nullptr || !tensor.has_data() || tensor.is_weak() || tensor.is_list()) return;
+  packed_ = tensor_packer(tensor_);
+  tensor_ = Tensor::placeholder(tensor.meta(), tensor.device());
+}
 
 Tensor SavedTensor::restore(const GradNode& owner, const GradEdge& edge) const {
   if (tensor_.has_data() && tensor_.storage()->version() != version_) {
@@ -109,8 +116,11 @@ Tensor SavedTensor::restore(const GradNode& owner, const GradEdge& edge) const {
          "was {} when it was saved. Write to a clone of it instead.",
          tensor_.meta(), owner.name(), tensor_.storage()->version(), version_);
   }
-  if (!edge.node || !grad_enabled()) return tensor_;
-  Tensor restored = snapshot(tensor_);
+  const Tensor value = packed_ ? snapshot(packed_->unpack()) : tensor_;
+  check(!packed_ || value.meta() == tensor_.meta(), "the gradient of {} saved a {} tensor, but got {} back.",
+        owner.name(), tensor_.meta(), value.meta());
+  if (!edge.node || !grad_enabled()) return value;
+  Tensor restored = snapshot(value);
   restored.impl().edge = edge;
   restored.impl().stop_gradient = false;
   return restored;

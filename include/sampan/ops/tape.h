@@ -92,6 +92,16 @@ void attach_output(const std::shared_ptr<GradNode>& node, const Tensor& tensor, 
 // A new tensor with the same data or graph value, and no history or link to views.
 Tensor snapshot(const Tensor& tensor);
 
+// What a user's hook has made of a tensor that a gradient needs: a copy elsewhere, or a way to compute it again.
+class PackedTensor : public HostObject {
+ public:
+  virtual Tensor unpack() const = 0;
+};
+
+// From now on this thread hands each tensor with data that it saves to `packer`, unless that is null.
+using TensorPacker = std::shared_ptr<PackedTensor> (*)(const Tensor&);
+void set_tensor_packer(TensorPacker packer);
+
 // A tensor kept for a gradient.
 class SavedTensor {
  public:
@@ -102,8 +112,9 @@ class SavedTensor {
   Tensor restore(const GradNode& owner, const GradEdge& edge) const;
 
  private:
-  Tensor tensor_;
+  Tensor tensor_;  // without data, if it is packed
   uint64_t version_ = 0;
+  std::shared_ptr<PackedTensor> packed_;
 };
 
 [[noreturn]] void fail_released(const GradNode& node);

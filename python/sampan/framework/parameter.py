@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _ops
@@ -69,6 +70,18 @@ class Parameter(Tensor):
         if not isinstance(trainable, bool):
             raise ValueError(f"trainable must be a bool, but is {trainable!r}.")
         self.stop_gradient = not trainable
+
+    def _defer(self, initializer: Callable[..., object]) -> None:
+        _ops.set_value_(self, _ops.full(self.shape, math.nan, self.dtype))
+        self._init_func = initializer
+
+    def _is_initialized(self) -> bool:
+        return "_init_func" not in vars(self) or not _ops.all(_ops.isnan(self))
+
+    def initialize(self) -> None:
+        """Give a parameter that was made under `LazyGuard` its first values. Any other has them already."""
+        if (initializer := vars(self).pop("_init_func", None)) is not None:
+            initializer(self, None)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

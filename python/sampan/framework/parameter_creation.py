@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,7 +13,27 @@ from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.utils import unique_name
 
-__all__ = ["create_parameter"]
+__all__ = ["LazyGuard", "create_parameter"]
+
+
+class _Laziness(threading.local):
+    depth = 0
+
+
+_laziness = _Laziness()
+
+
+class LazyGuard:
+    """A context in which new floating parameters hold NaN, until they are loaded or their ``initialize`` is called.
+
+    It saves drawing values that a checkpoint is about to replace.
+    """
+
+    def __enter__(self) -> None:
+        _laziness.depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        _laziness.depth -= 1
 
 
 @outside_program
@@ -60,7 +81,10 @@ def make_parameter(
         from sampan.static.variables import declare_parameter
 
         return declare_parameter(parameter, initializer)
-    initializer(parameter, None)
+    if _laziness.depth and is_floating(dtype):
+        parameter._defer(initializer)
+    else:
+        initializer(parameter, None)
     return parameter
 
 

@@ -1,8 +1,9 @@
 """Neural network layers."""
 
 from sampan.framework.parameter import Parameter
-from sampan.nn import functional, initializer
+from sampan.nn import attention, functional, initializer
 from sampan.nn.clip import *
+from sampan.nn.decode import *
 from sampan.nn.layer import *
 from sampan.nn.layer import loss
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import sampan
 from sampan import _ops
@@ -26,6 +26,15 @@ _Group: TypeAlias = Mapping[str, Any]
 
 _HALVES = (float16, bfloat16)
 _NO_SETTINGS: _Group = {}
+
+
+class _Step(NamedTuple):
+    """What the updates of one group's parameters share."""
+
+    learning_rate: float | Tensor
+    group: _Group
+    regularizer: WeightDecayRegularizer | None
+    settings: Any
 
 
 def _working_dtype(param: Tensor) -> DType:
@@ -221,27 +230,43 @@ class Optimizer:
         clip = group.get("grad_clip", self._grad_clip)
         if clip is not None:
             params_grads = clip(params_grads)
-        shared_regularizer = self._group_regularizer(group)
-        group_factor = group.get("learning_rate")
-        settings = self._settings(group)
-        for param, grad in params_grads:
-            factor = group_factor
-            if factor is None:
-                factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
-            state = self._states.get(param)
-            if state is None:
-                state = self._create_state(param, group)
-            target = self._master_weights.get(param, param)
-            regularizer = getattr(param, "regularizer", None) or shared_regularizer
-            l2 = 0.0
-            if type(regularizer) is L2Decay:  # the kernels add this one in the same pass
-                l2 = regularizer._coeff
-            elif regularizer is not None:
-                with no_grad():
-                    grad = grad + regularizer(target, grad)
-            self._update(param, target, grad, learning_rate * factor, l2, state, settings)
-            if target is not param:
-                _ops.set_value_(param, target.astype(param.dtype))
+        step = _Step(learning_rate, group, self._group_regularizer(group), self._settings(group))
+        self._create_accumulators(step, [param for param, _ in params_grads])
+        for pair in params_grads:
+            self._append_optimize_op(step, pair)
+        self._finish_update(step, params_grads)
+
+    # These have Paddle's names, because optimizers in the wild override and call them. They pass `block` on unread.
+
+    def _append_optimize_op(self, block: _Step, param_and_grad: tuple[Tensor, Tensor]) -> None:
+        param, grad = param_and_grad
+        factor = block.group.get("learning_rate")
+        if factor is None:
+            factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
+        state = self._states.get(param)
+        if state is None:
+            state = self._create_state(param, block.group)
+        target = self._master_weights.get(param, param)
+        regularizer = getattr(param, "regularizer", None) or block.regularizer
+        l2 = 0.0
+        if type(regularizer) is L2Decay:  # the kernels add this one in the same pass
+            l2 = regularizer._coeff
+        elif regularizer is not None:
+            with no_grad():
+                grad = grad + regularizer(target, grad)
+        self._update(param, target, grad, block.learning_rate * factor, l2, state, block.settings)
+        if target is not param:
+            _ops.set_value_(param, target.astype(param.dtype))
+
+    def _create_accumulators(self, block: _Step, parameters: list[Tensor]) -> None:
+        """Called before each group's update."""
+
+    def _finish_update(self, block: _Step, parameters_and_grads: _Pairs) -> None:
+        """Called after each group's update."""
+
+    def _get_accumulator(self, name: str, param: Tensor) -> Tensor:
+        state = self._states.get(param) or self._create_state(param, _NO_SETTINGS)
+        return state[self._state_kinds.index(name)]
 
     def _create_state(self, param: Tensor, group: _Group) -> list[Tensor]:
         if self._multi_precision and param.dtype in _HALVES:

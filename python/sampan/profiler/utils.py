@@ -119,7 +119,7 @@ os.register_at_fork(after_in_child=_abandon_recording)  # nobody would collect a
 def finish_recording() -> ProfilerResult:
     spans = _spans or []
     _abandon_recording()
-    spans += [Span(name, TracerEventType.Operator, *rest) for name, *rest in _core.take_kernel_runs()]  # type: ignore[arg-type]
+    spans += [Span(name, TracerEventType.Operator, *rest) for name, *rest, _ in _core.take_kernel_runs()]  # type: ignore[arg-type]
     return ProfilerResult(sorted(spans, key=lambda span: (span.start_ns, -span.end_ns)), os.getpid())
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import int64
@@ -41,7 +41,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
     >>> linear(sampan.ones([5, 3]), sampan.ones([3, 2]), sampan.ones([2])).shape
     [5, 2]
     """
-    if weight.ndim == 2 and (bias is None or (bias.ndim == 1 and bias.dtype == x.dtype)):
+    if weight.ndim == 2 and (
+        bias is None or (bias.ndim == 1 and (bias.dtype == x.dtype or _core.autocast() is not None))
+    ):
         return _ops.linear(x, weight, bias)
     product = _ops.matmul(x, weight, False, False)
     return product if bias is None else product + bias

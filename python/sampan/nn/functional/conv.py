@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.nn.functional._padding_forms import padding_sides
@@ -87,7 +87,7 @@ def _add_bias(out: Tensor, bias: Tensor | None, channels_last: bool) -> Tensor:
         return out
     if bias.ndim == 1 and not channels_last:
         bias = _ops.reshape(bias, bias._dims + [1] * (out.ndim - 2))
-    return out + bias
+    return out + (bias if _core.autocast() is None else bias.astype(out.dtype))
 
 
 def _conv(
@@ -105,7 +105,7 @@ def _conv(
     channels_last = _is_channels_last(function, axes, data_format, x, weight)
     strides, margins, dilations = _window(function, x, weight, stride, padding, dilation, channels_last)
     convolve = conv_volumes if axes == 3 else _ops.conv
-    if bias is None or (bias.ndim == 1 and bias.dtype == x.dtype):
+    if bias is None or (bias.ndim == 1 and (bias.dtype == x.dtype or _core.autocast() is not None)):
         return convolve(x, weight, bias, strides, margins, dilations, groups, channels_last)
     return _add_bias(convolve(x, weight, None, strides, margins, dilations, groups, channels_last), bias, channels_last)
 

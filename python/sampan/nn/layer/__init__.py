@@ -9,4 +9,7 @@ from sampan.nn.layer.layers import *
 from sampan.nn.layer.loss import *
 from sampan.nn.layer.norm import *
 from sampan.nn.layer.pooling import *
+from sampan.nn.layer.rnn import *
+from sampan.nn.layer.spectral_norm import *
+from sampan.nn.layer.transformer import *
 from sampan.nn.layer.vision import *

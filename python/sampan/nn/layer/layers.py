@@ -42,6 +42,8 @@ class Layer:
 
     # Layers that set this keep float32 weights under `float16()` and `bfloat16()`.
     _needs_full_precision = False
+    # Attributes that are computed from the layer each time they are read, as under `nn.utils.weight_norm`.
+    _derived_weights: Mapping[str, Callable[[Layer], Tensor]] = {}
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike = "float32") -> None:
         self._parameters: dict[str, Parameter | None] = {}
@@ -120,6 +122,8 @@ class Layer:
         """Where an assignment goes. A name may go from buffer to sublayer to parameter, but not back."""
         if isinstance(getattr(type(self), name, None), property):
             return None
+        if name in self._derived_weights:
+            raise TypeError(f"{name!r} is computed from other parameters of this {type(self).__name__}; set those.")
         if "_buffers" not in vars(self):
             if isinstance(value, Parameter | Layer):
                 raise ValueError(f"{type(self).__name__} must call super().__init__() before it assigns {name!r}.")
@@ -138,6 +142,8 @@ class Layer:
         return None
 
     def __getattr__(self, name: str) -> Any:
+        if name in self._derived_weights:
+            return self._derived_weights[name](self)
         # Members are found without this method. It serves subclasses that call it by name.
         for registry in _REGISTRIES:
             if name in vars(self).get(registry, ()):

@@ -1,0 +1,75 @@
+"""What every form of attention shares. Heads come before positions here: ``[..., heads, positions, features]``."""
+
+from __future__ import annotations
+
+import math
+
+from sampan import _ops
+from sampan._core import Tensor
+from sampan.framework.dtype import bool_, int64, is_floating
+from sampan.nn.functional._dropout import dropout
+from sampan.tensor._sizes import Size, is_exactly
+
+
+def swap_heads(x: Tensor) -> Tensor:
+    """Exchange the axes of heads and positions."""
+    rank = x.ndim
+    return _ops.transpose(x, [*range(rank - 3), rank - 2, rank - 3, rank - 1])
+
+
+def positions(count: Size) -> Tensor:
+    return _ops.arange(0, count, 1, int64)
+
+
+def causal_mask(queries: Size, keys: Size) -> Tensor:
+    """True where key j may be seen by query i, which is for j <= i."""
+    return _ops.tril(_ops.full([queries, keys], True, bool_), 0)
+
+
+def check_operands(function: str, query: Tensor, key: Tensor, value: Tensor, ranks: tuple[int, ...]) -> None:
+    if query.ndim not in ranks or not query.ndim == key.ndim == value.ndim:
+        raise ValueError(
+            f"{function}: query, key and value must all be {' or '.join(f'{rank}-D' for rank in ranks)}, "
+            f"but their shapes are {query.shape}, {key.shape} and {value.shape}."
+        )
+
+
+def share_heads(x: Tensor, heads: Size) -> Tensor:
+    """Repeat each head of a key or value for its group of query heads."""
+    *batch, own, length, width = x._dims
+    if is_exactly(own, heads) or is_exactly(own, 1):
+        return x
+    if isinstance(own, int) and isinstance(heads, int) and (own == 0 or heads % own):
+        raise ValueError(f"attention: {heads} query heads cannot be split evenly among {own} key and value heads.")
+    repeated = _ops.expand(_ops.unsqueeze(x, [x.ndim - 2]), [*batch, own, heads // own, length, width])
+    return _ops.reshape(repeated, [*batch, heads, length, width])
+
+
+def attention_scores(query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None) -> Tensor:
+    """A floating mask is added to the scaled products; a bool one is true where a key takes part."""
+    factor = query._dims[-1] ** -0.5 if scale is None else scale
+    scores = _ops.matmul(query * factor, key, False, True)
+    if mask is None:
+        return scores
+    if mask.dtype == bool_:
+        return _ops.where(mask, scores, -math.inf)
+    if not is_floating(mask.dtype):
+        raise TypeError(f"attention: the mask must be bool or floating, but is {mask.dtype}.")
+    return scores + mask
+
+
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float | None, dropout_p: float
+) -> tuple[Tensor, Tensor]:
+    """The result, and the weights that gave it."""
+    weights = dropout(_ops.softmax(attention_scores(query, key, mask, scale), -1), dropout_p)
+    return _ops.matmul(weights.astype(value.dtype), value), weights
+
+
+def attend_within(
+    query: Tensor, key: Tensor, value: Tensor, allowed: Tensor, scale: float | None, dropout_p: float
+) -> tuple[Tensor, Tensor]:
+    """`attend` under a bool mask that may leave a query no key at all. Its result is then zero."""
+    sees_any = _ops.any(allowed, [-1], True)
+    out, weights = attend(query, key, value, allowed | ~sees_any, scale, dropout_p)
+    return _ops.where(sees_any, out, 0.0), _ops.where(sees_any, weights, 0.0)

@@ -1,0 +1,46 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+from sampan._core import Tensor
+from sampan.nn.functional._attention import attend, causal_mask, check_operands, share_heads, swap_heads
+from sampan.tensor._sizes import may_be
+
+__all__ = ["scaled_dot_product_attention"]
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    training: bool = True,
+    backend: str | None = None,
+    scale: float | None = None,
+    enable_gqa: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """``softmax(query @ key.T * scale + attn_mask) @ value`` for each head of ``[batch, positions, heads, features]``.
+
+    The batch axis may be left out. ``scale`` is ``features ** -0.5`` by default. A bool mask is true where a key takes
+    part. ``is_causal`` takes the mask's place, and lets query ``i`` see the keys up to ``i``. With ``enable_gqa``, keys
+    and values may have fewer heads, each serving a run of query heads.
+
+    >>> x = sampan.ones([2, 5, 4, 8])
+    >>> scaled_dot_product_attention(x, x, x, is_causal=True).shape
+    [2, 5, 4, 8]
+    """
+    check_operands("scaled_dot_product_attention", query, key, value, (3, 4))
+    if backend == "p2p":
+        raise NotImplementedError("scaled_dot_product_attention: backend='p2p' spans processes, and is not offered.")
+    heads = query._dims[-2]
+    if not (enable_gqa or (may_be(key._dims[-2], heads) and may_be(value._dims[-2], heads))):
+        raise ValueError(
+            f"scaled_dot_product_attention: without enable_gqa, query, key and value need as many heads, but their "
+            f"shapes are {query.shape}, {key.shape} and {value.shape}."
+        )
+    mask = causal_mask(query._dims[-3], key._dims[-3]) if is_causal else attn_mask
+    keys, values = share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
+    return swap_heads(attend(swap_heads(query), keys, values, mask, scale, dropout_p if training else 0.0)[0])
