@@ -14,6 +14,8 @@ MODELS = [
     "lookups",
     "norms",
     "reductions",
+    "resizing",
+    "sampling",
     "shapes",
     "transformer",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sampan.onnx._builder import RULES, Builder, Operand, Rule, Value, translates
+from sampan.onnx._builder import RULES, Builder, Operand, Rule, Type, Value, translates
 
 _RENAMED = {
     **{name: name.capitalize() for name in ["abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh"]},
@@ -202,6 +202,18 @@ def _extreme_position(g: Builder, x: Value, axis: int, keepdim: bool) -> str:
 @translates()
 def _cumsum(g: Builder, x: Value, axis: int, reverse: bool) -> str:
     return g.node("CumSum", g.cast(x, g.dtype), g.constant(axis), reverse=reverse)
+
+
+@translates()
+def _cumprod(g: Builder, x: Value, axis: int) -> Operand:
+    order = list(range(x.rank))
+    order[0], order[axis] = order[axis], order[0]
+    rows, body = g.transpose(g.cast(x, g.dtype), order), g.inner()
+    type = Type(g.dtype, ("?",) * (x.rank - 1))
+    so_far, row = (Value(g.new_name(), type) for _ in range(2))
+    step = body.subgraph([so_far, row], [(body.node("Mul", so_far, row), type)] * 2)
+    ones = g.node("Expand", g.number(1), g.node("Shape", rows, start=1))
+    return g.transpose(g.several(2, "Scan", ones, rows, body=step, num_scan_inputs=1)[1], order)
 
 
 @translates()

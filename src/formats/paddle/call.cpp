@@ -66,7 +66,7 @@ Signature::Signature(std::string_view text) {
   const auto add = [&](std::string_view part) {
     for (const std::string_view argument : words(part, ' ')) {
       arguments.push_back(words(argument, ':'));
-      std::ranges::rotate(arguments.back(), arguments.back().begin() + 1);
+      std::rotate(arguments.back().begin(), arguments.back().begin() + 1, arguments.back().end());
     }
   };
   add(text.substr(open + 1, middle - open - 1));
@@ -83,15 +83,19 @@ std::optional<size_t> Call::position(std::string_view name) const {
   return std::nullopt;
 }
 
-const Names* Call::input(std::string_view name) const {
+std::span<const std::string_view> Call::spellings(const std::string_view& name) const {
   const std::optional<size_t> at = position(name);
-  if (!at) return nullptr;
+  return at ? std::span(signature_.arguments[*at]) : std::span(&name, 1);
+}
+
+const Names* Call::input(std::string_view name) const {
   const std::vector<Slot>& slots = operation_.inputs;
   if (!is_pdmodel()) {
-    const bool is_given = *at < signature_.input_count && *at < slots.size() && !slots[*at].variables.empty();
-    return is_given ? &slots[*at].variables : nullptr;
+    const size_t at = position(name).value_or(SIZE_MAX);
+    const bool is_given = at < signature_.input_count && at < slots.size() && !slots[at].variables.empty();
+    return is_given ? &slots[at].variables : nullptr;
   }
-  for (const std::string_view spelling : signature_.arguments[*at]) {
+  for (const std::string_view spelling : spellings(name)) {
     for (const Slot& slot : slots) {
       if (!slot.variables.empty() && same_letters(slot.name, spelling)) return &slot.variables;
     }
@@ -100,9 +104,7 @@ const Names* Call::input(std::string_view name) const {
 }
 
 const Attribute* Call::attribute(std::string_view name) const {
-  const std::optional<size_t> at = position(name);
-  for (const std::string_view spelling :
-       at ? std::span(signature_.arguments[*at]) : std::span(&std::as_const(name), 1)) {
+  for (const std::string_view spelling : spellings(name)) {
     const auto found = std::ranges::find(operation_.attributes, spelling, &Attribute::name);
     if (found != operation_.attributes.end()) return &*found;
   }

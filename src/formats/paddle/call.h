@@ -3,6 +3,7 @@
 // One of Paddle's operations as a translation rule sees it, the same for both formats.
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "formats/paddle/source.h"
@@ -97,6 +98,7 @@ class Call {
  private:
   // The position of the argument in the signature, if it is there.
   std::optional<size_t> position(std::string_view name) const;
+  std::span<const std::string_view> spellings(const std::string_view& name) const;
   const Names* input(std::string_view name) const;
   const Attribute* attribute(std::string_view name) const;
   template <class T>

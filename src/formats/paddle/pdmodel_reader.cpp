@@ -40,8 +40,10 @@ Slot read_slot(std::string_view message) {
   return slot;
 }
 
-Attribute read_attribute(std::string_view message) {
+// An attribute that the model computes is read as an input of that name.
+void add_attribute(std::string_view message, Operation& operation) {
   Attribute attribute;
+  Names variables;
   IntList integers;
   Reals reals;
   for (MessageReader reader(message); reader.next();) {
@@ -60,8 +62,7 @@ Attribute read_attribute(std::string_view message) {
       case 19: reals.push_back(reader.real()); break;
       case 5: attribute.value = std::string(reader.bytes()); break;
       case 17:
-      case 18:
-        fail(ErrorKind::unimplemented, "the attribute {} is a variable, which Sampan cannot read.", attribute.name);
+      case 18: variables.emplace_back(reader.bytes()); break;
       case 20:
       case 21:
         for (MessageReader scalar(reader.bytes()); scalar.next();) {
@@ -74,7 +75,11 @@ Attribute read_attribute(std::string_view message) {
   }
   if (!integers.empty()) attribute.value = std::move(integers);
   if (!reals.empty()) attribute.value = std::move(reals);
-  return attribute;
+  if (variables.empty()) {
+    operation.attributes.push_back(std::move(attribute));
+  } else {
+    operation.inputs.push_back({std::move(attribute.name), std::move(variables)});
+  }
 }
 
 Operation read_operation(std::string_view message) {
@@ -84,7 +89,7 @@ Operation read_operation(std::string_view message) {
       case 1: operation.inputs.push_back(read_slot(reader.bytes())); break;
       case 2: operation.outputs.push_back(read_slot(reader.bytes())); break;
       case 3: operation.type = reader.bytes(); break;
-      case 4: operation.attributes.push_back(read_attribute(reader.bytes())); break;
+      case 4: add_attribute(reader.bytes(), operation); break;
       default: break;
     }
   }

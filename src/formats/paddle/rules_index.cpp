@@ -1,7 +1,10 @@
 #include "formats/paddle/rules.h"
+#include "sampan/core/windows.h"
 #include "sampan/ops/basic.h"
+#include "sampan/ops/elementwise.h"
 #include "sampan/ops/index.h"
 #include "sampan/ops/list.h"
+#include "sampan/ops/shape.h"
 
 namespace sampan::formats::paddle::rules {
 
@@ -13,6 +16,23 @@ void gather(Call& call) {
 
 void index_sample(Call& call) { call.give(ops::take_along_axis(call.tensor("x"), call.tensor("index"), 1)); }
 
+void index_put(Call& call) {
+  const Tensor x = call.tensor("x");
+  TensorList indices;
+  for (const Tensor& index : call.tensors("indices")) {
+    if (index.dtype() != DType::boolean) {
+      indices.push_back(index);
+      continue;
+    }
+    check(index.rank() <= x.rank() - std::ssize(indices), "a mask of shape {} does not fit the shape {}.",
+          index.shape(), x.shape());
+    const Dim* first = x.shape().begin() + indices.size();
+    const Tensor places = ops::mask_indices(index, Shape(first, first + index.rank()));
+    for (int64_t axis = 0; axis < index.rank(); ++axis) indices.push_back(ops::select(places, 0, axis));
+  }
+  call.give(ops::index_put(x, indices, call.tensor("value"), call.flag("accumulate")));
+}
+
 void masked_select(Call& call) {
   const Tensor x = call.tensor("x");
   const Tensor mask = call.tensor("mask");
@@ -21,6 +41,28 @@ void masked_select(Call& call) {
     return ops::reshape(ops::expand(tensor, shape), {element_count(shape)});
   };
   call.give(ops::gather_nd(flat(x), ops::nonzero(flat(mask))));
+}
+
+void masked_fill(Call& call) {
+  const Tensor x = call.tensor("x");
+  call.give(ops::where(call.tensor("mask"), ops::cast(call.tensor("value"), x.dtype()), x));
+}
+
+void put_along_axis(Call& call) {
+  const std::string reduce = call.text("reduce", "assign");
+  require_supported(
+      reduce == "assign" || (reduce == "add" && call.flag("include_self", true) && call.flag("Include_self", true)),
+      "this use of reduce='{}'", reduce);
+  call.give(ops::put_along_axis(call.tensor("x"), call.tensor("indices"), call.tensor("value"), call.integer("axis"),
+                                reduce == "add"));
+}
+
+void repeat_interleave(Call& call) {
+  const Tensor x = call.tensor("x");
+  const int64_t axis = existing_axis(call.integer("axis"), x.rank());
+  Shape apart = x.shape();
+  apart.insert(apart.begin() + axis + 1, call.size("repeats"));
+  call.give(ops::flatten(ops::expand(ops::unsqueeze(x, {axis + 1}), apart), axis, axis + 1));
 }
 
 void embedding(Call& call) {

@@ -12,6 +12,7 @@
 #include "sampan/ops/linalg.h"
 #include "sampan/ops/reduction.h"
 #include "sampan/ops/registry.h"
+#include "sampan/ops/scan.h"
 #include "sampan/ops/shape.h"
 
 namespace sampan::formats::paddle::rules {
@@ -206,6 +207,23 @@ void softsign(Call& call) {
 
 void log_sigmoid(Call& call) { call.give(-ops::softplus(-call.tensor("x"), 1, INFINITY)); }
 
+void hardshrink(Call& call) {
+  const Tensor x = call.tensor("x");
+  call.give(ops::where(ops::less_equal(ops::abs(x), call.scalar("threshold")), Tensor::number(0), x));
+}
+
+void softshrink(Call& call) {
+  const Tensor x = call.tensor("x");
+  call.give(x - ops::hardtanh(x, -call.real("threshold"), call.real("threshold")));
+}
+
+void tanh_shrink(Call& call) { call.give(call.tensor("x") - ops::tanh(call.tensor("x"))); }
+
+void thresholded_relu(Call& call) {
+  const Tensor x = call.tensor("x");
+  call.give(ops::where(ops::greater_than(x, call.scalar("threshold")), x, Tensor::number(call.real("value", 0))));
+}
+
 void reduce(Call& call) {
   Tensor x = call.tensor("x");
   const bool converts = call.our_name() == "sum" && call.dtype("dtype", x.dtype()) != x.dtype();
@@ -230,6 +248,21 @@ void cumsum(Call& call) {
   const Tensor x = is_flat ? flattened(call.tensor("x")) : call.tensor("x");
   require_supported(!call.flag("exclusive"), "exclusive sums");
   call.give(cast_to(ops::cumsum(x, is_flat ? 0 : call.integer("axis"), call.flag("reverse")), x.dtype()));
+}
+
+void cumprod(Call& call) {
+  const Tensor x = call.tensor("x");
+  require_supported(!call.flag("exclusive") && !call.flag("reverse"), "exclusive or reversed products");
+  call.give(cast_to(ops::cumprod(x, call.integer("dim")), x.dtype()));
+}
+
+void logsumexp(Call& call) {
+  const Tensor x = call.tensor("x");
+  const IntList axes = call.flag("reduce_all") ? IntList() : call.integers("axis");
+  const Tensor largest = ops::max(x, axes, true);
+  const Tensor shift = ops::where(ops::isfinite(largest), largest, Tensor::number(0));
+  const Tensor rest = ops::log(ops::sum(ops::exp(x - shift), axes, call.flag("keepdim")));
+  call.give(rest + ops::reshape(shift, rest.shape()));
 }
 
 void p_norm(Call& call) {

@@ -6,6 +6,7 @@
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/conv.h"
+#include "sampan/ops/creation.h"
 #include "sampan/ops/index.h"
 #include "sampan/ops/norm.h"
 #include "sampan/ops/pool.h"
@@ -176,18 +177,9 @@ void layer_norm(Call& call) {
 
 void group_norm(Call& call) {
   const Images x(call, "x");
-  const Dim channels = x.tensor.dim(x.channel_axis());
-  const Dim groups = call.type() == "instance_norm" ? channels : call.integer("groups");
-  const Dim area = element_count(x.sizes());
-  const auto swapped = [&](const Tensor& t) { return x.channels_last ? ops::transpose(t, {0, 2, 1}) : t; };
-  const Tensor rows = swapped(ops::reshape(
-      x.tensor, x.channels_last ? Shape{x.tensor.dim(0), area, channels} : Shape{x.tensor.dim(0), channels, area}));
-  const Dim length = channels / groups * area;
-  Tensor out =
-      ops::layer_norm(ops::reshape(rows, {rows.dim(0), groups, length}), {length}, {}, {}, call.real("epsilon"));
-  out = ops::reshape(swapped(ops::reshape(out, rows.shape())), x.tensor.shape());
-  if (call.has_input("scale")) out = out * x.per_channel(call.tensor("scale"));
-  call.give(call.has_input("bias") ? out + x.per_channel(call.tensor("bias")) : out);
+  const Dim groups = call.type() == "instance_norm" ? x.tensor.dim(x.channel_axis()) : call.integer("groups");
+  call.give(ops::group_norm(x.tensor, groups, call.optional_tensor("scale"), call.optional_tensor("bias"),
+                            call.real("epsilon"), x.channels_last)[0]);
 }
 
 void prelu(Call& call) {
@@ -235,6 +227,23 @@ void channel_shuffle(Call& call) {
   const Dim groups = call.integer("groups");
   const Tensor parts = with_channels_split(x, {groups, x.tensor.dim(x.channel_axis()) / groups});
   call.give(in_layout_of(x, ops::flatten(ops::transpose(parts, {0, 2, 1, 3, 4}), 1, 2)));
+}
+
+void unfold(Call& call) {
+  const Images x(call, "x");
+  const Shape padding = call.sizes("paddings");
+  check(x.axes() == 2 && padding.size() == 4, "the paddings {} do not fit the shape {}.", padding, x.tensor.shape());
+  Tensor out = ops::pad(x.tensor, {0, 0, 0, 0, padding[0], padding[2], padding[1], padding[3]}, Tensor::number(0));
+  // Each spatial axis becomes two: the place in a window, and the window.
+  for (const int64_t i : {1, 0}) {
+    const Dim taps = x.for_each_axis(call.sizes("kernel_sizes"), "kernel_sizes")[i];
+    const Dim stride = x.for_each_axis(call.sizes("strides"), "strides")[i];
+    const Dim dilation = x.for_each_axis(call.sizes("dilations"), "dilations")[i];
+    const Tensor offsets = ops::unsqueeze(ops::arange(0, taps * dilation, dilation, DType::int64), {1});
+    const Tensor starts = ops::arange(0, out.dim(2 + i) - (taps - 1) * dilation, stride, DType::int64);
+    out = ops::index_get(out, {offsets + starts}, 2 + i);
+  }
+  call.give(ops::flatten(ops::flatten(ops::transpose(out, {0, 1, 2, 4, 3, 5}), 4, 5), 1, 3));
 }
 
 }  // namespace sampan::formats::paddle::rules

@@ -164,6 +164,13 @@ void linspace(Call& call) {
   call.give(ops::linspace(call.scalar("start"), call.scalar("stop"), call.size("num"), call.dtype("dtype")));
 }
 
+void eye(Call& call) {
+  const Dim rows = call.size("num_rows");
+  const Dim columns = call.size("num_columns");
+  const Tensor ones = ops::full({rows, columns == -1 ? rows : columns}, Tensor::number(1), call.dtype("dtype"));
+  call.give(ops::tril(ops::triu(ones, 0), 0));
+}
+
 void shape(Call& call) {
   const Tensor x = call.tensor("input");
   check(!x.is_list(), "an array of tensors has no shape.");

@@ -35,6 +35,7 @@ constexpr Row kRows[] = {
     {"assign_value assign_value_", "assign_value", "()", assign_value},
     {"arange", "range", "(start end step)", arange},
     {"linspace", "=", "(start stop num)", linspace},
+    {"eye", "=", "(num_rows num_columns)", eye},
     {"shape shape64", "shape", "(input)", shape},
     {"numel", "size", "(input)", numel},
 
@@ -68,6 +69,7 @@ constexpr Row kRows[] = {
     {"add_n", "sum", "(x)", add_n},
     {"matmul", "matmul_v2 matmul", "(x y; transpose_x:trans_x:transpose_X transpose_y:trans_y:transpose_Y)", matmul},
     {"bmm", "=", "matmul(x y)"},
+    {"einsum", "=", "(operands)", einsum},
     {"", "mul", "(x y)", mul},
 
     // Activations.
@@ -85,6 +87,10 @@ constexpr Row kRows[] = {
     {"gelu", "=", "(x)", gelu},
     {"softsign", "=", "(x)", softsign},
     {"logsigmoid", "=", "(x)", log_sigmoid},
+    {"hardshrink", "hard_shrink", "(x)", hardshrink},
+    {"softshrink", "=", "(x; threshold:lambda)", softshrink},
+    {"tanh_shrink", "=", "(x)", tanh_shrink},
+    {"thresholded_relu", "=", "(x)", thresholded_relu},
     {"prelu", "=", "(x alpha)", prelu},
 
     // Reductions.
@@ -99,6 +105,8 @@ constexpr Row kRows[] = {
     {"argmax", "arg_max", "(x axis)", arg_extreme},
     {"argmin", "arg_min", "(x axis)", arg_extreme},
     {"cumsum", "=", "(x axis)", cumsum},
+    {"cumprod", "=", "(x)", cumprod},
+    {"logsumexp", "=", "(x)", logsumexp},
     {"p_norm", "=", "(x)", p_norm},
     {"topk", "top_k_v2 top_k", "(x k) Out Indices"},
     {"argsort", "=", "(x) Out Indices", argsort},
@@ -140,8 +148,11 @@ constexpr Row kRows[] = {
     {"take_along_axis", "=", "(x:Input indices:Index; axis:Axis) Result"},
     {"scatter", "=", "(x index:Ids updates)"},
     {"scatter_nd_add", "=", "(x index updates)"},
-    {"index_put index_put_", "index_put", "index_put(x indices value)"},
+    {"index_put index_put_", "index_put", "(x indices value)", index_put},
     {"masked_select", "=", "(x mask) Y", masked_select},
+    {"masked_fill masked_fill_", "", "(x mask value)", masked_fill},
+    {"put_along_axis", "=", "(x:Input indices:Index value; axis:Axis reduce:Reduce) Result", put_along_axis},
+    {"repeat_interleave", "=", "(x; repeats:RepeatsTensor:Repeats axis:dim)", repeat_interleave},
     {"nonzero", "where_index", "(x:Condition)"},
     {"embedding", "lookup_table_v2", "(x:Ids weight:W)", embedding},
     {"one_hot", "one_hot_v2", "(x num_classes:depth_tensor:depth)"},
@@ -166,7 +177,13 @@ constexpr Row kRows[] = {
     {"dropout", "=", "(x seed p:dropout_prob; mode:dropout_implementation)", dropout},
     {"pad3d", "=", "(x paddings; pad_value:value)", pad3d},
     {"pixel_shuffle", "=", "(x)", pixel_shuffle},
+    {"unfold", "=", "(x) Y", unfold},
     {"channel_shuffle", "=", "(x)", channel_shuffle},
+    {"nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp",
+     "nearest_interp_v2 linear_interp_v2 bilinear_interp_v2 trilinear_interp_v2 bicubic_interp_v2 nearest_interp "
+     "bilinear_interp",
+     "(x OutSize SizeTensor scale; data_format:data_layout)", interpolate},
+    {"grid_sample", "grid_sampler", "(x grid) Output", grid_sample},
 };
 
 using Translations = std::map<std::string_view, Translation>;

@@ -18,12 +18,9 @@ namespace {
 constexpr int64_t kWorkPerOperation = 64;
 constexpr int64_t kWorkAllowance = int64_t{1} << 16;
 
-// What Paddle's converter fills a variable with that has no value yet.
-constexpr float kNoValueYet = 1.77113e27F;
-
 bool is_control_flow(ProgramFormat format, const std::string& type) {
-  if (format == ProgramFormat::pdmodel) return type == "while" || type == "conditional_block" || type == "select_input";
-  return type == "while" || type == "if";
+  return type == "while" || type == "select_input" ||
+         type == (format == ProgramFormat::pdmodel ? "conditional_block" : "if");
 }
 
 void count_operations(const Block& block, std::map<std::string, int64_t>& counts) {
@@ -57,12 +54,23 @@ Names joined(Names first, const Names& second) {
   return first;
 }
 
-// A value for a path on which the variable is never read.
-Tensor filler_like(const Tensor& tensor) {
-  if (tensor.is_list()) return ops::list_new(tensor.dtype(), tensor.meta().list_depth);
+// A variable keeps one dtype and rank in our graphs. In Paddle's, one that has no value yet holds a constant of any
+// type.
+bool must_conform(const Item& constant, const Tensor& other) {
+  const Tensor& own = constant.tensor;
+  return constant.number.defined() && (own.dtype() != other.dtype() || own.rank() != other.rank() || other.is_list());
+}
+
+// A tensor of `number` that has the type of `other`, and broadcasts to its shape.
+Tensor filled_like(const Tensor& other, const Tensor& number) {
+  if (other.is_list()) return ops::list_new(other.dtype(), other.meta().list_depth);
   Shape shape;
-  for (const Dim size : tensor.shape()) shape.push_back(size.known() ? size : 0);
-  return ops::full(shape, Tensor::number(0), tensor.dtype());
+  for (const Dim size : other.shape()) shape.push_back(size.known() ? size : 1);
+  return ops::full(shape, number, other.dtype());
+}
+
+Tensor conformed(const Item& item, const Tensor& other) {
+  return must_conform(item, other) ? filled_like(other, item.number) : item.tensor;
 }
 
 class Translator {
@@ -229,9 +237,7 @@ class Translator {
     check(operation.blocks.size() == blocks, "it must have {} blocks, but has {}.", blocks, operation.blocks.size());
     if (operation.type == "if") return run_if(operation);
     if (operation.type == "select_input") return run_select(operation);
-    if (operation.type == "conditional_block") {
-      return run_if_true(operation, only(operation.inputs, "Cond"), slot_named(operation.outputs, "Out"));
-    }
+    if (operation.type == "conditional_block") return run_if_true(operation);
     return source_.format == ProgramFormat::pdmodel ? run_pdmodel_while(operation) : run_while(operation);
   }
 
@@ -254,66 +260,77 @@ class Translator {
   void run_while(const Operation& operation) {
     const Block& body = operation.blocks[0];
     const Names changed = changed_by(operation);
-    const Tensor condition = tensor(only(operation.inputs, ""));
+    const std::string& condition = only(operation.inputs, "");
     Names initial = joined(variables_of(operation.inputs), changed);
     initial.erase(initial.begin());
     check(body.results.size() == body.arguments.size() + 1, "its block takes {} values, and yields {}.",
           body.arguments.size(), body.results.size());
-    const auto step = [&](const TensorList& values) {
-      return run_apart(body, joined(body.arguments, changed), values, joined(body.results, changed));
-    };
-    assign(joined(variables_of(operation.outputs), changed), autograd::while_loop(condition, tensors(initial), step));
-  }
-
-  void run_select(const Operation& operation) {
-    const TensorList choices = tensors(slot_named(operation.inputs, "X"));
-    require_supported(choices.size() == 2, "{} choices", choices.size());
-    const Tensor mask = ops::cast(tensor(only(operation.inputs, "Mask")), DType::boolean);
-    assign({only(operation.outputs, "Out")},
-           autograd::if_else(mask, [&] { return TensorList{choices[1]}; }, [&] { return TensorList{choices[0]}; }));
-  }
-
-  bool has_value(const std::string& name) const {
-    if (!variables_.contains(name)) return false;
-    const Tensor& number = item(name).number;
-    return !number.defined() || static_cast<float>(number.as_double()) != kNoValueYet;
-  }
-
-  // Paddle 2's branch has no other side, so there the variables keep their values.
-  void run_if_true(const Operation& operation, const std::string& condition, const Names& outputs) {
-    Names names = changed_by(operation);
-    std::ranges::copy_if(outputs, std::back_inserter(names),
-                         [&](const auto& name) { return !variables_.contains(name); });
-    TensorList taken;
-    const auto if_true = [&] { return taken = run_apart(operation.blocks[0], {}, {}, names); };
-    const auto if_false = [&] {
-      TensorList kept;
-      for (const std::string& name : names)
-        kept.push_back(has_value(name) ? tensor(name) : filler_like(taken[kept.size()]));
-      return kept;
-    };
-    assign(names, autograd::if_else(Tensor(tensor(condition)), if_true, if_false));
+    assign(joined(variables_of(operation.outputs), changed),
+           loop(body, condition, initial, joined(body.arguments, changed), joined(body.results, changed)));
   }
 
   void run_pdmodel_while(const Operation& operation) {
     const std::string& condition = only(operation.inputs, "Condition");
     const Names changed = changed_by(operation);
-    // The type of a variable that gets its first value in the loop shows only by tracing the loop's body.
-    Names fresh;
-    std::ranges::copy_if(changed, std::back_inserter(fresh), [&](const auto& name) { return !has_value(name); });
-    if (!fresh.empty()) {
-      TensorList examples;
-      const auto trial = [&] {
-        examples = run_apart(operation.blocks[0], {}, {}, fresh);
-        return TensorList();
-      };
-      autograd::if_else(Tensor(tensor(condition)), trial, [] { return TensorList(); });
-      for (size_t i = 0; i < fresh.size(); ++i) variables_[fresh[i]] = {filler_like(examples[i])};
-    }
+    assign(changed, loop(operation.blocks[0], condition, changed, changed, joined({condition}, changed)));
+  }
+
+  // The body takes its values in the variables `given`, and leaves the condition and the next values in `wanted`.
+  TensorList loop(const Block& body, const std::string& condition, const Names& initial, const Names& given,
+                  const Names& wanted) {
+    check(initial.size() == given.size(), "it gives {} values to {} variables.", initial.size(), given.size());
+    const Tensor first_condition = tensor(condition);
+    TensorList first = tensors(initial);
+    TensorList examples(first.size());  // for the constants that turn out to be of the wrong type
     const auto step = [&](const TensorList& values) {
-      return run_apart(operation.blocks[0], changed, values, joined({condition}, changed));
+      TensorList next = run_apart(body, given, values, wanted);
+      for (size_t i = 0; i < first.size(); ++i) {
+        if (!first[i].is(tensor(initial[i])) || !must_conform(item(initial[i]), next[i + 1])) continue;
+        examples[i] = std::exchange(next[i + 1], values[i]);
+      }
+      return next;
     };
-    assign(changed, autograd::while_loop(Tensor(tensor(condition)), tensors(changed), step));
+    while (true) {
+      const TensorList results = autograd::while_loop(first_condition, first, step);
+      if (std::ranges::none_of(examples, &Tensor::defined)) return results;
+      // That loop is left unused.
+      for (size_t i = 0; i < first.size(); ++i) {
+        if (examples[i].defined()) first[i] = conformed(item(initial[i]), std::exchange(examples[i], {}));
+      }
+    }
+  }
+
+  // Paddle 2 runs each side of a branch under a condition of its own, and then selects.
+  void run_if_true(const Operation& operation) {
+    Names names = changed_by(operation);
+    std::ranges::copy_if(slot_named(operation.outputs, "Out"), std::back_inserter(names),
+                         [&](const auto& name) { return !variables_.contains(name); });
+    TensorList taken;
+    const auto if_true = [&] { return taken = run_apart(operation.blocks[0], {}, {}, names); };
+    const auto if_false = [&] {
+      TensorList kept;
+      for (const std::string& name : names) {
+        const Tensor& other = taken[kept.size()];
+        kept.push_back(variables_.contains(name) && item(name).tensor.defined()
+                           ? conformed(item(name), other)
+                           : filled_like(other, Tensor::number(0)));
+      }
+      return kept;
+    };
+    const Tensor condition = tensor(only(operation.inputs, "Cond"));
+    assign(names, autograd::if_else(condition, if_true, if_false));
+  }
+
+  void run_select(const Operation& operation) {
+    const bool is_pdmodel = source_.format == ProgramFormat::pdmodel;
+    const Names inputs = is_pdmodel ? joined({only(operation.inputs, "Mask")}, slot_named(operation.inputs, "X"))
+                                    : variables_of(operation.inputs);
+    require_supported(inputs.size() == 3, "other than two choices");
+    const TensorList values = tensors(inputs);
+    const Tensor if_false = conformed(item(inputs[1]), values[2]);
+    const Tensor if_true = conformed(item(inputs[2]), if_false);
+    assign(variables_of(operation.outputs),
+           autograd::if_else(values[0], [&] { return TensorList{if_true}; }, [&] { return TensorList{if_false}; }));
   }
 
   const Source& source_;

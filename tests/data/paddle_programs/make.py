@@ -194,6 +194,69 @@ class Lookups(nn.Layer):
         ]
 
 
+def assorted(x):
+    first = (x[:, 0, 0] > 0).astype("int64")
+    masked, picked = x.clone(), x.clone()
+    masked[x > 0] = 0.5
+    picked[:, paddle.to_tensor([0, 2])] = 1.5
+    return [
+        masked,
+        picked,
+        x[:, first],
+        x[x > 0],
+        x[:, :, paddle.to_tensor([3, 1])],
+        x.masked_fill(x > 0, -1.0),
+        x.repeat_interleave(2, 1),
+        x.std(1),
+        x.logsumexp(-1),
+        x.amax(1),
+        x.cumprod(1),
+        x.sort(1),
+        x.trunc(),
+        x.numel(),
+        x.norm(p=1, axis=-1),
+        paddle.atan2(x, x.abs()),
+        paddle.einsum("bij,bkj->bik", x, x),
+        paddle.einsum("...j,...j->...", x, x[0]),
+        paddle.einsum("bij->jb", x),
+        paddle.eye(3, 4) + paddle.linspace(0, 1, 4),
+        paddle.index_sample(x[:, 0], first[:, None]),
+        paddle.put_along_axis(x[:, 0], first[:, None], 9.0, 1, broadcast=False),
+        paddle.scatter(x[0], paddle.to_tensor([2, 0]), paddle.ones([2, 4])),
+        paddle.scatter_nd_add(x[0], paddle.to_tensor([[2], [2]]), paddle.ones([2, 4])),
+        x.reshape((x[0, 0, :2] * 0 + paddle.to_tensor([0.0, -1.0])).astype("int32")) + 1,
+        F.conv1d(x.transpose([0, 2, 1]), paddle.ones([2, 4, 2]), padding=1),
+        F.max_pool1d(x, 2),
+        F.unfold(x[:, None], 2, paddings=1),
+        F.hardshrink(x),
+        F.softshrink(x),
+        F.tanhshrink(x),
+        F.thresholded_relu(x),
+        F.glu(x),
+    ]
+
+
+class Decoding(nn.Layer):
+    """Steps a cell until a condition on its data holds, as the decoders for tables and formulas do."""
+
+    def __init__(self):
+        super().__init__()
+        self.cell = nn.GRUCell(4, 4)
+        self.decoder = nn.TransformerDecoderLayer(4, 2, 8, activation="gelu")
+
+    def forward(self, x):
+        steps = paddle.shape(x)[1]
+        x = self.decoder(x, x, paddle.full([steps, steps], -1e9).triu(1))
+        state = x[:, 0]
+        outputs = paddle.zeros_like(x)
+        for i in range(steps):
+            state, _ = self.cell(x[:, i], state)
+            outputs[:, i] = state
+            if outputs.abs().sum() > 3:
+                break
+        return [outputs, state]
+
+
 def recurrent():
     return Applying(nn.LSTM(4, 3, 2, direction="bidirect"), nn.GRU(4, 3), nn.SimpleRNN(4, 3, activation="relu"))
 
@@ -236,12 +299,14 @@ CASES = [
     (reductions, SEQUENCES),
     (shapes, SEQUENCES),
     (Lookups, SEQUENCES, [(2, 3), (1, 4), (3, 2)]),
+    (assorted, SEQUENCES),
+    (Decoding, SEQUENCES),
     (recurrent, SEQUENCES),
     (transformer, SEQUENCES),
     (control_flow, SEQUENCES),
     (growing_list, SEQUENCES),
 ]
-LAYERS = (convolutions, norms, Lookups, recurrent, transformer)
+LAYERS = (convolutions, norms, Lookups, Decoding, recurrent, transformer)
 
 
 def export(case, all_shapes, folder):
