@@ -62,6 +62,17 @@ class Sweep {
     return ops::current(given);
   }
 
+  // A user's gradient inside a branch or a loop goes on through what that captured, onto the enclosing tapes.
+  const GradEdge& followed(const GradEdge& edge) const {
+    const GradEdge* link = &edge;
+    while (options_.whole_history && link->node && link->node->is_leaf()) {
+      const auto& leaf = static_cast<const LeafNode&>(*link->node);
+      if (leaf.block == nullptr) break;
+      link = &leaf.captured_from;
+    }
+    return *link;
+  }
+
   // Nodes are older than those that use them, so the newest first is an order in which to visit them.
   void discover(const std::vector<GradEdge>& roots) {
     uint64_t oldest = 0;
@@ -69,7 +80,8 @@ class Sweep {
       oldest = UINT64_MAX;
       for (const GradEdge& target : *targets_) oldest = target.node ? std::min(oldest, target.node->sequence) : oldest;
     }
-    const auto reach = [&](const GradEdge& edge) {
+    const auto reach = [&](const GradEdge& given) {
+      const GradEdge& edge = followed(given);
       if (!edge.node || (edge.node->sequence < oldest && Tracer::active() == nullptr)) return;
       const auto [entry, added] = states_.try_emplace(edge.node.get());
       if (!added) return;
@@ -96,33 +108,38 @@ class Sweep {
 
   // A graph cannot see whether one of its arguments was computed from another.
   void check_history_is_inside() const {
+    // An optimizer's step in a hand-built loop takes the parameters as each pass finds them.
+    if (Tracer::active()->hand_built && !options_.create_graph) return;
     const auto outside = [](const GradNode& node) {
       return node.is_leaf() ? static_cast<const LeafNode&>(node).outside : LeafNode::Outside::none;
     };
     for (const State* state : order_) {
       if (outside(*state->node) != LeafNode::Outside::result) continue;
       for (const GradEdge& target : *targets_) {
-        check(!target.node || target.node == state->node || outside(*target.node) == LeafNode::Outside::none,
-              ErrorKind::untraceable,
-              "this gradient may pass through operators that ran before the converted function was called. Compute "
-              "its outputs from its inputs inside the function.");
+        const std::shared_ptr<GradNode>& node = followed(target).node;
+        check(!node || node == state->node || outside(*node) == LeafNode::Outside::none, ErrorKind::untraceable,
+              "this gradient may pass through operators that ran before the converted function was called, or in an "
+              "earlier pass of a loop. Compute its outputs from its inputs inside the function or the pass.");
       }
     }
   }
 
   State* find(const GradEdge& edge) {
-    const auto found = edge.node ? states_.find(edge.node.get()) : states_.end();
+    const auto found = edge.node ? states_.find(followed(edge).node.get()) : states_.end();
     return found == states_.end() ? nullptr : &found->second;
   }
 
   bool needs(const GradEdge& edge) {
     if (targets_ == nullptr) return edge.node != nullptr;
     const State* state = find(edge);
-    const auto is_edge = [&](const GradEdge& other) { return other.node == edge.node && other.slot == edge.slot; };
+    const auto is_edge = [&](const GradEdge& other) {
+      return followed(other).node == followed(edge).node && followed(other).slot == followed(edge).slot;
+    };
     return state != nullptr && state->useful && std::none_of(blocked_.begin(), blocked_.end(), is_edge);
   }
 
-  void add(const GradEdge& edge, Tensor grad) {
+  void add(const GradEdge& given, Tensor grad) {
+    const GradEdge& edge = followed(given);
     State* state = find(edge);
     if (state == nullptr) return;
     grad = fit(std::move(grad), edge.node->outputs[edge.slot]);
@@ -140,7 +157,7 @@ class Sweep {
       Tensor& grad = grads[hook.slot];
       if (grad.defined()) grad = fit((*hook.call)(grad), node->outputs[hook.slot]);
     }
-    for (const uint32_t i : state.targets) results[i] = grads[(*targets_)[i].slot];
+    for (const uint32_t i : state.targets) results[i] = grads[followed((*targets_)[i]).slot];
     if (targets_ == nullptr && node->is_leaf()) return static_cast<LeafNode&>(*node).accumulate(std::move(grads[0]));
 
     SmallVector<bool, 8> needed;

@@ -94,6 +94,10 @@ DType to_dtype(nb::handle object) {
 const Tensor& readable(const Tensor& tensor, const char* purpose) {
   const Tracer* tracer = Tracer::active();
   if (tensor.has_data() && (tracer == nullptr || tracer->hand_built || tensor.is_weak())) return tensor;
+  check(!tensor.is_traced() || !tensor.impl().tracer->hand_built, ErrorKind::untraceable,
+        "{} needs the data of a {} variable of a static program. Fetch it with Executor.run, or branch on it with "
+        "static.nn.cond.",
+        purpose, tensor.meta());
   fail(ErrorKind::untraceable, "{} needs the data of a {} tensor, which is not known while a graph is being built.",
        purpose, tensor.meta());
 }

@@ -2,6 +2,7 @@
 
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/indexing.h"
+#include "sampan/ops/list.h"
 
 namespace sampan::python {
 namespace {
@@ -56,7 +57,12 @@ ops::Key to_key(nb::handle key) {
 
 }  // namespace
 
-Tensor get_item(const Tensor& x, nb::handle key) { return ops::get_item(x, to_key(key)); }
+Tensor get_item(const Tensor& x, nb::handle key) {
+  if (const Tensor position = x.is_list() ? to_operand(key) : Tensor(); position.defined()) {
+    return ops::list_read(x, position);
+  }
+  return ops::get_item(x, to_key(key));
+}
 
 void set_item(const Tensor& x, nb::handle key, nb::handle value) {
   const Tensor operand = to_operand(value);

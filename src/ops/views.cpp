@@ -89,6 +89,19 @@ void cut_uncertain_link(const Tensor& view) {
   view.impl().view.reset();
 }
 
+class ZeroGradient final : public GradHook {
+ public:
+  Tensor operator()(const Tensor& grad) override { return zeros(grad.meta()); }
+};
+
+// In a hand-built program, `stop_gradient` on a result also holds for the uses that it has had.
+void stop_earlier_uses(const GradEdge& edge, bool stop) {
+  static const auto zero = std::make_shared<ZeroGradient>();
+  std::erase_if(edge.node->hooks,
+                [&](const GradNode::Hook& hook) { return hook.slot == edge.slot && hook.call == zero; });
+  if (stop) edge.node->hooks.push_back({edge.slot, zero});
+}
+
 }  // namespace
 
 void fail_lost_value() {
@@ -223,6 +236,7 @@ void set_stop_gradient(const Tensor& tensor, bool stop) {
   } else {
     check(impl.tracer->hand_built || &impl.tracer->block_of(seen) == &impl.tracer->block(), ErrorKind::untraceable,
           "a branch or a loop cannot change stop_gradient of an outer tensor. Use detach() instead.");
+    if (impl.tracer->hand_built && !is_leaf(seen)) stop_earlier_uses(impl.edge, stop);
     if (stop && !impl.edge.node) leaf_node(seen);  // an edge with `stop_gradient` tells the tracer to detach it
   }
   impl.stop_gradient = stop;

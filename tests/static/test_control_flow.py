@@ -52,7 +52,7 @@ def arrays(x):
         return sampan.increment(i)
 
     while_loop(lambda i: i < 2, body, [zero()])
-    array_write(x[:1], zero() + 1, array)
+    array_write(array[0][:1], zero() + 1, array)
     return *tensor_array_to_tensor(array, 0), sampan.concat(array) + sampan.full([1], array_length(array), "float32")
 
 
@@ -144,6 +144,34 @@ def test_a_parameter_that_a_branch_returns_can_be_trained(run):
     out = cond(static.data("x", [1]) > 0, lambda: weight, lambda: weight * 3)
     sampan.optimizer.SGD(0.25).minimize(out.sum())
     assert [[item.item() for item in run([out, weight], x=[x])] for x in (1, -1)] == [[1, 0.75], [2.25, 0]]
+
+
+def test_a_gradient_inside_a_branch_goes_through_what_came_before(run):
+    x = static.data("x", [])
+    x.stop_gradient = False
+    cube = cond(x > -9, lambda: x * x, lambda: x) * x
+    out = cond(x > 0, lambda: static.gradients(cube * x, x)[0], lambda: x)
+    fetches = [out, *static.gradients(out, x)]
+    assert [run(fetches, x=2), run(fetches, x=-2)] == [[4 * 8, 12 * 4], [-2, 1]]
+
+
+def test_optimizers_inside_a_branch_and_a_loop(run):
+    a, b = (
+        static.create_parameter([], "float32", default_initializer=sampan.nn.initializer.Constant(8.0)) for _ in "ab"
+    )
+    loss = a * a
+
+    def descend(rate, loss):
+        sampan.optimizer.SGD(rate).minimize(loss * 0.5)
+
+    def one_pass(i):
+        descend(0.5, b * b)
+        return i + 1
+
+    cond(static.data("x", []) > 0, lambda: descend(0.5, loss), lambda: descend(0.25, loss))
+    while_loop(lambda i: i < 2, one_pass, [zero()])
+    assert [run([a, b], x=1), run([a, b], x=-1)] == [[4, 2], [3, 0.5]]
+    assert run([a, b], static.default_main_program().clone(for_test=True), x=1) == [3, 0.5]
 
 
 @pytest.mark.parametrize(

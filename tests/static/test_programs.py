@@ -133,6 +133,17 @@ def test_gradients_with_weights_and_blocked_paths(run):
     assert run(static.gradients(square * x, x, no_grad_set={square}), x=[1, 2])[0].tolist() == [1, 4]
 
 
+def test_stop_gradient_also_holds_for_earlier_uses(run):
+    x = static.data("x", [])
+    x.stop_gradient = False
+    doubled = x * 2
+    out, grads = doubled * x, []
+    for stop in (True, False):
+        doubled.stop_gradient = stop
+        grads += static.gradients(out, x)
+    assert run(grads, x=3) == [6, 12]
+
+
 def test_frozen_and_excluded_parameters_stay(run):
     a, b, c = (static.create_parameter([1], "float32", name=name, default_initializer=Constant(1.0)) for name in "abc")
     b.trainable = False

@@ -151,6 +151,8 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each trainable parameter that has a gradient."""
+        if not sampan.in_dynamic_mode():
+            raise AssertionError("step is for dynamic mode; in static mode, add the update with minimize(loss).")
         rate = self.get_lr()
         if self._has_groups():
             for group in self._param_groups:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sampan import _core
 from sampan._core import Tensor
-from sampan.framework.dtype import dtype_name
+from sampan.framework.dtype import dtype_name, is_integer
 from sampan.framework.place import PlaceLike, check_place
 from sampan.static.compiler import CompiledProgram
 from sampan.static.declarations import describe, type_text
@@ -63,6 +63,8 @@ def _fed_value(variable: Tensor, feed: Mapping[str, Any]) -> Tensor:
         raise TypeError(f"{describe(variable)} must be fed data, such as an array, but got {describe(given)}.")
     try:
         if isinstance(given, (numbers.Number, list, tuple)):  # Python's numbers have no dtype of their own
+            if is_integer(variable.dtype) and np.any(np.mod(given, 1)):  # type: ignore[arg-type]
+                raise ValueError("it has fractions.")
             with _core.Untraced():
                 value = to_tensor(given, variable.dtype)
                 value = value.reshape([1]) if value.ndim == 0 and variable.ndim == 1 else value

@@ -31,6 +31,7 @@ class Program:
         self._declared: dict[str, Declaration] = {}  # made while this was the main program
         self._initialized: dict[str, Declaration] = {}  # made while this was the startup program
         self._training_values: list[tuple[int, int]] = []  # each value that an update gave, and the one it replaced
+        self._updates_are_hidden = False  # a clone cannot find the values above that lie inside a region
         self._before_run: list[Callable[[], None]] = []
         self._offsets: dict[Tensor, Tensor] = {}  # of sequences, by the unknown number of rows that they divide
         self._source: tuple[Program, _core.TraceCopy] | None = None  # for a clone
@@ -139,6 +140,10 @@ class Program:
 
         With ``for_test`` it updates no parameter, dropout drops nothing, and batch norm uses its running statistics.
         """
+        if for_test and self._updates_are_hidden:
+            raise NotImplementedError(
+                "this clone has an optimizer inside a branch or a loop; take the clone for testing from the original."
+            )
         clone = Program()
         copy = _core.TraceCopy(self._tracer, clone._tracer, for_test, self._training_values)
         clone._source = self, copy
@@ -152,11 +157,14 @@ class Program:
         clone._offsets = {rows: offsets for rows, offsets in pairs if rows is not None and offsets is not None}
         if not for_test:
             clone._before_run = list(self._before_run)
+            clone._updates_are_hidden = self._updates_are_hidden
             for pair in self._training_values:
                 latest, earlier = (copy.get(value) for value in pair)
                 if latest is not None and earlier is not None:
                     numbers = _core.value_number(clone._tracer, latest), _core.value_number(clone._tracer, earlier)
                     clone._training_values.append(numbers)
+                else:
+                    clone._updates_are_hidden = True
         return clone
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Program:

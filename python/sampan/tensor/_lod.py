@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sampan import _core
 from sampan._core import Tensor
-from sampan.tensor.methods import tensor_method
+from sampan.tensor.methods import tensor_members
 
 
 def _offsets_by_rows() -> dict[Tensor, Tensor]:
@@ -29,8 +29,14 @@ def offsets_of(x: Tensor) -> Tensor | None:
     return offsets
 
 
-@tensor_method
-def lod(x: Tensor) -> list[list[int]]:
-    """``[offsets]``: the row at which each sequence starts, and then the end of the last. Empty if there are none."""
-    offsets = offsets_of(x)
-    return [] if offsets is None else [offsets.tolist()]
+@tensor_members
+class _Sequences(Tensor):
+    def lod(self) -> list[list[int]]:
+        """``[offsets]``: the row at which each sequence starts, and then the end of the last. Empty if it has none."""
+        offsets = offsets_of(self)
+        return [] if offsets is None else [offsets.tolist()]
+
+    @property
+    def lod_level(self) -> int:
+        """1 if the rows form sequences, and else 0."""
+        return int(offsets_of(self) is not None)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, as_dtype, dtype_name, is_complex, is_floating
-from sampan.framework.mode import in_dynamic_mode
+from sampan.framework.mode import in_dynamic_mode, outside_program
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.framework.parameter_creation import make_parameter
@@ -549,6 +549,7 @@ class Layer:
     set_submodule = set_sublayer
 
 
+@outside_program
 def _cast_layers(layers: Iterable[Layer], dtype: DTypeLike) -> None:
     target = as_dtype(dtype)
     for layer in layers:
