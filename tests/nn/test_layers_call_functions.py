@@ -39,6 +39,26 @@ SETTINGS = [
     ("Dropout", "dropout", 2, {"p": 0.3, "axis": 1, "mode": "downscale_in_infer"}),
     ("Dropout2D", "dropout2d", 4, {"p": 0.3, "data_format": "NHWC"}),
     ("Dropout3D", "dropout3d", 5, {"p": 0.3}),
+    ("AlphaDropout", "alpha_dropout", 2, {"p": 0.3}),
+    ("FeatureAlphaDropout", "feature_alpha_dropout", 3, {"p": 0.3}),
+    ("RReLU", "rrelu", 2, {"lower": 0.5, "upper": 0.7}),
+    ("Maxout", "maxout", 4, {"groups": 2, "axis": 3}),
+    *[(f"LPPool{n}D", f"lp_pool{n}d", n + 2, {**WINDOW, "norm_type": 4}) for n in (1, 2)],
+    *[(f"FractionalMaxPool{n}D", f"fractional_max_pool{n}d", n + 2, {"output_size": 3}) for n in (2, 3)],
+    (
+        "LocalResponseNorm",
+        "local_response_norm",
+        4,
+        {"size": 3, "alpha": 0.2, "beta": 0.3, "k": 2, "data_format": "NHWC"},
+    ),
+    ("Upsample", "interpolate", 4, {"scale_factor": 1.7, "mode": "bilinear", "align_mode": 1, "data_format": "NHWC"}),
+    ("Upsample", "interpolate", 3, {"size": 7, "mode": "linear", "align_corners": True}),
+    ("UpsamplingNearest2D", "interpolate", 4, {"size": 7, "data_format": "NHWC"}),
+    ("PixelShuffle", "pixel_shuffle", 4, {"upscale_factor": 2, "data_format": "NHWC"}),
+    ("PixelUnshuffle", "pixel_unshuffle", 4, {"downscale_factor": 2}),
+    ("ChannelShuffle", "channel_shuffle", 4, {"groups": 2}),
+    ("Unfold", "unfold", 4, {"kernel_sizes": 2, "strides": 3, "paddings": 1, "dilations": 2}),
+    ("Fold", "fold", 3, {"output_sizes": 4, "kernel_sizes": 2, "strides": 3, "paddings": 1, "dilations": 2}),
 ]
 
 
@@ -79,6 +99,90 @@ def test_losses(layer, function, settings):
         layer(reduction="median")
 
 
+# layer, function, its inputs (m: a matrix, s: signs, c: classes, l: lists of classes), settings
+SEVERAL_INPUTS = [
+    ("KLDivLoss", "kl_div", "mm", {"reduction": "batchmean", "log_target": True}),
+    ("PoissonNLLLoss", "poisson_nll_loss", "mm", {"log_input": False, "full": True, "epsilon": 0.1}),
+    ("GaussianNLLLoss", "gaussian_nll_loss", "mmm", {"full": True, "epsilon": 0.5}),
+    ("MarginRankingLoss", "margin_ranking_loss", "mms", {"margin": 0.3}),
+    ("HingeEmbeddingLoss", "hinge_embedding_loss", "ms", {"margin": 3.0}),
+    ("CosineEmbeddingLoss", "cosine_embedding_loss", "mms", {"margin": 0.3}),
+    ("SoftMarginLoss", "soft_margin_loss", "mm", {"reduction": "sum"}),
+    ("MultiLabelSoftMarginLoss", "multi_label_soft_margin_loss", "mm", {"weight": sampan.arange(3.0)}),
+    ("MultiMarginLoss", "multi_margin_loss", "mc", {"p": 2, "margin": 3.0, "weight": sampan.arange(3.0)}),
+    ("MultiLabelMarginLoss", "multi_label_margin_loss", "ml", {"reduction": "none"}),
+    ("TripletMarginLoss", "triplet_margin_loss", "mmm", {"margin": 2.0, "p": 3, "epsilon": 0.1, "swap": True}),
+    (
+        "TripletMarginWithDistanceLoss",
+        "triplet_margin_with_distance_loss",
+        "mmm",
+        {"distance_function": sampan.maximum},
+    ),
+    ("PairwiseDistance", "pairwise_distance", "mm", {"p": 3, "epsilon": 0.1, "keepdim": True}),
+    ("CosineSimilarity", "cosine_similarity", "mm", {"axis": 0, "eps": 9.0}),
+]
+
+
+@pytest.mark.parametrize(("layer", "function", "kinds", "settings"), SEVERAL_INPUTS)
+def test_layers_of_several_inputs(layer, function, kinds, settings):
+    fixed = {"s": [1.0, -1.0, -1.0], "c": [2, 0, 1], "l": [[1, -1, 0]] * 3}
+    inputs = [sampan.rand([3, 3]) * 2 if kind == "m" else sampan.to_tensor(fixed[kind]) for kind in kinds]
+    assert getattr(nn, layer)(**settings)(*inputs).tolist() == getattr(F, function)(*inputs, **settings).tolist()
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_unpooling_puts_the_maxima_back(axes):
+    x = sampan.rand([1, 2] + [5] * axes)
+    pooled, mask = getattr(nn, f"MaxPool{axes}D")(2, return_mask=True)(x)
+    out = getattr(nn, f"MaxUnPool{axes}D")(2)(pooled, mask, x.shape)
+    assert sorted(x[out == x].tolist()) == sorted(pooled.flatten().tolist())
+
+
+@pytest.mark.parametrize(
+    ("layer", "shapes"),
+    [
+        (lambda: nn.GroupNorm(2, 4), {"weight": [4], "bias": [4]}),
+        (lambda: nn.GroupNorm(2, 4, affine=False), {}),
+        (lambda: nn.InstanceNorm3D(4), {"scale": [4], "bias": [4]}),
+        (lambda: nn.SyncBatchNorm(4, weight_attr=False), {"weight": [4], "bias": [4], "_mean": [4], "_variance": [4]}),
+        (lambda: nn.Bilinear(2, 3, 4), {"weight": [4, 2, 3], "bias": [1, 4]}),
+        (lambda: nn.Conv3D(2, 4, [1, 2, 3], groups=2), {"weight": [4, 1, 1, 2, 3], "bias": [4]}),
+        (lambda: nn.Conv3DTranspose(2, 4, 3), {"weight": [2, 4, 3, 3, 3], "bias": [4]}),
+        (lambda: nn.HSigmoidLoss(3, 5), {"weight": [4, 3], "bias": [4, 1]}),
+    ],
+)
+def test_state_has_paddles_keys_and_shapes(layer, shapes):
+    assert {key: value.shape for key, value in layer().state_dict().items()} == shapes
+
+
+def test_norms_within_a_sample():
+    x = randn(2, 3, 4)
+    expected = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 0.1)
+    for layer in (nn.GroupNorm(4, 4, 0.1, data_format="NLC"), nn.InstanceNorm1D(4, 0.1, data_format="NLC")):
+        np.testing.assert_allclose(layer(sampan.to_tensor(x)).numpy(), expected, atol=1e-5)
+
+
+def test_conversion_to_sync_batch_norm_keeps_tensors_and_mode():
+    net = nn.Sequential(nn.Sequential(nn.BatchNorm1D(3, 0.5, bias_attr=False)), nn.BatchNorm(3))
+    x = sampan.rand([4, 3])
+    net(x)
+    expected, state = net.eval()(x).tolist(), net.state_dict()
+    net = nn.SyncBatchNorm.convert_sync_batchnorm(net)
+    assert (type(net[0][0]), type(net[1])) == (nn.SyncBatchNorm, nn.BatchNorm)
+    assert {key: id(value) for key, value in net.state_dict().items()} == {
+        key: id(value) for key, value in state.items()
+    }
+    assert net(x).tolist() == expected
+
+
+def test_layers_that_only_fix_an_argument():
+    x = sampan.rand([1, 4, 2, 3])
+    assert nn.Softmax2D()(x).tolist() == F.softmax(x, 1).tolist()
+    assert nn.UpsamplingBilinear2D(5)(x).tolist() == F.interpolate(x, 5, mode="bilinear", align_corners=True).tolist()
+    assert nn.Unflatten(1, [2, 2])(x).shape == [1, 2, 2, 2, 3]
+    assert nn.Bilinear(3, 2, 4)(sampan.ones([5, 3]), sampan.ones([5, 2])).shape == [5, 4]
+
+
 def test_linear_and_flatten():
     x, layer = randn(2, 3, 2), nn.Linear(6, 4, bias_attr=nn.initializer.Normal())
     out = layer(nn.Flatten()(sampan.to_tensor(x))).numpy()
@@ -106,6 +210,8 @@ def test_convolution_shapes():
     assert nn.Conv1DTranspose(4, 6, 3, 2, 0, 1, 2, 3)(line).shape == [1, 6, 24]
     assert nn.Conv2DTranspose(4, 6, 3, 2, output_padding=1)(image).shape == [1, 6, 10, 10]
     assert nn.Conv2DTranspose(4, 6, 3, 2, output_padding=1)(image, [9, 9]).shape == [1, 6, 9, 9]
+    assert nn.Conv3D(1, 2, 3, 2, 1, padding_mode="reflect")(image[None]).shape == [1, 2, 2, 2, 2]
+    assert nn.Conv3DTranspose(1, 2, 3, 2, dilation=2)(image[None]).shape == [1, 2, 11, 11, 11]
     with pytest.raises(ValueError, match="groups=2"):
         nn.Conv2D(3, 4, 3, groups=2)
 
@@ -115,6 +221,17 @@ def test_padding_layers():
     out = nn.Pad2D([1, 2, 0, 1], "reflect")(sampan.to_tensor(x)).numpy()
     np.testing.assert_array_equal(out, np.pad(x, [(0, 0), (0, 0), (0, 1), (1, 2)], "reflect"))
     assert nn.ZeroPad1D(1)(sampan.ones([1, 1, 1])).tolist() == [[[0, 1, 0]]]
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [("Constant", "constant"), ("Reflection", "reflect"), ("Replication", "edge"), ("Circular", "wrap")],
+)
+def test_padding_layers_by_mode(kind, mode, axes):
+    x, value = randn(1, 1, *[3] * axes), {"constant_values": 7} if kind == "Constant" else {}
+    out = getattr(nn, f"{kind}Pad{axes}D")(2, *value.values())(sampan.to_tensor(x))
+    np.testing.assert_array_equal(out.numpy(), np.pad(x, [(0, 0)] * 2 + [(2, 2)] * axes, mode, **value))
 
 
 @pytest.mark.parametrize(

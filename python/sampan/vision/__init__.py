@@ -1,6 +1,6 @@
 """Models, transforms, data sets and operators for images."""
 
-from sampan.vision import datasets, models, transforms
+from sampan.vision import datasets, models, ops, transforms
 from sampan.vision.datasets import *
 from sampan.vision.image import *
 from sampan.vision.models import *

@@ -9,7 +9,8 @@ import sampan
 from sampan import nn
 from sampan._core import Tensor
 from sampan.vision.models._pretrained import with_weights
-from sampan.vision.models._utils import ConvNormActivation, uniform_within
+from sampan.vision.models._utils import uniform_within
+from sampan.vision.ops import ConvNormActivation
 
 __all__ = ["InceptionV3", "inception_v3"]
 

@@ -7,7 +7,7 @@ from typing import Any
 from sampan import nn
 from sampan._core import Tensor
 from sampan.vision.models._pretrained import with_weights
-from sampan.vision.models._utils import ConvNormActivation
+from sampan.vision.ops import ConvNormActivation
 
 __all__ = ["MobileNetV1", "mobilenet_v1"]
 

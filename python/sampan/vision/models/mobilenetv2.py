@@ -9,7 +9,8 @@ from typing import Any
 from sampan import nn
 from sampan._core import Tensor
 from sampan.vision.models._pretrained import with_weights
-from sampan.vision.models._utils import ConvNormActivation, _make_divisible
+from sampan.vision.models._utils import _make_divisible
+from sampan.vision.ops import ConvNormActivation
 
 __all__ = ["MobileNetV2", "mobilenet_v2"]
 

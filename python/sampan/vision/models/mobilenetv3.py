@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from sampan import nn
 from sampan._core import Tensor
 from sampan.vision.models._pretrained import with_weights
-from sampan.vision.models._utils import ConvNormActivation, _make_divisible
+from sampan.vision.models._utils import _make_divisible
+from sampan.vision.ops import ConvNormActivation
 
 __all__ = ["MobileNetV3Large", "MobileNetV3Small", "mobilenet_v3_large", "mobilenet_v3_small"]
 

@@ -9,7 +9,7 @@ import sampan
 from sampan import nn
 from sampan._core import Tensor
 from sampan.vision.models._pretrained import with_weights
-from sampan.vision.models._utils import ConvNormActivation
+from sampan.vision.ops import ConvNormActivation
 
 __all__ = [
     "ShuffleNetV2",

@@ -1,0 +1,70 @@
+"""Where a loss's gradient is not that of its value, and the losses that hold weights."""
+
+import numpy as np
+import pytest
+
+import sampan
+from sampan import nn
+from sampan.nn import functional as F
+from sampan.static import InputSpec
+
+LABELS, STEPS, LENGTHS = (sampan.to_tensor(item) for item in ([[1, 2], [2, 2]], [5, 3], [2, 1]))
+
+
+def value_and_gradient(function, x):
+    x = sampan.to_tensor(x.numpy(), stop_gradient=False)
+    loss = function(x)
+    return loss.item(), sampan.grad(loss, x)[0].numpy()
+
+
+def test_ctc_norm_by_times_scales_only_the_gradient():
+    x = sampan.randn([5, 2, 3])
+    plain, scaled = (
+        value_and_gradient(lambda x, on=on: nn.CTCLoss()(x, LABELS, STEPS, LENGTHS, on), x) for on in (False, True)
+    )
+    assert plain[0] == scaled[0]
+    np.testing.assert_allclose(scaled[1] * [[5], [3]], plain[1], atol=1e-6)
+
+
+def test_ctc_zero_infinity():
+    x = sampan.zeros([5, 2, 3])
+    x[:, 0, 1] = -np.inf
+    assert F.ctc_loss(x, LABELS, STEPS, LENGTHS).item() == np.inf
+    loss, grad = value_and_gradient(lambda x: nn.CTCLoss(0, "sum", True)(x, LABELS, STEPS, LENGTHS), x)
+    np.testing.assert_allclose(loss, -np.log(6 / 27), rtol=1e-6)  # six of the paths of three steps spell one label
+    assert not grad[:, 0].any()
+
+
+def test_fastemit_scales_the_gradient_of_labels():
+    x = sampan.randn([2, 5, 3, 3])
+    plain, fast = (value_and_gradient(lambda x, k=k: nn.RNNTLoss(0, k)(x, LABELS, STEPS, LENGTHS), x) for k in (0, 0.5))
+    assert plain[0] == fast[0]
+    np.testing.assert_allclose(fast[1], plain[1] * [1, 1.5, 1.5], atol=1e-6)
+
+
+@pytest.mark.parametrize("label", [np.eye(3, dtype="int64"), np.ones((3, 1), "float32")])
+def test_smoothing_refuses_the_same_labels_in_a_graph_of_unknown_sizes(label):
+    def loss(x, label):
+        return F.cross_entropy(x, label, label_smoothing=0.1)
+
+    specs = [InputSpec([None, None]), InputSpec([None, None], label.dtype.name)]
+    for function in (loss, sampan.jit.to_static(loss, input_spec=specs, full_graph=True)):
+        with pytest.raises(ValueError, match="shape"):
+            function(sampan.rand([3, 3]), sampan.to_tensor(label))
+
+
+def test_adaptive_softmax_is_a_distribution_and_trains_its_tails():
+    x, label = sampan.randn([7, 8]), sampan.arange(7)
+    layer = nn.AdaptiveLogSoftmaxWithLoss(8, 7, [2, 4], div_value=2.0, head_bias=True)
+    logs = layer.log_prob(x).numpy()
+    out, loss = layer(x, label)
+    np.testing.assert_allclose(np.exp(logs).sum(1), 1, rtol=1e-5)
+    np.testing.assert_allclose(out.numpy(), logs.diagonal(), atol=1e-5)
+    assert layer.predict(x).tolist() == logs.argmax(1).tolist()
+    loss.backward()
+    assert [p.grad.shape for p in layer.parameters()] == [[8, 4], [4], [8, 4], [4, 2], [8, 2], [2, 3]]
+
+
+def test_hierarchical_sigmoid_over_a_full_tree_is_a_distribution():
+    losses = nn.HSigmoidLoss(3, 4)(sampan.randn([1, 3]).tile([4, 1]), sampan.arange(4))
+    np.testing.assert_allclose(np.exp(-losses.numpy()).sum(), 1, rtol=1e-5)
