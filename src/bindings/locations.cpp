@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kMostFrames = 64;
 
 std::string* package_folder = nullptr;
+// The code that starts a trace. What called it has no part in the graph, which others will call.
+PyObject* outermost_code = nullptr;
 
 // A file name need not be valid UTF-8.
 std::string text_of(nb::handle text) {
@@ -26,6 +28,7 @@ ir::Location user_location() {
   for (nb::object frame = innermost != nullptr ? nb::borrow(innermost) : nb::none();
        !frame.is_none() && frames.size() < kMostFrames; frame = frame.attr("f_back")) {
     const nb::object code = frame.attr("f_code");
+    if (code.ptr() == outermost_code) break;
     const nb::object file = code.attr("co_filename");
     const char* plain = PyUnicode_AsUTF8AndSize(file.ptr(), nullptr);
     if (plain == nullptr) PyErr_Clear();
@@ -55,6 +58,7 @@ ir::Location user_location() {
 }  // namespace
 
 void bind_locations(nb::module_& module) {
+  module.def("register_outermost_code", [](nb::handle code) { outermost_code = code.inc_ref().ptr(); });
   module.def("register_package_folder", [](const nb::str& folder) {
     package_folder = new std::string(text_of(folder));
     Tracer::set_location_source(user_location);

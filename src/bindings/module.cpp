@@ -91,6 +91,8 @@ NB_MODULE(_core, module) {
   bind_training(module);
   bind_locations(module);
   bind_tracing(module);
+  bind_guards(module);
+  bind_inspection(module);
   bind_models(module);
   bind_programs(module);
 }

@@ -67,6 +67,8 @@ void bind_autograd(nb::module_& module);
 void bind_effects(nb::module_& module);
 void bind_locations(nb::module_& module);
 void bind_tracing(nb::module_& module);
+void bind_guards(nb::module_& module);
+void bind_inspection(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_programs(nb::module_& module);
 

@@ -9,6 +9,7 @@
 #include "sampan/ops/basic.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/observer.h"
 #include "sampan/ops/tape.h"
 #include "sampan/ops/tracer.h"
 #include "sampan/ops/views.h"
@@ -18,6 +19,26 @@ namespace {
 
 std::atomic<bool> counting{false};
 thread_local std::map<std::string, int64_t> call_counts;
+std::atomic<int> observing_threads{0};
+thread_local Observer observer;
+
+[[gnu::cold]] void show_to_observer(const Operator& op, const TensorList& outputs) {
+  if (!observer) return;
+  Observer own = std::exchange(observer, {});
+  try {
+    own(op, outputs);
+  } catch (...) {
+    observer = std::move(own);
+    throw;
+  }
+  observer = std::move(own);
+}
+
+void note_outputs(const Operator& op, const TensorList& outputs) {
+  if (observing_threads.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    show_to_observer(op, outputs);
+  }
+}
 
 void begin_call(const Operator& op, Arguments arguments, const Tracer* tracer) {
   if (counting.load(std::memory_order_relaxed)) [[unlikely]] {
@@ -98,6 +119,7 @@ TensorList call(const Operator& op, Arguments arguments, Tracer* tracer) {
   if (tracer == nullptr) {
     outputs = evaluate(op, {device_of(arguments)}, arguments, std::move(metas));
     if (op.view != nullptr) link_eager_view(op, arguments, outputs.front());
+    note_outputs(op, outputs);
   } else if (op.view != nullptr) {
     outputs.push_back(trace_view(*tracer, op, arguments, std::move(metas)));
   } else {
@@ -138,6 +160,7 @@ TensorList try_overwrite(const Operator& op, Arguments arguments, const TensorLi
   }
   for (const Tensor& target : targets) target.storage()->note_write(!op.untracked);
   run_kernel(op, context, arguments, outputs);
+  note_outputs(op, outputs);
   return outputs;
 }
 
@@ -232,6 +255,11 @@ Tensor dispatch_one(const Operator& op, Arguments arguments) { return std::move(
 
 Tensor dispatch_in_place_one(const Operator& op, Arguments arguments) {
   return std::move(dispatch_in_place(op, arguments).front());
+}
+
+void set_observer(Observer next) {
+  observing_threads += (next ? 1 : 0) - (observer ? 1 : 0);
+  observer = std::move(next);
 }
 
 std::map<std::string, int64_t> count_operators(bool enable) {

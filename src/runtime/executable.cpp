@@ -11,6 +11,7 @@
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
 #include "sampan/ops/registry.h"
+#include "sampan/ops/tape.h"
 #include "sampan/passes/passes.h"
 
 namespace sampan::runtime {
@@ -187,6 +188,7 @@ void Executable::set_interrupt_check(void (*check)()) { interrupt_check = check;
 Tensor unshared(Tensor tensor) {
   const bool is_alone = tensor.use_count() == 1 && tensor.storage().use_count() == 1 && !tensor.storage()->is_foreign();
   if (is_alone && !tensor.impl().edge.node && tensor.impl().stop_gradient) return tensor;
+  if (tensor.is_list()) return ops::snapshot(tensor);  // no list is ever written to
   static const ops::Operator* const assign = ops::find_operator("assign");
   const ops::Argument argument = tensor;
   return ops::evaluate(*assign, {tensor.device()}, {&argument, 1}, {tensor.meta()}).front();

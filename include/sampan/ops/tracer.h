@@ -167,6 +167,8 @@ class Tracer : public std::enable_shared_from_this<Tracer> {
   void swap_changes(TraceBlock& block);
   // Declares that two tensors share memory in some runs only, so that a write to one leaves the other unknown.
   void may_alias(const Tensor& a, const Tensor& b);
+  // Whether two tensors that are no views are one, or were declared so.
+  bool may_share(const Tensor& a, const Tensor& b) const;
   void lose_aliases(const Tensor& root);
   void lose(const Tensor& root);
   // For a block that is thrown away.

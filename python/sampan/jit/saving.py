@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
+import dataclasses
 import itertools
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from sampan import _core
 from sampan._core import Tensor
 from sampan.autograd import enable_grad
 from sampan.framework.model_files import PathLike, model_paths
 from sampan.framework.parameter import Parameter
+from sampan.jit import errors
+from sampan.jit.arguments import Arguments, checked_input_spec, parameter_names
+from sampan.jit.capture import Capture
+from sampan.jit.dense import Dense
+from sampan.jit.dy2static.converters.placeholders import Placeholder, Run
+from sampan.jit.dy2static.converters.trace import NeedsStopGradient
+from sampan.jit.guards import IMMUTABLE
 from sampan.jit.nest import leaves, map_leaves
 from sampan.jit.static_function import StaticFunction
+from sampan.jit.structure import take_apart
+from sampan.jit.translated_layer import TranslatedLayer
 from sampan.nn import Layer
 from sampan.static.input_spec import InputSpec
 from sampan.tensor.conversion import to_tensor
@@ -26,7 +37,9 @@ _NEUTRAL_OPTIONS = {"clip_extra", "combine_params", "skip_forward", "input_names
 
 
 @contextlib.contextmanager
-def _evaluating(layer: object) -> Iterator[None]:
+def _evaluating(function: Any) -> Iterator[None]:
+    function = function.dygraph_function if isinstance(function, StaticFunction) else function
+    layer = getattr(function, "__self__", function)
     layers = layer.sublayers(include_self=True) if isinstance(layer, Layer) else []
     modes = [sublayer.training for sublayer in layers]
     try:
@@ -38,18 +51,70 @@ def _evaluating(layer: object) -> Iterator[None]:
             sublayer.training = mode
 
 
-def _input_names(function: Callable[..., Any], specs: Sequence[Any]) -> list[str]:
+def _example_call(function: Any, input_spec: Sequence[Any] | None) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if input_spec is None and isinstance(function, StaticFunction):
+        input_spec, programs = function._input_spec, function.program_cache.concrete_programs()
+        if input_spec is None and programs:
+            return programs[-1]._example_call
+    if input_spec is None and isinstance(getattr(function, "__self__", None), TranslatedLayer):
+        input_spec = [InputSpec(shape, dtype, name) for name, shape, dtype in function.__self__._model.inputs]
+    if (specs := checked_input_spec(input_spec)) is None:
+        raise ValueError(
+            "jit.save needs to know the model's inputs: give it or to_static an input_spec, or call the converted "
+            "model first."
+        )
+    return tuple(specs), {}
+
+
+def _as_spec(example: Any) -> Any:
+    """Gradients reach every input of a saved model."""
+    if not isinstance(example, (Dense, InputSpec)):
+        return example
+    return InputSpec(example.shape, example.dtype, example.name if isinstance(example, InputSpec) else None)
+
+
+def _input_names(arguments: Sequence[tuple[str, Any]]) -> list[str]:
     """A spec's own name, or else that of the parameter that it is given to."""
-    parameters = inspect.signature(function).parameters.values()
-    positional = [item.name for item in parameters if item.kind in (item.POSITIONAL_ONLY, item.POSITIONAL_OR_KEYWORD)]
     names = []
-    for position, argument in enumerate(specs):
-        base = positional[position] if position < len(positional) else f"input_{position}"
+    for base, argument in arguments:
         found = [leaf for leaf in leaves(argument) if isinstance(leaf, InputSpec)]
         names += [spec.name or (base if spec is argument else f"{base}_{i}") for i, spec in enumerate(found)]
     if len(set(names)) != len(names):
         raise ValueError(f"the inputs need different names, but have {names}.")
     return names
+
+
+def _outputs(value: Any) -> Iterator[Tensor]:
+    """The tensors and numbers of a result, in order."""
+    if isinstance(value, Placeholder):
+        yield value.items if type(value) is Run else value.refuse()
+    elif isinstance(value, Dense) and not value._is_weak:
+        yield value
+    elif isinstance(value, (Dense, int, float, complex, np.ndarray, np.number, np.bool_)):
+        yield to_tensor(value)
+    elif not isinstance(value, Layer) and (parts := take_apart(value)) is not None:
+        fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else None
+        for part in parts[1] if fields is None else [getattr(value, field.name) for field in fields]:
+            yield from _outputs(part)
+    elif not isinstance(value, IMMUTABLE):
+        raise TypeError(f"a saved model returns tensors, but this one returns a {type(value).__name__}.")
+
+
+def _trace(function: Any, arguments: Arguments) -> tuple[_core.Tracer, list[Tensor]]:
+    flags: dict[int, bool] = {}
+    while True:
+        capture = Capture(arguments, is_for_saving=True)
+        try:
+            with capture.tracing(function, flags) as result:
+                outputs = list(_outputs(result))
+            return capture.tracer, outputs
+        except NeedsStopGradient as needed:
+            flags[needed.position] = needed.value
+        except ValueError as error:
+            # Code that writes to an input can only be meant for inputs that are no leaves of a gradient.
+            if "inplace strategy" not in str(error) or len(flags) == len(arguments.specs):
+                raise
+            flags = dict.fromkeys(range(len(arguments.specs)), True) | flags
 
 
 def _weight_describer() -> Callable[[Tensor], tuple[str, bool, bool]]:
@@ -68,7 +133,7 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
     """Write a layer, in eval mode, or a function as ``path.json`` and ``path.pdiparams``.
 
     ``input_spec`` has an `InputSpec` or an example tensor for each tensor argument, and the value itself for any other.
-    It can be left out if it was given to `to_static`.
+    It can be left out if it was given to `to_static`, or if the converted model has been called.
     """
     if unknown := sorted(set(configs) - _NEUTRAL_OPTIONS):
         raise ValueError(f"jit.save does not support the options {unknown}.")
@@ -76,24 +141,20 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
         raise TypeError(f"jit.save takes a Layer or a function, but got {type(layer).__name__}.")
     program_path, weights_path = model_paths(path)
     function = layer.forward if isinstance(layer, Layer) else layer
-    if input_spec is None and isinstance(function, StaticFunction):
-        input_spec = function._input_spec
-    if input_spec is None:
-        raise ValueError("jit.save needs an input_spec, here or in to_static, to know the model's inputs.")
-    specs = map_leaves(lambda x: InputSpec(x.shape, x.dtype) if isinstance(x, Tensor) else x, list(input_spec))
-
-    with _evaluating(layer), enable_grad(), _core.Tracer() as tracer:
-        result = layer(
-            *map_leaves(lambda x: tracer.add_input(x.shape, x.dtype, False) if isinstance(x, InputSpec) else x, specs)
-        )
-        outputs = [
-            to_tensor(x) if not isinstance(x, Tensor) or x._is_weak else x for x in leaves(result) if x is not None
-        ]
+    args, kwargs = map_leaves(_as_spec, _example_call(function, input_spec))
+    names = parameter_names(function, len(args))
+    input_names = _input_names([*zip(names, args, strict=True), *kwargs.items()])
+    try:
+        with _evaluating(layer), enable_grad():
+            tracer, outputs = _trace(layer, Arguments(args, kwargs, names))
+    except Exception as error:
+        errors.reported(error, errors.definition_of(function))
+        raise
     os.makedirs(os.path.dirname(program_path) or b".", exist_ok=True)
     _core.save_trace(
         tracer,
         outputs,
-        _input_names(function, specs),
+        input_names,
         [f"fetch_name_{i}" for i in range(len(outputs))],
         _weight_describer(),
         json.dumps({}),

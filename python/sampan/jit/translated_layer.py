@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.model_files import PathLike, find_model
 from sampan.framework.parameter import Parameter
 from sampan.jit.nest import leaves
+from sampan.jit.results import list_elements
 from sampan.nn import Layer
 from sampan.tensor.conversion import to_tensor
 
@@ -48,7 +49,14 @@ class TranslatedLayer(Layer):
             )
         tensors = [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
         outputs = self._model.call(tensors + [getattr(self, key) for key in self._weight_keys])
-        return outputs[0] if len(outputs) == 1 else outputs
+        if len(outputs) == 1 and not outputs[0]._is_list:
+            return outputs[0]
+        return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
+
+
+def _elements(items: Tensor) -> list[Tensor]:
+    """Those of a list whose length depends on the inputs."""
+    return [item if isinstance(item, Tensor) else to_tensor(item) for item in list_elements(items)]
 
 
 def load(path: PathLike, **configs: str) -> TranslatedLayer:

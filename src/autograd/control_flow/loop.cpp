@@ -147,7 +147,13 @@ class LoopTracer {
 
   TensorList run(const Tensor& condition, LoopBody body) {
     const Tensor first_condition = ops::snapshot(to_condition(condition));
-    while (!trace(body)) {
+    try {
+      while (!trace(body)) {
+      }
+    } catch (...) {
+      // The caller may try again with other values.
+      if (body_ != nullptr) tracer_.forget_losses(*body_);
+      throw;
     }
     check_lost_values();
     return finish(first_condition);
@@ -160,6 +166,7 @@ class LoopTracer {
     TensorMeta type;
     bool differentiable;
     bool in_place = false;  // the body writes to it and passes it on: it is one tensor throughout, and no loop value
+    TensorList shared{};    // outer tensors that the body writes, and that an earlier pass may have left here
     // From the latest trace.
     Tensor argument{};
     GradEdge argument_edge{};
@@ -185,6 +192,7 @@ class LoopTracer {
       for (size_t i = 0; i < slots_.size(); ++i)
         settled = leave(i, is_cell(i) ? slots_[i].initial : next[i + 1]) && settled;
       written = written_cells(*body_);
+      for (const Tensor& cell : written) settled = note_sharing(cell) && settled;
     }
     for (const Tensor& cell : written) {
       const auto carries = [&](const Slot& slot) { return slot.initial.is(cell); };
@@ -207,6 +215,7 @@ class LoopTracer {
         set_cell(slot.initial, slot.argument);
       } else {
         if (slot.initial.is_traced()) tracer_.may_alias(slot.argument, slot.initial);
+        for (const Tensor& cell : slot.shared) tracer_.may_alias(slot.argument, cell);
         arguments.push_back(slot.argument);
       }
     }
@@ -231,6 +240,19 @@ class LoopTracer {
     slot.next = frozen(converted(next, type));
     slot.next_root = ops::root_of(next);
     return settled;
+  }
+
+  // A value that one pass hands on may be, or hold, a tensor that the next one writes. Says whether that was known.
+  bool note_sharing(const Tensor& cell) {
+    bool known = true;
+    for (size_t i = 0; i < given_count_; ++i) {
+      Slot& slot = slots_[i];
+      if (slot.in_place || !tracer_.may_share(slot.next_root, cell)) continue;
+      if (std::any_of(slot.shared.begin(), slot.shared.end(), [&](const Tensor& t) { return t.is(cell); })) continue;
+      slot.shared.push_back(cell);
+      known = false;
+    }
+    return known;
   }
 
   // A later pass would read what an earlier one may have overwritten.

@@ -108,6 +108,12 @@ void Tracer::may_alias(const Tensor& a, const Tensor& b) {
   }
 }
 
+bool Tracer::may_share(const Tensor& a, const Tensor& b) const {
+  const auto found = aliases_.find(&a.impl());
+  const auto is_b = [&](const Tensor& other) { return other.is(b); };
+  return a.is(b) || (found != aliases_.end() && std::any_of(found->second.begin(), found->second.end(), is_b));
+}
+
 void Tracer::lose_aliases(const Tensor& root) {
   const auto found = aliases_.find(&root.impl());
   if (found == aliases_.end()) return;

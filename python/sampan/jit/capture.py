@@ -1,0 +1,86 @@
+"""Tracing one call of a function. Nothing that the function does takes effect."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sampan import _core
+from sampan._core import MISSING, TraceError
+from sampan.jit.arguments import Arguments
+from sampan.jit.dy2static.converters import calls
+from sampan.jit.dy2static.converters.trace import Trace, Unreachable, activated
+from sampan.jit.guards import Guard, Kind, own_attributes
+
+# This thread's settings that operators obey: how to read each, how to set it, and its name.
+_MODES: tuple[tuple[Callable[[], Any], Callable[[Any], object], str], ...] = (
+    (_core.grad_enabled, _core.set_grad_enabled, "the gradient mode"),
+    (_core.default_dtype, _core.set_default_dtype, "the default dtype"),
+)
+
+
+def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return calls.convert(function)(*args, **kwargs)
+    except Unreachable:
+        return None
+
+
+_core.register_outermost_code(_call.__code__)
+
+
+class Capture:
+    def __init__(self, arguments: Arguments, is_for_saving: bool = False) -> None:
+        self.arguments = arguments
+        self.trace = Trace(is_for_saving)
+        self.tracer = _core.Tracer()
+
+    @contextlib.contextmanager
+    def tracing(self, function: Any, flags: dict[int, bool] | None = None) -> Iterator[Any]:
+        """Give the function's result, with the tracer still active."""
+        guards = self.trace.guards
+        modes = [read() for read, _, _ in _MODES]
+        for (read, _, name), value in zip(_MODES, modes, strict=True):
+            guards.add(Kind.QUERY, MISSING, read, value, name)
+        try:
+            with self.tracer, activated(self.trace):
+                guards.adopt(function, "self" if inspect.ismethod(function) else type(function).__name__)
+                args, kwargs = self.arguments.stand_ins(self.tracer, self.trace, flags or {})
+                try:
+                    result = _call(function, args, kwargs)
+                finally:
+                    if self.trace.failure is not None:
+                        raise self.trace.failure  # whatever the code has made of it since
+                yield result
+        finally:
+            changed = self._undo_unseen_writes()
+            for (_, write, _), value in zip(_MODES, modes, strict=True):
+                write(value)
+        if changed is not None:
+            raise TraceError(
+                f"the function changes {changed.label}, which lives outside it, and a graph would not do so again. "
+                "Make that change in the caller."
+            )
+
+    def _undo_unseen_writes(self) -> Guard | None:
+        """The first guard that the trace has itself broken, through code that no converter saw."""
+        first, rest = None, self.trace.guards.all()
+        while (position := _core.first_failed_guard(rest)) >= 0:
+            first = first or rest[position]
+            if self.trace.ran_unseen_code:
+                rest[position].restore()
+            rest = rest[position + 1 :]
+        return first
+
+    def guards(self) -> tuple[Guard, ...]:
+        """Those on the trace's own copies of the arguments are left out, since the pattern stands for them."""
+        copies = {id(container) for container in self.arguments.copies}
+
+        def is_needed(guard: Guard) -> bool:
+            if id(guard.owner) not in copies:
+                return True
+            return guard.kind is Kind.ATTRIBUTE and guard.key not in own_attributes(guard.owner)  # its class's
+
+        return tuple(filter(is_needed, self.trace.guards.all()))

@@ -1,0 +1,241 @@
+"""Python's own functions, where a tensor or a user's class needs them to be converted."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sampan import _ops
+from sampan._core import MISSING, Tensor
+from sampan.framework import dtype as dtypes
+from sampan.framework.effects import raise_if
+from sampan.jit.dense import Dense
+from sampan.jit.dy2static.converters import access, branches, calls, forms, iteration, lists, loops, operators, text
+from sampan.jit.dy2static.converters.placeholders import (
+    Message,
+    OneOf,
+    Partial,
+    Placeholder,
+    has_runs,
+    is_weak,
+    load,
+    negate,
+    to_number,
+)
+from sampan.jit.dy2static.converters.trace import current, refuse
+
+
+def _length(value: Any) -> Any:
+    if isinstance(value, Dense) and value.ndim > 0:
+        return value._dims[0]
+    if type(value) is iteration.Indexed and not value.is_iterator:
+        return value.length()
+    return lists.length(value) if has_runs(value) else (access.special_method(value, "__len__") or value.__len__)()
+
+
+def _len(value: Any, /) -> Any:
+    return _length(value) if hasattr(type(value), "__len__") or type(value) is iteration.Indexed else len(value)
+
+
+def _number(kind: type, dtype: dtypes.DType) -> Callable[..., Any]:
+    def convert(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) == 1 and isinstance(arguments[0], Dense):
+            return to_number(arguments[0], dtype)
+        method = access.special_method(arguments[0], f"__{kind.__name__}__") if arguments else None
+        return method() if method else kind(*arguments, **keywords)
+
+    return convert
+
+
+def _is_int(value: Any) -> bool:
+    return type(value) is int or (is_weak(value) and value.dtype is dtypes.int64)
+
+
+def _extreme(native: Callable[..., Any], symbol: str) -> Callable[..., Any]:
+    def better(best: tuple[Any, Any], other: tuple[Any, Any]) -> Any:
+        if all(_is_int(score) and score is item for score, item in (best, other)):
+            return ((iteration.smaller if native is min else iteration.larger)(best[0], other[0]),) * 2
+        return branches.choose(operators.operate(other[0], symbol, best[0]), lambda: other, lambda: best)
+
+    def extreme(*arguments: Any, key: Any = None, default: Any = MISSING) -> Any:
+        items = arguments[0] if len(arguments) == 1 else arguments
+        best = None
+
+        def consider(item: Any) -> None:
+            nonlocal best
+            pair = (item if key is None else calls.convert(key)(item), item)
+            best = branches.choose(operators.operate(best, "is", None), lambda: pair, lambda: better(load(best), pair))
+
+        loops.for_loop(items, consider)
+        if default is not MISSING:
+            return branches.choose(operators.operate(best, "is", None), lambda: default, lambda: load(best)[1])
+        if type(best) is Partial:
+            raise_if(negate(best.present), ValueError, f"{native.__name__}() arg is an empty sequence")
+            return best.value[1]
+        return native(()) if best is None else best[1]
+
+    return extreme
+
+
+def _fold(symbol: str, items: Any, start: Any) -> Any:
+    if isinstance(items, (list, tuple)) and all(type(item) in (int, float) for item in (*items, start)):
+        return sum(items, start) if symbol == "+" else math.prod(items, start=start)  # sum compensates for rounding
+    total = start
+
+    def take(item: Any) -> None:
+        nonlocal total
+        total = operators.operate(total, symbol, item)
+
+    loops.for_loop(items, take)
+    return load(total)
+
+
+def _search(items: Any, wanted: bool) -> Any:
+    """Whether the truth of any item is ``wanted``."""
+    found: Any = False
+
+    def look(item: Any) -> None:
+        nonlocal found
+        found = branches.truth(item) if wanted else branches.logical_not(item)
+
+    loops.for_loop(loops.Until(items, lambda: found), look)
+    return found
+
+
+def some(items: Any, /) -> Any:
+    return _search(items, True)
+
+
+def every(items: Any, /) -> Any:
+    return negate(_search(items, False))
+
+
+def _type_of(value: Any) -> type:
+    """The class that the value has eagerly."""
+    trace = current()
+    if type(value) is Message:
+        return str
+    if isinstance(value, Placeholder):
+        value.refuse()
+    if id(value) in trace.widened:
+        refuse("the type of this value differs from run to run.", "Give it one type on every path.")
+    if is_weak(value):
+        return (bool, int, float, complex)[forms.kind_of(value.dtype)]
+    if type(value) is iteration.Indexed and not value.is_iterator:
+        return range
+    return trace.arguments[id(value)][2] if id(value) in trace.arguments else type(value)
+
+
+def _isinstance(value: Any, kinds: Any, /) -> Any:
+    if type(value) is OneOf:
+        return branches.for_each_option(value, lambda option: _isinstance(option, kinds))
+    if id(value) in current().widened and len({issubclass(k, kinds) for k in (Tensor, bool, int, float)}) == 1:
+        return issubclass(Tensor, kinds)
+    kind = _type_of(value)
+    return isinstance(value, kinds) if kind is type(value) else issubclass(kind, kinds)
+
+
+def _getattr(owner: Any, name: str, default: Any = MISSING, /) -> Any:
+    try:
+        return getattr(_type_of(owner)(), name) if is_weak(owner) else access.read_attribute(owner, name)
+    except AttributeError:
+        if default is MISSING:
+            raise
+        return default
+
+
+def _hasattr(owner: Any, name: str, /) -> bool:
+    absent = object()
+    return _getattr(owner, name, absent) is not absent
+
+
+def _next(iterator: Any, *default: Any) -> Any:
+    return next(iteration.iterable(iterator) if hasattr(type(iterator), "__next__") else iterator, *default)
+
+
+def _by_method(native: Callable[..., Any]) -> Callable[..., Any]:
+    def call(value: Any, /, *others: Any) -> Any:
+        method = access.special_method(value, f"__{native.__name__}__")
+        return method(*others) if method else native(value, *others)
+
+    return call
+
+
+def _on_number(native: Callable[[Any], Any], operator_name: str, dtype: dtypes.DType) -> Callable[..., Any]:
+    def compute(value: Any, /, *others: Any) -> Any:
+        if not isinstance(value, Dense) or others:
+            return calls.run_as_is(native, (value, *others), {})
+        value = to_number(value, dtypes.float64)
+        if operator_name in ("sqrt", "log"):
+            raise_if(value < 0 if operator_name == "sqrt" else value <= 0, ValueError, "math domain error")
+        return to_number(getattr(_ops, operator_name)(value), dtype)
+
+    return compute
+
+
+def _numpy_prod(*arguments: Any, **keywords: Any) -> Any:
+    """Models take the product of a shape this way."""
+    is_sequence = len(arguments) == 1 and not keywords and isinstance(arguments[0], (list, tuple))
+    if is_sequence and any(map(is_weak, arguments[0])):
+        return _fold("*", arguments[0], 1)
+    return calls.run_as_is(np.prod, arguments, keywords)
+
+
+def _str(*arguments: Any, **keywords: Any) -> Any:
+    return text.converted(str, arguments[0]) if len(arguments) == 1 and not keywords else str(*arguments, **keywords)
+
+
+@functools.cache
+def converters() -> dict[Any, Callable[..., Any]]:
+    """What to call in the place of each."""
+    on_numbers = {
+        **dict.fromkeys(("sqrt", "exp", "log", "sin", "cos", "tanh"), dtypes.float64),
+        **dict.fromkeys(("floor", "ceil"), dtypes.int64),
+        **dict.fromkeys(("isnan", "isinf", "isfinite"), dtypes.bool_),
+    }
+    return {
+        **{getattr(math, name): _on_number(getattr(math, name), name, dtype) for name, dtype in on_numbers.items()},
+        math.prod: lambda items, /, *, start=1: _fold("*", items, start),
+        np.prod: _numpy_prod,
+        operator.index: iteration.to_index,
+        operator.getitem: access.read_item,
+        operator.setitem: access.write_item,
+        abs: _by_method(abs),
+        all: every,
+        any: some,
+        bool: lambda value=False, /: branches.truth(value),
+        delattr: access.write_attribute,
+        divmod: lambda a, b, /: (operators.operate(a, "//", b), operators.operate(a, "%", b)),
+        enumerate: iteration.make_enumerate,
+        float: _number(float, dtypes.float64),
+        format: lambda value, spec="", /: text.field(value, "", spec),
+        getattr: _getattr,
+        hasattr: _hasattr,
+        hash: lambda value, /: _by_method(hash)(access.key(value)),
+        int: _number(int, dtypes.int64),
+        isinstance: _isinstance,
+        iter: lambda items, /: iter(iteration.iterable(items)),
+        len: _len,
+        list: lambda items=(), /: list(iteration.splice(items)),
+        map: lambda function, /, *iterables: iteration.make_map(calls.convert(function), *iterables),
+        max: _extreme(max, ">"),
+        min: _extreme(min, "<"),
+        next: _next,
+        print: text.print_values,
+        range: iteration.make_range,
+        repr: functools.partial(text.converted, repr),
+        reversed: iteration.make_reversed,
+        setattr: access.write_attribute,
+        str: _str,
+        sum: lambda items, /, start=0: _fold("+", items, start),
+        tuple: lambda items=(), /: tuple(iteration.splice(items)),
+        type: lambda *arguments: _type_of(arguments[0]) if len(arguments) == 1 else type(*arguments),
+        vars: lambda value, /: access.read_attribute(value, "__dict__"),
+        zip: iteration.make_zip,
+        **{harmless: harmless for harmless in (breakpoint, callable, id, issubclass, slice, super)},
+    }

@@ -1,0 +1,152 @@
+"""Calls. A function with source is rewritten in turn, unless it is one of ours and is given plain data only."""
+
+from __future__ import annotations
+
+import functools
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sampan.jit.dense import Dense
+from sampan.jit.dy2static.converters import access, branches, builtin_functions, iteration, library, natives, unseen
+from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak
+from sampan.jit.dy2static.converters.trace import Trace, active, current
+from sampan.jit.dy2static.rewriting import is_rewritten, rewritten_function
+from sampan.jit.guards import IMMUTABLE
+from sampan.jit.origins import is_own_file, is_standard_file, package_of
+
+# The attribute that `not_to_static` sets to a function's own code; `functools.wraps` copies attributes.
+LEFT_ALONE = "_sampan_not_to_static"
+ignored_modules: set[str] = set()
+
+# What these do is meant for whoever watches the function being traced.
+_FOR_TRACE_TIME = {"warnings", "pdb", "bdb", "ipdb", "pudb", "debugpy"}
+_HASHING = (set, frozenset, dict)
+
+
+def convert(function: Any) -> Any:
+    """What to call in the place of ``function``."""
+    trace = active.trace
+    if trace is None:
+        return function
+    kind = type(function)
+    if kind is types.FunctionType:
+        return _convert_function(trace, function)
+    if kind is types.MethodType:
+        return types.MethodType(convert(function.__func__), function.__self__)
+    if kind is functools.partial:
+        return functools.partial(convert(function.func), *function.args, **function.keywords)
+    if kind is OneOf:
+        return lambda *args, **kwargs: branches.for_each_option(function, lambda f: convert(f)(*args, **kwargs))
+    if not callable(function) or isinstance(function, Placeholder):
+        return function
+    if package_of(kind) in ("builtins", "numpy") and function in builtin_functions.converters():
+        return builtin_functions.converters()[function]
+    if package_of(kind) == "sampan" and hasattr(kind, "dygraph_function"):
+        return convert(access.read_attribute(function, "_function"))
+    if package_of(kind) != "enum" and (method := access.special_method(function, "__call__")) is not None:
+        return method
+    if isinstance(function, type):
+        return functools.partial(_instantiate, function)
+    return functools.partial(natives.call_native, function)
+
+
+def _convert_function(trace: Trace, function: types.FunctionType) -> Any:
+    if is_rewritten(function.__code__):
+        return function
+    if function not in trace.converted:
+        trace.converted[function] = _choose(function)
+    return trace.converted[function]
+
+
+def _choose(function: types.FunctionType) -> Any:
+    code, module = function.__code__, function.__globals__.get("__name__") or ""
+    if is_own_file(code.co_filename):
+        return library.convert_own(function)
+    if module.partition(".")[0] in _FOR_TRACE_TIME:
+        return function
+    if module.partition(".")[0] == "numpy":
+        return functools.partial(natives.call_native, function)
+    is_ignored = any(module == name or module.startswith(f"{name}.") for name in ignored_modules)
+    if not is_ignored and getattr(function, LEFT_ALONE, None) is not code:
+        if (twin := rewritten(function)) is not None:
+            return twin
+        is_generated = code.co_filename.startswith("<") and code.co_name.startswith(("__", "<lambda>"))
+        if not is_generated and not is_standard_file(code.co_filename):
+            warnings.warn(
+                f"to_static cannot find the source of {function.__qualname__}, and traces it as it is: it may not "
+                "branch or loop on a tensor.",
+                stacklevel=1,
+            )
+    return functools.partial(_run_unseen, function)
+
+
+def rewritten(function: types.FunctionType) -> types.FunctionType | None:
+    """The function's twin, with guards on the variables that the two share."""
+    trace = current()
+    if function not in trace.twins:
+        trace.twins[function] = rewritten_function(function)
+        unseen.guard_function(trace, function)
+    return trace.twins[function]
+
+
+def _run_unseen(function: types.FunctionType, /, *arguments: Any, **keywords: Any) -> Any:
+    given = (*arguments, *keywords.values())
+    is_record = function.__code__.co_name in ("__init__", "<lambda>") and function.__code__.co_filename[0] == "<"
+    if not is_record and any(map(has_runs, given)):
+        Run.refuse()
+    # A dataclass or a named tuple only stores what it is given.
+    only_stores = (
+        is_record and "__post_init__" not in function.__code__.co_names and "<string>" in repr(function.__code__)
+    )
+    unseen.guard_reachable(current(), [function, *(() if only_stores else given)])
+    return function(*arguments, **keywords)
+
+
+def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Call what is known to be pure, but may iterate over its arguments, call them or use their operators."""
+    takes_functions = package_of(function).lstrip("_") in ("itertools", "functools") or function is filter
+    if function is functools.partial:
+        return function(*arguments, **keywords)
+
+    def prepared(value: Any, is_function: bool) -> Any:
+        if isinstance(value, (*IMMUTABLE, Dense, type)) and not (is_function and callable(value)):
+            return value
+        if is_function and callable(value):
+            return convert(value)
+        if isinstance(value, Placeholder):
+            value.refuse()
+        if not isinstance(value, (dict, np.ndarray)) and not hasattr(type(value), "keys"):
+            value = iteration.iterable(value)
+        if function in _HASHING and isinstance(value, (list, tuple)) and any(map(is_weak, value)):
+            access.key(tuple(value))
+        if not takes_functions:
+            unseen.guard_reachable(current(), [value])
+        return value
+
+    return function(
+        *(prepared(value, takes_functions) for value in arguments),
+        **{name: prepared(value, name in ("key", "func")) for name, value in keywords.items()},
+    )
+
+
+def _instantiate(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    new, init = access.class_member(kind, "__new__"), access.class_member(kind, "__init__")
+    if issubclass(kind, IMMUTABLE) and package_of(type(kind)) == "enum":
+        return kind(*map(access.key, arguments), **keywords)
+    if not isinstance(new, staticmethod) and not isinstance(init, types.FunctionType):
+        if issubclass(kind, BaseException) or (new is object.__new__ and init is object.__init__):
+            return kind(*arguments, **keywords)
+        if not natives.is_pure(new):
+            natives.refuse_call(kind)
+        return run_as_is(kind, arguments, keywords)
+    if new is object.__new__:
+        made = new(kind)
+    else:
+        made = convert(access.read_attribute(kind, "__new__"))(kind, *arguments, **keywords)
+    if isinstance(made, kind) and init is not object.__init__:
+        access.converted_method(made, "__init__")(*arguments, **keywords)
+    return made

@@ -1,0 +1,120 @@
+"""``raise``, ``try`` and ``with``. A graph can raise, but never catches."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sampan._core import TraceError
+from sampan.framework.effects import host_call, raise_if
+from sampan.jit.dy2static.converters import access, text
+from sampan.jit.dy2static.converters.placeholders import Message, Shown
+from sampan.jit.dy2static.converters.trace import NeedsStopGradient, Trace, Unreachable, active, refuse
+from sampan.jit.errors import user_frames
+from sampan.jit.origins import package_of
+
+
+def raising(error: Any) -> Any:
+    """What a ``raise`` statement raises."""
+    trace = active.trace
+    if trace is None:
+        return error
+    trace.raised = error = error() if isinstance(error, type) else error
+    if isinstance(error, BaseException) and any(map(text.shows_tensors, error.args)):
+        raise_when_run(trace, error)
+        raise Unreachable
+    return error
+
+
+def is_deliberate(trace: Trace, error: Exception) -> bool:
+    """Whether eager code raises this too. Any other exception may come of tracing itself."""
+    is_unbound = isinstance(error, NameError) and "free variable" in str(error)
+    return (error is trace.raised or is_unbound) and not isinstance(error, TraceError)
+
+
+def raise_when_run(trace: Trace, error: BaseException) -> None:
+    if any(isinstance(error, caught()) for caught in trace.handlers):
+        refuse(
+            f"a tensor decides whether {type(error).__name__} is raised, and a graph cannot catch it.",
+            "Test the condition with `if` instead of `try`.",
+        )
+    kind, arguments = type(error), error.args
+    if error is not trace.raised:
+        kind, trace.may_fail_alone = UnboundLocalError, True
+    is_plain = not any(isinstance(member, types.FunctionType) for member in (kind.__init__, kind.__str__))
+    is_plain = is_plain and len(arguments) <= 1 and all(isinstance(a, (str, Message)) for a in arguments)
+    parts = text.parts_of(arguments[0] if len(arguments) == 1 else arguments, str) if arguments else []
+    if not any(map(text.shows_tensors, arguments)) and not is_plain:
+        if not trace.is_for_saving:
+            _at_origin(error, lambda: host_call(lambda: _raise(copy.copy(error)), [], []))
+            return
+        parts = [str(error)]
+    if any(isinstance(part, Shown) for part in parts) and not trace.is_for_saving:
+        text.use_when_run(parts, lambda message: _raise(kind(message)))
+        return
+    # A saved model has no Python to format with, and shows such values whole.
+    flat = [piece for part in parts for piece in (part.tensors if isinstance(part, Shown) else (part,))]
+    _at_origin(error, lambda: raise_if(True, kind, *flat))
+
+
+def _raise(error: BaseException) -> Any:
+    raise error
+
+
+def _at_origin(error: BaseException, add_node: Callable[[], object]) -> None:
+    """The exception has left the frames that raised it. The node gets their lines from frames made to look alike."""
+    for frame in reversed(user_frames(error.__traceback__)):
+        code = _call.__code__.replace(co_filename=frame.file, co_name=frame.function, co_firstlineno=frame.line)
+        add_node = types.MethodType(types.FunctionType(code, {}), add_node)
+    add_node()
+
+
+def _call(function: Callable[[], object]) -> object: return function()  # fmt: skip
+
+
+def _note_failure(trace: Trace, error: BaseException | None) -> None:
+    if isinstance(error, (TraceError, NeedsStopGradient)) and trace.failure is None:
+        trace.failure = error
+
+
+@contextlib.contextmanager
+def trying(caught: Callable[[], Any]) -> Iterator[None]:
+    """Around the body of a ``try``, whose handlers catch the types that ``caught`` gives."""
+    trace = active.trace
+    if trace is None:
+        yield
+        return
+    trace.handlers.append(caught)
+    trace.may_fail_alone = True
+    try:
+        yield
+    except BaseException as error:
+        _note_failure(trace, error)
+        raise
+    finally:
+        trace.handlers.remove(caught)
+
+
+class _Managed:
+    def __init__(self, trace: Trace, enter: Callable[..., Any], leave: Callable[..., Any]) -> None:
+        self._trace, self._enter, self._leave = trace, enter, leave
+
+    def __enter__(self) -> Any:
+        return self._enter()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> Any:
+        _note_failure(self._trace, error)
+        return self._leave(kind, error, traceback)
+
+
+def managed(manager: Any) -> Any:
+    """What a ``with`` statement enters."""
+    trace = active.trace
+    if trace is None or not hasattr(type(manager), "__enter__"):
+        return manager
+    trace.may_fail_alone |= package_of(manager) != "sampan"  # it may swallow an exception
+    enter, leave = (access.converted_method(manager, name) for name in ("__enter__", "__exit__"))
+    return _Managed(trace, enter, leave)

@@ -1,0 +1,382 @@
+"""Merging the Python values that a place has on different paths into one value that a graph can choose.
+
+A form is the most specific pattern that all those values fit. It lays each of them out as the same row of tensors,
+and builds a value again from such a row. Forms only ever get more general, so finding one ends.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sampan import _core, _ops
+from sampan._core import MISSING, Tensor
+from sampan.framework import dtype as dtypes
+from sampan.jit.dense import Dense
+from sampan.jit.dy2static.converters import lists
+from sampan.jit.dy2static.converters.placeholders import (
+    UNSET,
+    Conflict,
+    OneOf,
+    Partial,
+    Placeholder,
+    Run,
+    describe,
+    has_runs,
+    to_number,
+)
+from sampan.jit.dy2static.converters.state import State
+from sampan.jit.guards import IMMUTABLE
+from sampan.jit.structure import Outline, put_together, same_outline, take_apart
+
+NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+_WEAK_DTYPES = (dtypes.bool_, dtypes.int64, dtypes.float64, dtypes.complex128)
+
+
+def kind_of(dtype: dtypes.DType) -> int:
+    """0 to 3 for bool, integer, floating and complex."""
+    return 3 if dtypes.is_complex(dtype) else 2 if dtypes.is_floating(dtype) else int(dtypes.is_integer(dtype))
+
+
+@dataclasses.dataclass
+class Row:
+    """The tensors that values were laid out as, with a name for each."""
+
+    state: State
+    values: list[Any] = dataclasses.field(default_factory=list)
+    names: list[str] = dataclasses.field(default_factory=list)
+    seen: set[int] = dataclasses.field(default_factory=set)
+
+    def add(self, value: Any, name: str) -> None:
+        self.values.append(value)
+        self.names.append(name)
+
+
+class Form:
+    """Each method that takes a value also takes `UNSET`, for a path on which it is never read."""
+
+    def widen(self, value: Any, state: State) -> Form:
+        """This very form if the value fits it."""
+        if type(value) is Conflict:
+            return Clash(value.reason, is_whole=True)
+        if value is MISSING or value is None or type(value) is Partial:
+            return Optional(value.otherwise if type(value) is Partial else value, self).widen(value, state)
+        return self._widen(value, state)
+
+    def _widen(self, value: Any, state: State) -> Form:
+        raise NotImplementedError
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        """Add the value's tensors to the row."""
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        raise NotImplementedError
+
+    def inner_forms(self) -> list[Form]:
+        return []
+
+
+def settle(form: Form, value: Any, state: State) -> Form:
+    while (wider := form.widen(value, state)) is not form:
+        form = wider
+    return form
+
+
+def _clash(first: str, second: Any) -> Clash:
+    return Clash(f"is {first} on one path and {describe(second)} on another, which depend on a tensor.")
+
+
+@dataclasses.dataclass(eq=False)
+class Clash(Form):
+    reason: str
+    is_whole: bool = False  # the reason names its subject
+
+    def widen(self, value: Any, state: State) -> Form:
+        return self
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        return Conflict(self.reason if self.is_whole else f"{name} {self.reason}")
+
+
+@dataclasses.dataclass(eq=False)
+class Same(Form):
+    value: Any
+
+    def widen(self, value: Any, state: State) -> Form:
+        own = self.value
+        if _core.is_same_value(own, value):
+            return self
+        if own is UNSET:
+            return Same(value).widen(UNSET, state)
+        if value is UNSET:
+            # What was made on one path is not there on the other, so that one needs tensors to stand in.
+            is_new = isinstance(own, (Dense, Placeholder)) or not (state.existed(own) or take_apart(own) is None)
+            return self._opened(state).widen(UNSET, state) if is_new else self
+        if own is MISSING or (own is None and value is not MISSING and type(value) is not Partial):
+            return Optional(own, Same(UNSET)).widen(value, state)
+        if own is None and type(value) is Partial:
+            return Optional(value.otherwise, self if value.otherwise is MISSING else Same(UNSET)).widen(value, state)
+        if isinstance(own, NUMBERS):
+            is_absent_case = type(value) is Partial and _core.is_same_value(value.otherwise, own)
+            if is_absent_case or (isinstance(value, Dense) and not Leaf.of(value).takes(Leaf.of(own))):
+                return Optional(own, Same(UNSET)).widen(value, state)
+        if not isinstance(own, Placeholder) and (value is MISSING or value is None or type(value) is Partial):
+            return super().widen(value, state)
+        return self._opened(state).widen(value, state)
+
+    def _opened(self, state: State) -> Form:
+        own = self.value
+        if isinstance(own, (Dense, *NUMBERS)):
+            return Leaf.of(own).widen(own, state)
+        if type(own) is Conflict:
+            return Clash(own.reason, is_whole=True)
+        if type(own) is Partial:
+            return Optional(own.otherwise, Same(own.value))
+        if type(own) is OneOf:
+            return Choice(tuple(own.options))
+        if has_runs(own):
+            return Items(type(own), Same(UNSET)).widen(own, state)
+        is_object = state.trace.guards.is_outside(own) and not isinstance(own, (list, tuple, dict))
+        if isinstance(own, Placeholder) or is_object or (parts := take_apart(own)) is None:
+            return Choice(()).widen(own, state)
+        return Compound(parts[0], [Same(value) for value in parts[1]], describe(own))
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        return self.value
+
+
+@dataclasses.dataclass(frozen=True)
+class Leaf(Form):
+    """A tensor or a number."""
+
+    dtype: dtypes.DType
+    sizes: tuple[int, ...]
+    is_weak: bool
+    is_mixed: bool = False  # its Python type differs from path to path
+
+    @staticmethod
+    def of(value: Any) -> Leaf:
+        if isinstance(value, Dense):
+            return Leaf(value.dtype, tuple(_core.known_sizes(value)), value._is_weak)
+        kind = 0 if isinstance(value, (bool, np.bool_)) else 1 if isinstance(value, (int, np.integer)) else 2
+        return Leaf(_WEAK_DTYPES[kind], (), True)
+
+    def takes(self, number: Leaf) -> bool:
+        """Whether a number can become such a value, and stay what it was."""
+        fits = kind_of(number.dtype) <= kind_of(self.dtype) and all(size == 1 for size in self.sizes)
+        return number.is_weak and (fits or self.is_weak)
+
+    def _widen(self, value: Any, state: State) -> Form:
+        if value is UNSET:
+            return self
+        if not isinstance(value, (Dense, *NUMBERS)):
+            return _clash(self._describe(), value)
+        if isinstance(value, Dense) and _core.is_lost(value):
+            return Clash("shares memory, in some runs only, with a tensor that was written since. Write to a clone().")
+        other = Leaf.of(value)
+        is_mixed = self.is_mixed or id(value) in state.trace.widened
+        if (self.dtype, len(self.sizes), self.is_weak) == (other.dtype, len(other.sizes), other.is_weak):
+            sizes = tuple(a if a == b else -1 for a, b in zip(self.sizes, other.sizes, strict=True))
+            joined = dataclasses.replace(self, sizes=sizes, is_mixed=is_mixed)
+        elif self.takes(other) or other.takes(self):
+            wider = max(self, other, key=lambda leaf: (not leaf.is_weak, kind_of(leaf.dtype)))
+            joined = dataclasses.replace(wider, is_mixed=True)
+        elif isinstance(value, NUMBERS):
+            return Optional(value, self)
+        else:
+            return _clash(self._describe(), value)
+        return self if joined == self else joined
+
+    def _describe(self) -> str:
+        return "a number" if self.is_weak else f"{dtypes.dtype_name(self.dtype)}{list(self.sizes)}"
+
+    def convert(self, value: Any) -> Any:
+        """A number as a value of this type. `UNSET` becomes a zero."""
+        value = False if value is UNSET else value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, Dense) and not value._is_weak:
+            return value
+        if not self.is_weak:
+            return _ops.full([1 if size < 0 else size for size in self.sizes], value, self.dtype)
+        if isinstance(value, Dense):
+            return to_number(value, self.dtype)
+        return (bool, int, float, complex)[kind_of(self.dtype)](value)
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        row.add(self.convert(value), name)
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        tensor = next(tensors)
+        if not tensor._is_traced:
+            return tensor.item() if tensor._is_weak else tensor
+        state.trace.merged[id(tensor)] = tensor
+        if self.is_mixed:
+            state.trace.widened[id(tensor)] = tensor
+        return tensor
+
+
+@dataclasses.dataclass(eq=False)
+class Optional(Form):
+    """A value of the inner form, or else None, no value, or a number that the inner form cannot take."""
+
+    otherwise: Any
+    inner: Form
+
+    def _split(self, value: Any) -> tuple[Any, Any]:
+        """Whether the value is of the inner form, and then that value."""
+        if type(value) is Partial and _core.is_same_value(value.otherwise, self.otherwise):
+            return value.present, value.value
+        return (False, UNSET) if value is UNSET or _core.is_same_value(value, self.otherwise) else (True, value)
+
+    def widen(self, value: Any, state: State) -> Form:
+        inner = self.inner.widen(self._split(value)[1], state)
+        if isinstance(inner, Clash) or inner is self.inner:
+            return self if inner is self.inner else inner
+        if isinstance(inner, Optional) and self.otherwise is not MISSING:
+            return _clash(describe(self.otherwise), inner.otherwise)
+        return Optional(self.otherwise, inner)
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        present, value = self._split(value)
+        row.add(present, name)
+        # Arithmetic can then use the tensor in the number's place.
+        is_filled = present is False and isinstance(self.otherwise, NUMBERS) and isinstance(self.inner, Leaf)
+        self.inner.lay_out(self.otherwise if is_filled else value, row, name)
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        present, value = next(tensors), self.inner.build(tensors, state, name)
+        if not present._is_traced:
+            return value if present.item() else self.otherwise
+        return Partial(value, present, self.otherwise, name)
+
+    def inner_forms(self) -> list[Form]:
+        return [self.inner]
+
+
+@dataclasses.dataclass(eq=False)
+class Choice(Form):
+    """One of some constants, or of objects that were there before."""
+
+    options: tuple[Any, ...]
+
+    def _position(self, value: Any) -> int:
+        return next((i for i, option in enumerate(self.options) if _core.is_same_value(option, value)), -1)
+
+    def _widen(self, value: Any, state: State) -> Form:
+        values = () if value is UNSET else value.options if type(value) is OneOf else (value,)
+        added = tuple(option for option in values if self._position(option) < 0)
+        for option in added:
+            is_lasting = isinstance(option, IMMUTABLE) or state.existed(
+                option.__self__ if inspect.ismethod(option) else option
+            )
+            if isinstance(option, (Dense, Placeholder, *NUMBERS, list, tuple, dict)) or not is_lasting:
+                return _clash(describe(self.options[0]) if self.options else "one object", option)
+        return Choice(self.options + added) if added else self
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        if type(value) is OneOf:
+            row.add(sum((value.index == i) * self._position(option) for i, option in enumerate(value.options)), name)
+        else:
+            row.add(max(self._position(value), 0), name)
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        index = next(tensors)
+        return OneOf(index, self.options) if index._is_traced else self.options[index.item()]
+
+
+@dataclasses.dataclass(eq=False)
+class Container(Form):
+    """What is built is a copy. Where others hold the original, a change to either would miss the other."""
+
+    is_shared: bool = dataclasses.field(default=False, kw_only=True)
+
+    def _note(self, value: Any, row: Row) -> None:
+        if value is not UNSET and not isinstance(value, (tuple, frozenset)):
+            if row.state.existed(value) or id(value) in row.seen or id(value) in row.state.trace.frozen:
+                self.is_shared = True
+                row.state.trace.frozen[id(value)] = value
+            row.seen.add(id(value))
+
+    def _made(self, value: Any, state: State) -> Any:
+        if self.is_shared:
+            state.trace.frozen[id(value)] = value
+        return value
+
+
+@dataclasses.dataclass(eq=False)
+class Compound(Container):
+    outline: Outline
+    parts: list[Form]
+    description: str
+
+    def _values(self, value: Any) -> list[Any] | None:
+        if value is UNSET:
+            return [UNSET] * len(self.parts)
+        parts = None if isinstance(value, Placeholder) or has_runs(value) else take_apart(value)
+        return parts[1] if parts is not None and same_outline(parts[0], self.outline) else None
+
+    def _widen(self, value: Any, state: State) -> Form:
+        values = self._values(value)
+        if values is None:
+            if self.outline.kind in (list, tuple) and type(value) is self.outline.kind:
+                return Items(self.outline.kind, Same(UNSET)).widen(value, state)
+            return _clash(self.description, value)
+        parts = [form.widen(item, state) for form, item in zip(self.parts, values, strict=True)]
+        if all(new is old for new, old in zip(parts, self.parts, strict=True)):
+            return self
+        if issubclass(self.outline.kind, (set, frozenset)):
+            return _clash(self.description, value)
+        return Compound(self.outline, parts, self.description)
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        self._note(value, row)
+        for position, (form, item) in enumerate(zip(self.parts, self._values(value) or (), strict=True)):
+            form.lay_out(item, row, name + self.outline.label(position))
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        values = [form.build(tensors, state, name + self.outline.label(i)) for i, form in enumerate(self.parts)]
+        return self._made(put_together(self.outline, values), state)
+
+    def inner_forms(self) -> list[Form]:
+        return self.parts
+
+
+@dataclasses.dataclass(eq=False)
+class Items(Container):
+    """A list or a tuple of any length."""
+
+    kind: type
+    element: Form
+
+    def _widen(self, value: Any, state: State) -> Form:
+        if value is UNSET:
+            return self
+        if type(value) is not self.kind:
+            return _clash(f"a {self.kind.__name__}", value)
+        element = element_form(self.element, value, state)
+        if element is None:
+            return Clash("has a length that depends on a tensor, and is not all tensors of one dtype and rank.")
+        return self if element is self.element else Items(self.kind, element)
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        assert isinstance(self.element, Leaf)
+        self._note(value, row)
+        row.add(lists.to_graph(() if value is UNSET else value, self.element), name)
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        return self._made(self.kind([Run(next(tensors))]), state)
+
+
+def element_form(form: Form, sequence: Any, state: State) -> Form | None:
+    """``form`` widened to take each element of a sequence, or None if no list in a graph can hold them all."""
+    for item in sequence:
+        item = item.items if type(item) is Run else item
+        if not isinstance(item, (Dense, *NUMBERS)):
+            return None
+        form = (form if isinstance(form, Leaf) else Leaf.of(item)).widen(item, state)
+        if not isinstance(form, Leaf):
+            return None
+    return form

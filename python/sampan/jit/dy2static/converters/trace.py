@@ -1,0 +1,104 @@
+"""The state of the conversion that this thread is in the middle of."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any, NoReturn
+
+from sampan import _core
+from sampan._core import Tensor, TraceError
+from sampan.jit.guards import Guards
+
+
+class Unreachable(BaseException):
+    """Ends the tracing of code that no run gets to, since the graph has raised by then."""
+
+
+class NeedsStopGradient(BaseException):
+    """The code starts by setting ``stop_gradient`` of an argument, which can as well be done before the call."""
+
+    def __init__(self, position: int, value: bool) -> None:
+        self.position, self.value = position, value
+
+
+class Trace:
+    def __init__(self, is_for_saving: bool) -> None:
+        self.is_for_saving = is_for_saving
+        self.guards = Guards()
+        # The first reason why the graph is no good. The user's code may catch an exception, but cannot clear this.
+        self.failure: BaseException | None = None
+        self.depth = 0  # of branches and loops on tensors
+        self.handlers: list[Callable[[], Any]] = []  # each gives the types that an enclosing `try` catches
+        self.raised: BaseException | None = None  # by the latest `raise` statement
+        self.can_unroll = False  # a loop is being tried as a graph's, and has another way
+        self.prints = False
+        self.ran_unseen_code = False
+        # Whether eager code may go on where the graph raises: under a `try`, or with a value that the graph lacks.
+        self.may_fail_alone = False
+        self.converted: dict[FunctionType, Any] = {}  # what is called in the place of each
+        self.twins: dict[FunctionType, FunctionType | None] = {}
+        # All these are by id, and hold their objects so that no id is used again.
+        self.arguments: dict[int, tuple[Tensor, int, type]] = {}  # stand-in, position, class of the real tensor
+        self.asked_for_gradient: dict[int, Tensor] = {}
+        self.merged: dict[int, Tensor] = {}  # one tensor in some runs, and another in others
+        self.widened: dict[int, Tensor] = {}  # of another Python type in some runs
+        self.frozen: dict[int, Any] = {}  # containers that were copied to be merged, and those copies
+        self.spent: dict[int, Any] = {}  # iterators that were read further than some runs read them
+
+    def will_change(self, target: object, what: str = "") -> None:
+        """Call before any write to a Python object."""
+        if self.guards.is_outside(target):
+            refuse(
+                f"this changes {self.guards.label(target)}{what}, which lives outside the converted function, and a "
+                "graph would not do so again.",
+                "Return the value and store it in the caller, or keep it in a tensor that is written in place.",
+            )
+        if id(target) in self.frozen:
+            refuse(
+                f"this changes a {type(target).__name__} that a variable names in some runs only, after a branch or a "
+                "loop on a tensor.",
+                "Change a copy of it, or change one object in the branches instead of choosing between two.",
+            )
+
+
+class _Active(threading.local):
+    trace: Trace | None = None
+
+
+active = _Active()
+
+
+def current() -> Trace:
+    if active.trace is None:
+        raise RuntimeError("a value of a converted function is used after its conversion.")
+    return active.trace
+
+
+@contextlib.contextmanager
+def activated(trace: Trace | None) -> Iterator[None]:
+    outer, active.trace = active.trace, trace
+    try:
+        yield
+    finally:
+        active.trace = outer
+
+
+@contextlib.contextmanager
+def suspended() -> Iterator[None]:
+    """A block that runs eagerly."""
+    with activated(None), _core.Untraced():
+        yield
+
+
+def fail(error: BaseException) -> NoReturn:
+    if active.trace is not None and active.trace.failure is None:
+        active.trace.failure = error
+    raise error
+
+
+def refuse(reason: str, way_out: str) -> NoReturn:
+    """Give up on valid code that a graph cannot hold."""
+    fail(TraceError(f"{reason} {way_out}"))

@@ -1,0 +1,121 @@
+"""Finding the syntax tree of a function, and compiling one so that it fits the function's closure."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import copy
+import dis
+import functools
+import linecache
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, NamedTuple
+
+from sampan.jit.dy2static.rewriters.syntax import PREFIX, define
+from sampan.jit.origins import is_own_file
+
+Definition = ast.FunctionDef | ast.Lambda
+
+# These depend on what else the file holds, such as whether a name is an imported module, and not on the function.
+_INCIDENTAL = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
+_ALIKE = {"LOAD_METHOD": "LOAD_ATTR", "CALL_METHOD": "CALL_FUNCTION"}
+
+
+class Source(NamedTuple):
+    definition: Definition  # without decorators
+    class_name: str  # of the class around it, by which private names are mangled; else "_", which mangles none
+
+    def copy(self) -> Source:
+        return Source(copy.deepcopy(self.definition), self.class_name)
+
+
+@functools.lru_cache(maxsize=32)
+def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
+    """The functions of a file, by first line and name."""
+    found: dict[tuple[int, str], list[Source]] = {}
+    pending: list[tuple[ast.AST, str]] = [(ast.parse(text), "_")]
+    while pending:
+        node, class_name = pending.pop()
+        if isinstance(node, ast.Lambda):
+            found.setdefault((node.lineno, "<lambda>"), []).append(Source(node, class_name))
+        elif isinstance(node, ast.FunctionDef):
+            line = min(part.lineno for part in (node, *node.decorator_list))
+            found.setdefault((line, node.name), []).append(Source(node, class_name))
+        inner = node.name if isinstance(node, ast.ClassDef) else class_name
+        pending.extend((child, inner) for child in ast.iter_child_nodes(node) if child._fields)
+    return found
+
+
+def _instructions(code: CodeType) -> Iterator[Any]:
+    yield code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    for instruction in dis.get_instructions(code):
+        name, value = _ALIKE.get(instruction.opname, instruction.opname), instruction.argval
+        if isinstance(value, CodeType):
+            yield from _instructions(value)
+        elif instruction.opcode in dis.hasjrel or instruction.opcode in dis.hasjabs:
+            yield name
+        elif name not in _INCIDENTAL and not (isinstance(value, str) and "<locals>" in value):
+            yield name, type(value), value
+
+
+def _is_compiled_from(code: CodeType, source: Source) -> bool:
+    """The file may have been edited since it was imported, and a line may hold several lambdas."""
+    if any("@pytest_ar" in inner.co_names for inner in codes_in(code)):
+        return True  # pytest has rewritten its assertions
+    try:
+        return list(_instructions(compile_like(code, source))) == list(_instructions(code))
+    except SyntaxError:
+        return False
+
+
+def find_source(code: CodeType, module_globals: dict[str, Any]) -> Source | None:
+    """A tree that may be changed freely, or None if the source of this very code is nowhere to be had."""
+    path = module_globals.get("__file__", "") if code.co_filename.startswith("<frozen ") else code.co_filename
+    for is_second_try in (False, True):
+        if is_second_try:
+            linecache.checkcache(path)
+        try:
+            definitions = _definitions("".join(linecache.getlines(path, module_globals)))
+        except SyntaxError:
+            continue
+        candidates = definitions.get((code.co_firstlineno, code.co_name), [])
+        for source in (candidate.copy() for candidate in candidates):
+            _strip(source.definition)
+            if (len(candidates) == 1 and is_own_file(code.co_filename)) or _is_compiled_from(code, source):
+                return source
+    return None
+
+
+def _strip(definition: Definition) -> None:
+    """Drops what was evaluated when the function was defined, but for defaults, which are there to be read."""
+    if isinstance(definition, ast.FunctionDef):
+        definition.decorator_list, definition.returns = [], None
+        if getattr(definition, "type_params", None):
+            definition.type_params = []  # type: ignore[attr-defined,unused-ignore]
+    for argument in ast.walk(definition.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def compile_like(code: CodeType, source: Source) -> CodeType:
+    """The code of ``source`` in the surroundings that ``code`` had, where the converters are one more free variable."""
+    definition, class_name = source
+    holder = ast.parse(f"class {class_name}: pass").body[0]
+    assert isinstance(holder, ast.ClassDef)
+    holder.body = [definition if isinstance(definition, ast.stmt) else ast.Expr(definition)]
+    body: list[ast.stmt] = [holder] if class_name in code.co_freevars else [ast.Global([class_name]), holder]
+    outer = define(definition, PREFIX, body, PREFIX, *(name for name in code.co_freevars if name != "__class__"))
+    module = ast.fix_missing_locations(ast.Module([outer], []))
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    compiled = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    for _ in ("module", "outer function", "class"):
+        compiled = [constant for constant in compiled.co_consts if isinstance(constant, CodeType)][-1]
+    return compiled

@@ -1,0 +1,96 @@
+"""jit.save and jit.load."""
+
+import numpy as np
+import pytest
+
+import sampan
+from sampan import jit, nn
+from sampan.static import InputSpec
+from tests.jit.harness import assert_same, count, floats, negative, positive, tensor
+
+
+class Refiner(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.step, self.drop = nn.Linear(3, 3), nn.Dropout(0.5)
+
+    def forward(self, x, passes):
+        states = [x]
+        for _ in range(passes):
+            states.append(sampan.tanh(self.drop(self.step(states[-1]))))
+        return sampan.stack(states) if x.sum() > 0 else -sampan.stack(states)
+
+
+SPECS = [InputSpec([None, 3]), InputSpec([], "int64")]
+
+
+def test_layer_with_control_flow_is_saved_in_eval_mode(tmp_path):
+    net = Refiner()
+    jit.save(net, tmp_path / "net", SPECS)
+    assert net.training
+    loaded = jit.load(tmp_path / "net")
+    net.eval()
+    for call in ((positive(2, 3), count(3)), (negative(5, 3), count(0))):
+        assert_same(loaded(*map(tensor, call)), net(*map(tensor, call)))
+
+
+def test_loaded_layer_is_fine_tuned_converted_and_saved_again(tmp_path):
+    net = Refiner().eval()
+    jit.save(net, tmp_path / "net", SPECS)
+    loaded = jit.to_static(jit.load(tmp_path / "net"), full_graph=True)
+    call = tensor(positive(2, 3)), tensor(count(2))
+    for model in (net, loaded):
+        optimizer = sampan.optimizer.SGD(0.1, parameters=model.parameters())
+        for _ in range(2):
+            model(*call).sum().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+    assert_same(loaded(*call), net(*call))
+    jit.save(loaded, tmp_path / "again")
+    assert_same(jit.load(tmp_path / "again")(*call), net(*call))
+
+
+def test_inputs_are_those_of_the_latest_call(tmp_path):
+    converted = jit.to_static(lambda x, gain, bias: x * gain + bias)
+    with pytest.raises(ValueError, match="input_spec"):
+        jit.save(converted, tmp_path / "f")
+    converted(tensor(floats(2)), 3.0, bias=tensor(1.0))
+    jit.save(converted, tmp_path / "f")
+    assert jit.load(tmp_path / "f")(tensor([1.0, 2.0]), bias=tensor(0.5)).tolist() == [3.5, 6.5]
+
+
+def test_results_are_flattened_and_a_list_keeps_its_length(tmp_path):
+    def rows(x):
+        return {"count": len(x), "name": "rows", "rows": [row * 2 for row in x]}
+
+    jit.save(rows, tmp_path / "f", [InputSpec([None, 1])])
+    assert [y.tolist() for y in jit.load(tmp_path / "f")(tensor([[1.0], [2.0]]))] == [2, [2], [4]]
+
+
+def test_input_is_written_in_place(tmp_path):
+    jit.save(lambda x: x.scale_(2.0).sum(), tmp_path / "f", [InputSpec([2])])
+    x = tensor([1.0, 2.0])
+    assert (float(jit.load(tmp_path / "f")(x)), x.tolist()) == (6, [2, 4])
+
+
+def test_saved_model_raises_and_prints(tmp_path, capsys):
+    def checked(x):
+        assert x.min() > 0, f"the least is {x.min()}"
+        print("sum", float(x.sum()), x.shape)
+        return x
+
+    jit.save(checked, tmp_path / "f", [InputSpec([None])])
+    loaded = jit.load(tmp_path / "f")
+    loaded(tensor([1.0, 2.0]))
+    assert capsys.readouterr().out == "sum 3.0 paddle.Size([2])\n"
+    with pytest.raises(AssertionError, match=r"the least is -1\.0"):
+        loaded(tensor([-1.0]))
+
+
+def test_what_no_graph_holds_is_an_error_that_names_the_line(tmp_path):
+    def median(x):
+        return x - float(np.median(x.numpy()))
+
+    with pytest.raises(RuntimeError, match=r"(?s)In user code:.*np\.median"):
+        jit.save(jit.to_static(median), tmp_path / "f", [InputSpec([3])])
+    assert not list(tmp_path.iterdir())
