@@ -15,6 +15,7 @@ BORROWED: dict[str, tuple[str, ...]] = {
         "device: Stream device_guard get_cuda_rng_state get_cudnn_version get_default_device is_compiled_with_cinn"
         " is_compiled_with_custom_device is_compiled_with_distribute is_compiled_with_ipu is_compiled_with_rocm"
         " is_compiled_with_xpu set_cuda_rng_state set_default_device",
+        "audio.functional.window: bartlett_window blackman_window hamming_window hann_window kaiser_window",
         "distributed: DataParallel",
         "hapi: Model flops summary",
         "nn.functional: adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm pdist",
@@ -28,6 +29,7 @@ BORROWED: dict[str, tuple[str, ...]] = {
     ),
     "random": ("framework.random: initial_seed",),
     "special": ("tensor: expm1 logsumexp softmax",),
+    "tensor.linalg": ("linalg", "tensor: bincount cdist dist histogram histogramdd permute t transpose"),
     "tensor.to_string": ("tensor.printing",),
     "hapi.callbacks": ("callbacks",),
     "hapi.hub": ("hub",),

@@ -59,7 +59,7 @@ def test_gradients():
 def test_it_passes_for_a_tensor_but_dense_operators_refuse_it():
     dense = sampan.to_tensor(DENSE)
     x = dense.to_sparse_coo(1)
-    assert isinstance(x, sampan.Tensor) and x.is_sparse() and not dense.is_sparse()
+    assert isinstance(x, sampan.Tensor) and sampan.is_tensor(x) and x.is_sparse() and not dense.is_sparse()
     assert (x.sparse_dim(), x.dense_dim(), dense.sparse_dim(), dense.dense_dim()) == (1, 1, 0, 2)
     for call in (lambda: sampan.sin(x), lambda: dense + x, x.crows):
         with pytest.raises(TypeError):

@@ -1,5 +1,6 @@
-"""Features of sound."""
+"""Features of sound, and WAV files."""
 
-from sampan.audio import features, functional
+from sampan.audio import backends, features, functional
+from sampan.audio.backends import info, load, save
 
-__all__ = ["features", "functional"]
+__all__ = ["backends", "features", "functional", "info", "load", "save"]

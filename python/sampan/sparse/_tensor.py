@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeGuard
@@ -23,7 +24,7 @@ from sampan.tensor.printing import elements_text
 class SparseTensor:
     """A tensor that stores some entries, in COO or CSR layout. The others are zero, and repeated ones add up.
 
-    It passes for a ``Tensor`` in ``isinstance``, as in Paddle, but operators on dense tensors refuse it.
+    In users' code it passes for a ``Tensor`` in ``isinstance``, as in Paddle, but dense operators refuse it.
     """
 
     _coordinates: list[Tensor]  # for CSR too, where they are in order of rows
@@ -32,10 +33,13 @@ class SparseTensor:
     _csr: bool = False
     _coalesced: bool = False
     _index_dtype: DType = dtypes.int64
+    _passes_for_tensor = True
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return Tensor
+        """What ``isinstance`` falls back on. In Sampan's own code, ``Tensor`` means a dense one."""
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        return SparseTensor if asker.startswith("sampan.") else Tensor
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseTensor, tuple(vars(self).values())

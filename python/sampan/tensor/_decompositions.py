@@ -17,6 +17,7 @@ from sampan.tensor._matrices import (
     identity,
     nothing,
     positions,
+    transposed,
 )
 from sampan.tensor._sizes import Size, may_be, may_match
 from sampan.tensor.methods import tensor_method
@@ -107,7 +108,8 @@ def eig(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
 @tensor_method
 def eigvals(x: Tensor, name: str | None = None) -> Tensor:
     """The complex eigenvalues of a square matrix."""
-    return _ops.eig(x)[0]
+    check_square("eigvals", x)
+    return _ops.eig(transposed(x))[0]  # which gives them in Paddle's order
 
 
 def det(x: Tensor, name: str | None = None) -> Tensor:

@@ -74,3 +74,7 @@ class _Layouts(Tensor):
     def coalesce(self, name: str | None = None) -> Tensor:
         """Of a sparse tensor, the entries in order. A dense one raises."""
         raise _only_sparse("coalesce")
+
+    def is_coalesced(self) -> bool:
+        """Of a sparse tensor, whether its entries are in order. A dense one raises."""
+        raise TypeError("is_coalesced is for sparse tensors, but this one is dense.")

@@ -120,8 +120,8 @@ def to_tensor(
 @tensor_method
 @aliases(x="obj")
 def is_tensor(x: object) -> bool:
-    """Whether ``x`` is a Tensor."""
-    return isinstance(x, Tensor)
+    """Whether ``x`` is a Tensor, dense or sparse."""
+    return isinstance(x, Tensor) or hasattr(type(x), "_passes_for_tensor")
 
 
 @tensor_method

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.audio.functional import Window, compute_fbank_matrix, create_dct, get_window, power_to_db
+from sampan.audio.functional import compute_fbank_matrix, create_dct, get_window, power_to_db
+from sampan.audio.functional.window import Window
 from sampan.framework.dtype import DTypeLike
 from sampan.nn import Layer
 from sampan.signal import stft
-
-__all__ = ["LogMelSpectrogram", "MFCC", "MelSpectrogram", "Spectrogram"]
 
 
 class Spectrogram(Layer):

@@ -1,9 +1,9 @@
-"""Windows, the mel scale and decibels."""
+"""The mel scale, decibels and the cosine transform."""
 
 from __future__ import annotations
 
 import math
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,35 +15,12 @@ from sampan.tensor._matrices import as_column
 from sampan.tensor._norms import vector_norm
 from sampan.tensor.conversion import to_tensor
 
-__all__ = [
-    "compute_fbank_matrix",
-    "create_dct",
-    "fft_frequencies",
-    "get_window",
-    "hz_to_mel",
-    "mel_frequencies",
-    "mel_to_hz",
-    "power_to_db",
-]
-
-Window: TypeAlias = str | tuple[Any, ...]
 _Values = TypeVar("_Values", float, Tensor)
 
 # Slaney's scale is linear up to the knee, and logarithmic above.
 _KNEE_HZ = 1000.0
 _KNEE_MEL = 15.0
 _LOG_STEP = math.log(6.4) / 27
-
-
-def get_window(window: Window, win_length: int, fftbins: bool = True, dtype: DTypeLike = "float64") -> Tensor:
-    """One of SciPy's windows, by its name or a tuple of that and its parameters. ``fftbins`` makes it periodic."""
-    import scipy.signal
-
-    if not isinstance(window, str | tuple):
-        raise ValueError(f"get_window: window must be a name, or a tuple that starts with one, but is {window!r}.")
-    if window == "exponential":
-        raise ValueError("get_window: the exponential window needs its parameters, as ('exponential', center, tau).")
-    return to_tensor(scipy.signal.get_window(window, win_length, fftbins) if win_length else [], dtype)
 
 
 def hz_to_mel(freq: _Values, htk: bool = False) -> _Values:
