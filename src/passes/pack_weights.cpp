@@ -40,10 +40,12 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
   const std::optional<cpu::PackedForm> form = is_conv ? conv_form(node, sizes, winograd) : cpu::PackedForm::panels;
   if (!form) return;
 
+  const bool by_tap = is_conv && form == cpu::PackedForm::panels;
+  const ir::Value ordered = by_tap ? graph.add("transpose", {weight, IntList{0, 2, 3, 1}}) : weight;
   const auto form_number = static_cast<int64_t>(*form);
   const ops::lowered::Fusion fusion{.product = {&ops::operator_of(node), std::move(node.location)}};
   std::vector<ir::Operand> operands{x,
-                                    graph.add(ops::lowered::kPack, {weight, form_number}),
+                                    graph.add(ops::lowered::kPack, {ordered, form_number}),
                                     operand(node, "bias"),
                                     std::vector<ir::Value>(),
                                     ops::lowered::hold(fusion),

@@ -25,6 +25,20 @@ CHANNELS = st.tuples(st.integers(1, 3), st.integers(1, 20), st.integers(1, 36)) 
 
 @given(st.integers(1, 4), CHANNELS, st.lists(windows(), min_size=1, max_size=2), st.booleans())
 def test_values_and_gradients(batch, channels, axes, channels_last):
+    check_values_and_gradients(batch, channels, axes, channels_last)
+
+
+@given(
+    st.integers(1, 5),
+    st.tuples(st.just(1), st.sampled_from([32, 45, 140]), st.sampled_from([33, 64, 135])),
+    st.lists(st.tuples(st.integers(12, 21), st.tuples(st.integers(0, 3), st.integers(0, 3))), min_size=2, max_size=2),
+    st.booleans(),
+)
+def test_sizes_that_take_winograds_algorithm(batch, channels, axes, channels_last):
+    check_values_and_gradients(batch, channels, [(size, 3, 1, padding, 1) for size, padding in axes], channels_last)
+
+
+def check_values_and_gradients(batch, channels, axes, channels_last):
     groups, inputs, outputs = channels
     sizes, kernel, stride, padding, dilation = zip(*axes, strict=True)
     settings = stride, padding, dilation, groups

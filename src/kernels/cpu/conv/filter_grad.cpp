@@ -6,6 +6,7 @@
 #include "kernels/cpu/conv/depthwise.h"
 #include "kernels/cpu/conv/patches.h"
 #include "kernels/cpu/conv/schedule.h"
+#include "kernels/cpu/conv/winograd.h"
 
 namespace sampan::cpu {
 namespace {
@@ -115,6 +116,9 @@ template <class T>
 void correlate(const Context& context, const ConvProblem& problem, Images<const T> input, Images<const T> output_grad,
                T* filter_grad) {
   if (is_depthwise(problem)) return correlate_depthwise(context, problem, input, output_grad, filter_grad);
+  if constexpr (std::is_same_v<T, float>) {
+    if (suits_winograd(problem)) return correlate_by_winograd(context, problem, input, output_grad, filter_grad);
+  }
   const int threads = threads_for(context, problem);
   const Correlation<T> correlation(problem, input, output_grad, threads);
 

@@ -6,6 +6,7 @@
 #include "kernels/cpu/conv/depthwise.h"
 #include "kernels/cpu/conv/patches.h"
 #include "kernels/cpu/conv/schedule.h"
+#include "kernels/cpu/conv/winograd.h"
 
 namespace sampan::cpu {
 namespace {
@@ -77,24 +78,6 @@ void convolve_along_pixels(int threads, const ConvProblem& problem, const Operan
                                  {piece.rows, width, output.row_stride}, {width, 1, output.column_stride});
     }
   });
-}
-
-// Copies the filters of `count` <= `width` output channels into a panel, [depth, width].
-template <class T>
-void pack_filters(const ConvProblem& problem, const Filters<T>& filters, const T* source, int64_t count, int64_t width,
-                  T* panel) {
-  const auto copy = SAMPAN_SELECT(copy_box<T>);
-  if (count < width) std::fill_n(panel, problem.depth() * width, T{});
-  const CopyAxis outputs{count, filters.output_stride, 1};
-  const CopyAxis inputs{problem.inputs, filters.input_stride, problem.taps() * width};
-  const int64_t columns = problem.columns.taps;
-  if (problem.rows.taps == 1 || filters.row_stride == columns * filters.column_stride) {
-    return copy(source, panel, inputs, {problem.taps(), filters.column_stride, width}, outputs);
-  }
-  for (int64_t row = 0; row < problem.rows.taps; ++row) {
-    copy(source + row * filters.row_stride, panel + row * columns * width, inputs,
-         {columns, filters.column_stride, width}, outputs);
-  }
 }
 
 // [pixels, depth] patches times [depth, outputs] filters. A piece may hold several small images.
@@ -184,6 +167,9 @@ template <class T>
 void convolve(const Context& context, const ConvProblem& problem, Images<const T> input, Filters<T> filters,
               const T* bias, Images<T> output) {
   if (is_depthwise(problem)) return convolve_depthwise(context, problem, input, filters, bias, output);
+  if constexpr (std::is_same_v<T, float>) {
+    if (suits_winograd(problem)) return convolve_by_winograd(context, problem, input, filters, bias, output);
+  }
   const bool along_pixels = prefers_pixels(problem, SAMPAN_SELECT(tile_shape<T>)(), input.is_channels_last(),
                                            has_pixel_step(problem, output, 1));
   const auto algorithm = along_pixels ? convolve_along_pixels<T> : convolve_along_channels<T>;

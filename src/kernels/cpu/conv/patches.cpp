@@ -137,6 +137,25 @@ const T* Patches<T>::fill(Images<const T> input, int64_t channels, Piece piece) 
   return buffer_.data();
 }
 
+template <class T>
+void pack_filters(const ConvProblem& problem, const Filters<T>& filters, const T* source, int64_t count, int64_t width,
+                  T* panel) {
+  const auto copy = SAMPAN_SELECT(copy_box<T>);
+  if (count < width) std::fill_n(panel, problem.depth() * width, T{});
+  const CopyAxis outputs{count, filters.output_stride, 1};
+  const CopyAxis inputs{problem.inputs, filters.input_stride, problem.taps() * width};
+  const int64_t columns = problem.columns.taps;
+  if (problem.rows.taps == 1 || filters.row_stride == columns * filters.column_stride) {
+    return copy(source, panel, inputs, {problem.taps(), filters.column_stride, width}, outputs);
+  }
+  for (int64_t row = 0; row < problem.rows.taps; ++row) {
+    copy(source + row * filters.row_stride, panel + row * columns * width, inputs,
+         {columns, filters.column_stride, width}, outputs);
+  }
+}
+
+template void pack_filters(const ConvProblem&, const Filters<float>&, const float*, int64_t, int64_t, float*);
+template void pack_filters(const ConvProblem&, const Filters<double>&, const double*, int64_t, int64_t, double*);
 template class Patches<float>;
 template class Patches<double>;
 

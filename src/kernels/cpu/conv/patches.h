@@ -89,4 +89,9 @@ class Patches {
   int64_t zeroed_for_ = -1;
 };
 
+// Copies the filters of `count` <= `width` output channels into a panel, [depth, width].
+template <class T>
+void pack_filters(const ConvProblem& problem, const Filters<T>& filters, const T* source, int64_t count, int64_t width,
+                  T* panel);
+
 }  // namespace sampan::cpu

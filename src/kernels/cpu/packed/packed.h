@@ -22,7 +22,8 @@ enum class PackedForm : uint8_t {
 // Depthwise and Winograd forms need this many channels.
 inline constexpr int64_t kLeastPackedChannels = 16;
 
-// `weights` is [depth, outputs]; a convolution's depth runs over input channels, then rows and columns of taps.
+// `weights` is [depth, outputs]; a convolution's depth runs over rows of taps, columns, and then input channels.
+// For Winograd's forms the channels come first.
 int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs);
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
                   float* packed);
@@ -64,10 +65,8 @@ void multiply_packed(const Context& context, const float* left, int64_t depth, c
 void convolve_packed(const Context& context, PackedForm form, const ConvProblem& problem, const float* input,
                      const float* packed, const PackedOutput& output);
 
-// For the two functions above.
-void transform_winograd_filters(const Context& context, int outputs_per_side, Matrix<const float> weights,
-                                int64_t inputs, int64_t outputs, float* packed);
-void convolve_winograd(const Context& context, int outputs_per_side, const ConvProblem& problem, const float* input,
-                       const float* packed, const PackedOutput& output);
+// `convolve_packed` for the depthwise form.
+void convolve_each_channel(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
+                           const PackedOutput& output);
 
 }  // namespace sampan::cpu

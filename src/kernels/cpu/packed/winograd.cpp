@@ -2,11 +2,14 @@
 // Tiles of the input and the filters are transformed, multiplied point by point, which over the channels is one matrix
 // product for each point, and transformed back.
 
+#include "kernels/cpu/packed/winograd.h"
+
 #include <algorithm>
 
+#include "kernels/cpu/conv/patches.h"
 #include "kernels/cpu/conv/schedule.h"
+#include "kernels/cpu/matrix/product.h"
 #include "kernels/cpu/packed/loops.h"
-#include "kernels/cpu/packed/packed.h"
 
 namespace sampan::cpu {
 namespace {
@@ -14,7 +17,34 @@ namespace {
 constexpr int kMostPoints = 36;
 // Each weight is fetched from afar once for a block of tiles.
 constexpr int64_t kLeastBlock = 24;
+constexpr int64_t kSkew = 16;  // keeps planes out of each other's cache sets
 constexpr int64_t kCachedFloats = 64 << 10;
+
+struct Place {
+  int64_t image;
+  int64_t top;
+  int64_t left;
+};
+
+template <class T>
+struct Pixels {
+  T* data;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+};
+
+// The addresses of a square of pixels, with `outside` for those past an edge.
+template <class T>
+void find_pixels(Pixels<T> images, Place corner, int side, T* outside, T** found) {
+  for (int64_t y = corner.top; y < corner.top + side; ++y) {
+    for (int64_t x = corner.left; x < corner.left + side; ++x) {
+      const bool inside = y >= 0 && y < images.height && x >= 0 && x < images.width;
+      *found++ =
+          inside ? images.data + ((corner.image * images.height + y) * images.width + x) * images.channels : outside;
+    }
+  }
+}
 
 // A block of tiles on its way through the three stages.
 class TileBlock {
@@ -39,31 +69,46 @@ class TileBlock {
     const float* pixels[kMostPoints];
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const auto [image, top, left] = place(first + tile);
-      const float** pixel = pixels;
-      for (int64_t y = top - rows.padding; y < top - rows.padding + side_ + 2; ++y) {
-        for (int64_t x = left - columns.padding; x < left - columns.padding + side_ + 2; ++x) {
-          const bool inside = y >= 0 && y < rows.input && x >= 0 && x < columns.input;
-          *pixel++ = inside ? input + ((image * rows.input + y) * columns.input + x) * problem_.inputs : zeros_.data();
-        }
-      }
+      find_pixels<const float>({input, rows.input, columns.input, problem_.inputs},
+                               {image, top - rows.padding, left - columns.padding}, side_ + 2, zeros_.data(), pixels);
       SAMPAN_SELECT(winograd_input)(side_, pixels, problem_.inputs, inputs_.data() + tile * problem_.inputs,
                                     input_plane_);
+    }
+  }
+
+  void transform_output_grad(const float* grad, int64_t first, Range tiles) const {
+    const float* pixels[kMostPoints];
+    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      find_pixels<const float>({grad, problem_.rows.output, problem_.columns.output, problem_.outputs},
+                               place(first + tile), side_, zeros_.data(), pixels);
+      SAMPAN_SELECT(winograd_output_grad)(pixels, problem_.outputs, outputs_.data() + tile * problem_.outputs,
+                                          output_plane_);
     }
   }
 
   void multiply(const float* packed, int64_t tiles, Range points) const {
     const int64_t width = SAMPAN_SELECT(tile_shape<float>)().panel_width;
     const int64_t depth = problem_.inputs;
-    const int64_t column_step = even_block(problem_.outputs, std::max(width, kCachedFloats / 2 / depth), width);
+    const int64_t column_step = even_block(problem_.outputs, std::max(width, kCachedFloats / 4 / depth), width);
     for (int64_t point = points.begin; point < points.end; ++point) {
-      const float* const filters = packed + point * depth * round_up(problem_.outputs, width);
       for (int64_t column = 0; column < problem_.outputs; column += column_step) {
-        SAMPAN_SELECT(multiply_block<float>)({tiles, std::min(column_step, problem_.outputs - column), depth,
-                                              outputs_.data() + point * output_plane_ + column, problem_.outputs},
-                                             {inputs_.data() + point * input_plane_, depth, 1},
-                                             {filters + column * depth, width, depth * width});
+        const int64_t columns = std::min(column_step, problem_.outputs - column);
+        const float* const filters =
+            packed + point * (round_up(problem_.outputs, width) * depth + kSkew) + column * depth;
+        SAMPAN_SELECT(multiply_block_fetching)(
+            {tiles, columns, depth, outputs_.data() + point * output_plane_ + column, problem_.outputs},
+            {inputs_.data() + point * input_plane_, depth, 1}, {filters, width, depth * width},
+            filters + round_up(columns, width) * depth);
       }
     }
+  }
+
+  // `sums` is [outputs, inputs].
+  void correlate(int64_t tiles, int64_t point, float* sums, bool accumulate) const {
+    multiply_matrices<float>(
+        {{}, 1}, {problem_.outputs, problem_.inputs, tiles, sums, problem_.inputs, {nullptr, nullptr, accumulate}},
+        {outputs_.data() + point * output_plane_, 1, problem_.outputs},
+        {inputs_.data() + point * input_plane_, problem_.inputs, 1});
   }
 
   void transform_output(const PackedOutput& output, int64_t first, Range tiles) const {
@@ -76,13 +121,7 @@ class TileBlock {
     int64_t unfinished = tiles.begin;
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const auto [image, top, left] = place(first + tile);
-      float** pixel = pixels;
-      for (int64_t y = top; y < top + side_; ++y) {
-        for (int64_t x = left; x < left + side_; ++x) {
-          *pixel++ = y < height && x < width ? output.data() + ((image * height + y) * width + x) * channels
-                                             : discarded.data();
-        }
-      }
+      find_pixels<float>({output.data(), height, width, channels}, {image, top, left}, side_, discarded.data(), pixels);
       SAMPAN_SELECT(winograd_output)(side_, outputs_.data() + tile * channels, output_plane_, channels,
                                      output.bias != nullptr ? output.bias : zeros_.data(), pixels);
       if (left + side_ < width && tile + 1 < tiles.end) continue;
@@ -95,13 +134,6 @@ class TileBlock {
   }
 
  private:
-  static constexpr int64_t kSkew = 16;  // keeps the planes out of each other's cache sets
-
-  struct Place {
-    int64_t image;
-    int64_t top;
-    int64_t left;
-  };
   Place place(int64_t tile) const {
     return {tile / across_ / down_, tile / across_ % down_ * side_, tile % across_ * side_};
   }
@@ -119,30 +151,35 @@ class TileBlock {
 
 }  // namespace
 
-void transform_winograd_filters(const Context& context, int outputs_per_side, Matrix<const float> weights,
-                                int64_t inputs, int64_t outputs, float* packed) {
+int64_t count_winograd_tiles(int side, const ConvProblem& problem) {
+  return problem.batch * divide_up(problem.rows.output, side) * divide_up(problem.columns.output, side);
+}
+
+void transform_winograd_filters(const Context& context, int side, Filters<float> filters, int64_t inputs,
+                                int64_t outputs, float* packed) {
   const int64_t width = SAMPAN_SELECT(tile_shape<float>)().panel_width;
   const int64_t panels = divide_up(outputs, width);
-  context.parallel_for(panels, 1 + 4096 / (inputs * width), [&](int64_t begin, int64_t end) {
+  const ConvProblem shape{1, 1, inputs, outputs, {.taps = 3}, {.taps = 3}};
+  context.parallel_for(panels, 1 + 2048 / (inputs * width), [&](int64_t begin, int64_t end) {
     const Workspace<float> taps(inputs * 9 * width);
     for (int64_t panel = begin; panel < end; ++panel) {
-      pack_panels(submatrix(weights, 0, panel * width), inputs * 9, std::min(width, outputs - panel * width),
-                  taps.data());
+      pack_filters(shape, filters, filters.data + panel * width * filters.output_stride,
+                   std::min(width, outputs - panel * width), width, taps.data());
       for (int64_t input = 0; input < inputs; ++input) {
-        SAMPAN_SELECT(winograd_filter)(outputs_per_side, taps.data() + input * 9 * width, width,
-                                       packed + (panel * inputs + input) * width, panels * inputs * width);
+        SAMPAN_SELECT(winograd_filter)(side, taps.data() + input * 9 * width, width,
+                                       packed + (panel * inputs + input) * width, panels * inputs * width + kSkew);
       }
     }
   });
 }
 
-void convolve_winograd(const Context& context, int outputs_per_side, const ConvProblem& problem, const float* input,
+void convolve_winograd(const Context& context, int side, const ConvProblem& problem, const float* input,
                        const float* packed, const PackedOutput& output) {
-  const int side = outputs_per_side;
   const int threads = threads_for(context, problem);
-  const int64_t tiles = problem.batch * divide_up(problem.rows.output, side) * divide_up(problem.columns.output, side);
+  const int64_t tiles = count_winograd_tiles(side, problem);
   const int64_t points = (side + 2) * (side + 2);
-  const int64_t limit = std::max(kLeastBlock, kCachedFloats / (points * (problem.inputs + problem.outputs)));
+  const int64_t limit = std::max({kLeastBlock, kCachedFloats / (points * (problem.inputs + problem.outputs)),
+                                  problem.inputs * problem.outputs / 1024});
 
   // With few tiles the threads share one block, so that each reads only its own part of the weights.
   if (tiles <= 2 * limit + kTileRows) {
@@ -159,6 +196,46 @@ void convolve_winograd(const Context& context, int outputs_per_side, const ConvP
       block.transform_input(input, first, {0, count});
       block.multiply(packed, count, {0, points});
       block.transform_output(output, first, {0, count});
+    }
+  });
+}
+
+void correlate_winograd(const Context& context, const ConvProblem& problem, const float* input,
+                        const float* output_grad, float* filter_grad) {
+  const int threads = threads_for(context, problem);
+  const int64_t tiles = count_winograd_tiles(2, problem);
+  const int64_t plane = problem.outputs * problem.inputs + kSkew;
+  // Where the sums are small, each thread has its own and takes a part of the tiles. Else it takes some of the points.
+  const int parts = 16 * plane <= 4 * kCachedFloats + 256 && tiles >= int64_t{128} * threads ? threads : 1;
+  const Workspace<float> sums(parts * 16 * plane);
+  run_tasks(parts, [&](int part) {
+    const Range mine = part_of(tiles, parts, part);
+    const int64_t step = even_block(mine.size(), parts > 1 ? 64 : 192);
+    const TileBlock block(2, problem, step);
+    for (int64_t first = mine.begin; first < mine.end; first += step) {
+      const int64_t count = std::min(step, mine.end - first);
+      share_out(threads / parts, count, [&](Range some) {
+        block.transform_input(input, first, some);
+        block.transform_output_grad(output_grad, first, some);
+      });
+      share_out(threads / parts, 16, [&](Range points) {
+        for (int64_t point = points.begin; point < points.end; ++point) {
+          block.correlate(count, point, sums.data() + (part * 16 + point) * plane, first > mine.begin);
+        }
+      });
+    }
+  });
+  share_out(threads, problem.outputs, [&](Range outputs) {
+    const int64_t size = 9 * problem.inputs;
+    const Workspace<float> taps(parts * size);
+    for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+      for (int part = 0; part < parts; ++part) {
+        SAMPAN_SELECT(winograd_filter_grad)(sums.data() + part * 16 * plane + output * problem.inputs, plane,
+                                            problem.inputs, taps.data() + part * size);
+      }
+      add_parts(taps.data(), parts, size);
+      SAMPAN_SELECT(copy_box<float>)(taps.data(), filter_grad + output * size, {1, 0, 0}, {9, problem.inputs, 1},
+                                     {problem.inputs, 1, 9});
     }
   });
 }

@@ -1,4 +1,4 @@
-// Depthwise filtering and Winograd's transforms, with channels along the lanes.
+// Unfolding, depthwise filtering and Winograd's transforms, with channels along the lanes.
 
 #include "kernels/cpu/packed/loops.h"
 #include "kernels/cpu/simd/vec.h"
@@ -9,39 +9,58 @@ namespace {
 using Floats = Vec<float>;
 constexpr int kWidth = kLanes<float>;
 
-#define SAMPAN_FOR_TILE \
-  _Pragma("GCC unroll 8") for (int i = 0; i < Pixels; ++i) _Pragma("GCC unroll 4") for (int j = 0; j < Vectors; ++j)
-
-// Outputs from `pixel` on, for which the columns of taps in [first_tap, end_tap) are not padding.
-template <int Pixels, int Vectors>
-[[gnu::noinline]] void filter_pixels(const DepthwiseRow& row, int64_t pixel, int64_t first_tap, int64_t end_tap) {
+// With `Taps` and `Stride` known, each input is loaded once for all the outputs that read it. Zero stands for any.
+template <int Taps, int Stride>
+void filter_row(const DepthwiseRow& row) {
+  constexpr int kPixels = kDepthwisePixels;
+  constexpr int64_t kStep = kDepthwiseChannels;
   const int64_t channels = row.channels;
-  const int64_t pixel_step = row.columns.stride * channels;
-  const int64_t tap_step = row.columns.dilation * channels;
-  const int64_t start = pixel * pixel_step + first_tap * tap_step - row.columns.padding * channels;
-  for (int64_t next = 0; next < channels; next += Vectors * kWidth) {
-    const int64_t channel = smaller(next, channels - Vectors * kWidth);  // the last part overlaps the one before
-    Floats sums[Pixels][Vectors];
-    SAMPAN_FOR_TILE sums[i][j] = load(row.bias + channel + j * kWidth);
-    for (int64_t line = 0; line < row.row_count; ++line) {
-      const float* source = row.input + (start + line * row.row_step + channel);
-      const float* filter = row.filters + (line * row.columns.taps + first_tap) * channels + channel;
-      for (int64_t tap = first_tap; tap < end_tap; ++tap, source += tap_step, filter += channels) {
-        SAMPAN_FOR_TILE sums[i][j] += load(source + i * pixel_step + j * kWidth) * load(filter + j * kWidth);
+  for (int64_t pixel = 0; pixel < row.pixels; pixel += kPixels) {
+    for (int64_t lane = 0; lane < kStep; lane += kWidth) {
+      Floats sums[kPixels];
+#pragma GCC unroll 8
+      for (Floats& sum : sums) sum = load(row.bias + lane);
+      const float* source = row.input + pixel * row.stride * kStep + lane;
+      const float* filter = row.filters + lane;
+      for (int64_t line = 0; line < row.row_count; ++line, source += row.row_step) {
+        if constexpr (Taps == 0) {
+          for (int64_t tap = 0; tap < row.taps; ++tap, filter += channels) {
+#pragma GCC unroll 8
+            for (int i = 0; i < kPixels; ++i)
+              sums[i] += load(source + (i * row.stride + tap * row.dilation) * kStep) * load(filter);
+          }
+        } else {
+          Floats weights[Taps];
+#pragma GCC unroll 7
+          for (int tap = 0; tap < Taps; ++tap, filter += channels) weights[tap] = load(filter);
+#pragma GCC unroll 24
+          for (int x = 0; x < (kPixels - 1) * Stride + Taps; ++x) {
+            const Floats value = load(source + x * kStep);
+#pragma GCC unroll 8
+            for (int i = 0; i < kPixels; ++i) {
+              if (x - i * Stride >= 0 && x - i * Stride < Taps) sums[i] += value * weights[x - i * Stride];
+            }
+          }
+        }
+      }
+      float* const target = row.output + pixel * channels + lane;
+#pragma GCC unroll 8
+      for (int i = 0; i < kPixels; ++i) {
+        if (pixel + i < row.pixels) store(target + i * channels, sums[i]);
       }
     }
-    SAMPAN_FOR_TILE store(row.output + (pixel + i) * channels + channel + j * kWidth, sums[i][j]);
   }
 }
 
-#undef SAMPAN_FOR_TILE
-
-void filter_edge_pixel(const DepthwiseRow& row, int64_t pixel) {
-  const ConvAxis& axis = row.columns;
-  const int64_t left = pixel * axis.stride - axis.padding;
-  const int64_t first = left < 0 ? (axis.dilation - 1 - left) / axis.dilation : 0;
-  const int64_t end = smaller(axis.taps, (axis.input - left + axis.dilation - 1) / axis.dilation);
-  (row.channels >= 4 * kWidth ? filter_pixels<1, 4> : filter_pixels<1, 1>)(row, pixel, first, end);
+inline void copy_or_clear(const float* source, int64_t count, float* target) {
+  if (count < kWidth) {
+    for (int64_t i = 0; i < count; ++i) target[i] = source != nullptr ? source[i] : 0;
+    return;
+  }
+  for (int64_t next = 0; next < count; next += kWidth) {
+    const int64_t i = smaller(next, count - kWidth);  // the last vector overlaps the one before
+    store(target + i, source != nullptr ? load(source + i) : Floats{});
+  }
 }
 
 // The three transforms along one axis: B', G and A' of the paper.
@@ -65,6 +84,17 @@ struct Winograd<2> {
   [[gnu::always_inline]] static void output(const Floats* m, Floats* y) {
     y[0] = m[0] + m[1] + m[2];
     y[1] = m[1] - m[2] - m[3];
+  }
+  [[gnu::always_inline]] static void output_grad(const Floats* y, Floats* m) {
+    m[0] = y[0];
+    m[1] = y[0] + y[1];
+    m[2] = y[0] - y[1];
+    m[3] = -y[1];
+  }
+  [[gnu::always_inline]] static void filter_grad(const Floats* u, Floats* g) {
+    g[0] = u[0] + (u[1] + u[2]) * 0.5F;
+    g[1] = (u[1] - u[2]) * 0.5F;
+    g[2] = u[3] + (u[1] + u[2]) * 0.5F;
   }
 };
 
@@ -121,18 +151,36 @@ template <int From, int To, auto transform, class Read, class Write>
 
 }  // namespace
 
+void unfold_row(const float* row, int64_t channels, const ConvAxis& axis, int64_t first, int64_t count, float* target,
+                int64_t target_stride) {
+  const auto [inputs, outputs, taps, stride, dilation, padding] = axis;
+  for (int64_t left = first * stride - padding; count > 0; --count, left += stride, target += target_stride) {
+    if (row == nullptr || (dilation == 1 && left >= 0 && left + taps <= inputs)) {
+      copy_or_clear(row != nullptr ? row + left * channels : nullptr, taps * channels, target);
+      continue;
+    }
+    for (int64_t tap = 0, x = left; tap < taps; ++tap, x += dilation) {
+      copy_or_clear(x >= 0 && x < inputs ? row + x * channels : nullptr, channels, target + tap * channels);
+    }
+  }
+}
+
+void gather_channels(const float* source, int64_t channels, int64_t count, float* target) {
+  for (; count > 0; --count, source += channels, target += kDepthwiseChannels) {
+    __builtin_prefetch(source + kDepthwiseChannels, 0, 2);
+#pragma GCC unroll 4
+    for (int64_t lane = 0; lane < kDepthwiseChannels; lane += kWidth) store(target + lane, load(source + lane));
+  }
+}
+
 void filter_depthwise_row(const DepthwiseRow& row) {
-  constexpr int kPixels = 5;
-  const ConvAxis& axis = row.columns;
-  // The outputs that read no padding.
-  const int64_t reach = axis.input + axis.padding - (axis.taps - 1) * axis.dilation;
-  const int64_t begin = (axis.padding + axis.stride - 1) / axis.stride;
-  int64_t end = smaller(axis.output, (reach + axis.stride - 1) / axis.stride);
-  if (end - begin < kPixels) end = begin;
-  const auto filter = row.channels >= 2 * kWidth ? filter_pixels<kPixels, 2> : filter_pixels<kPixels, 1>;
-  for (int64_t pixel = 0; pixel < smaller(begin, axis.output); ++pixel) filter_edge_pixel(row, pixel);
-  for (int64_t pixel = begin; pixel < end; pixel += kPixels) filter(row, smaller(pixel, end - kPixels), 0, axis.taps);
-  for (int64_t pixel = end; pixel < axis.output; ++pixel) filter_edge_pixel(row, pixel);
+  const auto is = [&](int64_t taps, int64_t stride) {
+    return row.taps == taps && row.stride == stride && row.dilation == 1;
+  };
+  if (is(3, 1)) return filter_row<3, 1>(row);
+  if (is(5, 1)) return filter_row<5, 1>(row);
+  if (is(3, 2)) return filter_row<3, 2>(row);
+  filter_row<0, 0>(row);
 }
 
 void winograd_filter(int side, const float* taps, int64_t width, float* points, int64_t plane_stride) {
@@ -155,6 +203,18 @@ void winograd_output(int side, const float* points, int64_t plane_stride, int64_
   const auto write = [=](int i, int64_t channel, Floats v) { store(pixels[i] + channel, v + load(bias + channel)); };
   if (side == 2) return transform_tile<4, 2, Winograd<2>::output>(channels, read, write);
   transform_tile<6, 4, Winograd<4>::output>(channels, read, write);
+}
+
+void winograd_output_grad(const float* const* pixels, int64_t channels, float* points, int64_t plane_stride) {
+  transform_tile<2, 4, Winograd<2>::output_grad>(
+      channels, [=](int i, int64_t channel) { return load(pixels[i] + channel); },
+      [=](int i, int64_t channel, Floats v) { store(points + i * plane_stride + channel, v); });
+}
+
+void winograd_filter_grad(const float* points, int64_t plane_stride, int64_t channels, float* taps) {
+  transform_tile<4, 3, Winograd<2>::filter_grad>(
+      channels, [=](int i, int64_t channel) { return load(points + i * plane_stride + channel); },
+      [=](int i, int64_t channel, Floats v) { store(taps + i * channels + channel, v); });
 }
 
 }  // namespace sampan::cpu::SAMPAN_ISA
