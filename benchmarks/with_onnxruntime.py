@@ -1,5 +1,7 @@
 """The workloads in onnxruntime."""
 
+import numpy as np
+import onnx.parser
 import onnxruntime
 
 import workloads
@@ -28,3 +30,22 @@ def serve(model: str) -> Step:
 
 def ocr(model: str) -> Step:
     return running(ocr_file(model), workloads.OCR[model][0])
+
+
+# With a trip count, which spares it the comparison and the counter that a `while` has.
+LOOP = """
+<ir_version: 8, opset_import: ["": 17]>
+loop (float[4] x, int64 passes) => (float[4] last) <float rate = {0.999}, bool always = {1}> {
+    last = Loop(passes, always, x) <body = one_pass (int64 i, bool go, float[4] y) => (bool again, float[4] next) {
+        again = Identity(go)
+        scaled = Mul(y, rate)
+        next = Add(scaled, x)
+    }>
+}
+"""
+
+
+def static_loop() -> Step:
+    session = session_for(onnx.parser.parse_model(LOOP).SerializeToString())
+    feed = {"x": normal(4), "passes": np.array(workloads.STATIC_LOOP_PASSES)}
+    return lambda: session.run(None, feed)[0]

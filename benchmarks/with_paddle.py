@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import workloads
 from workloads import Step, batches, initial_value, normal
 
@@ -153,3 +155,35 @@ def serve(model: str, mode: str) -> Step:
 def ocr(model: str, mode: str) -> Step:
     prefix = f"{workloads.OCR_FOLDER}/{model}/inference"
     return predicting(f"{prefix}.pdmodel", f"{prefix}.pdiparams", workloads.OCR[model][0])
+
+
+def executing(build_fetch: Callable[[], Any], feed: dict[str, Any]) -> Step:
+    main, startup = paddle.static.Program(), paddle.static.Program()
+    paddle.enable_static()
+    with paddle.static.program_guard(main, startup):
+        fetch = build_fetch()
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor.run(startup)
+    return lambda: executor.run(main, feed=feed, fetch_list=[fetch], use_program_cache=True)[0]
+
+
+def static_run() -> Step:
+    """Two small layers and a softmax, so that the time is the executor's own."""
+
+    def probabilities() -> Any:
+        x = paddle.static.data("x", [-1, 16])
+        for inputs, outputs, activation in [(16, 32, "relu"), (32, 4, "softmax")]:
+            start = nn.initializer.Assign(initial_value("weight", [outputs, inputs]).T.copy())
+            x = paddle.static.nn.fc(x, outputs, weight_attr=paddle.ParamAttr(initializer=start), activation=activation)
+        return x
+
+    return executing(probabilities, {"x": normal(4, 16)})
+
+
+def static_loop() -> Step:
+    def looped() -> Any:
+        x, passes = paddle.static.data("x", [4]), paddle.static.data("passes", [1], "int64")
+        start = [paddle.zeros([1], "int64"), x]
+        return paddle.static.nn.while_loop(lambda i, y: i < passes, lambda i, y: [i + 1, y * 0.999 + x], start)[1]
+
+    return executing(looped, {"x": normal(4), "passes": np.array([workloads.STATIC_LOOP_PASSES])})

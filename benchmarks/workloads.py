@@ -57,6 +57,7 @@ OCR = {"det": ((1, 3, 960, 960), 1.2), "rec": ((6, 3, 48, 320), 1.2), "cls": ((6
 # Layers, width and heads. The feed-forward part is four times as wide, with GELU; there is no dropout.
 ENCODERS = {"transformer": (2, 256, 4), "encoder": (6, 384, 12)}
 LOOP_STEPS, LOOP_WIDTH = 100, 32
+STATIC_LOOP_PASSES = 1000
 LEARNING_RATE = 1e-4
 
 EAGER = ("paddle", "torch")
@@ -97,6 +98,9 @@ WORKLOADS = {
         if OCR_FOLDER is not None
     },
     "gated-loop": Workload("gated_loop", EAGER + COMPILED, 1, ours="sampan:graph"),
+    "static-run": Workload("static_run", ("paddle",), 5),
+    "static-loop": Workload("static_loop", ("paddle",), 5),
+    "static-loop-onnx": Workload("static_loop", ("onnxruntime",), 1),
     "add": Workload("add", EAGER, 3),
     "chain": Workload("chain", EAGER, 3),
 }

@@ -42,9 +42,21 @@ LAYERS = {
         lambda x, v, g: x @ (g * v / np.linalg.norm(v, axis=0)),
     ),
     "conv2d": (lambda x: static.nn.conv2d(x, 3, (2, 3)), lambda x, w, b: correlated(x, w) + per_channel(b)),
+    "conv3d": (
+        lambda x: static.nn.conv3d(x.unsqueeze(1), 3, (4, 2, 2), bias_attr=False)[:, :, 0],
+        lambda x, w: correlated(x, w[:, 0]),
+    ),
     "conv2d_transpose": (
         lambda x: static.nn.conv2d_transpose(x, 3, output_size=(7, 7), bias_attr=False),
         spread,
+    ),
+    "conv3d_transpose": (
+        lambda x: static.nn.conv3d_transpose(x.unsqueeze(2), 3, filter_size=2, bias_attr=False),
+        lambda x, w: spread(x[:, :, None], w),
+    ),
+    "deform_conv2d": (
+        lambda x: static.nn.deform_conv2d(x, sampan.zeros([2, 8, 4, 5]), None, 3, 2, bias_attr=False),
+        correlated,
     ),
     "batch_norm": (
         static.nn.batch_norm,
@@ -53,6 +65,14 @@ LAYERS = {
     "layer_norm": (
         lambda x: static.nn.layer_norm(x, shift=False, begin_norm_axis=2),
         lambda x, w: standardised(x, (2, 3)) * w.reshape(5, 6),
+    ),
+    "group_norm": (
+        lambda x: static.nn.group_norm(x, 2, bias_attr=False),
+        lambda x, w: standardised(x.reshape(2, 2, -1), 2).reshape(x.shape) * per_channel(w),
+    ),
+    "instance_norm": (
+        static.nn.instance_norm,
+        lambda x, w, b: standardised(x, (2, 3)) * per_channel(w) + per_channel(b),
     ),
     "spectral_norm": (
         lambda x: static.nn.spectral_norm(x.reshape([2, 120]), power_iters=200),
@@ -67,6 +87,10 @@ LAYERS = {
     "sparse_embedding": (
         lambda x: static.nn.sparse_embedding((x[:, 0, 0, :1] > 0).astype("int64"), (2, 3)),
         lambda x, w: w[(x[:, 0, 0, 0] > 0).astype(int)],
+    ),
+    "bilinear": (
+        lambda x: static.nn.bilinear_tensor_product(x[:, 0, 0], x[:, 1, :, 0], 3),
+        lambda x, w, b: np.einsum("ni,kij,nj->nk", x[:, 0, 0], w, x[:, 1, :, 0]) + b,
     ),
     "row_conv": (
         lambda x: static.nn.row_conv(x[:, 0], 1),
@@ -114,6 +138,12 @@ def test_a_parameter_cannot_have_an_unknown_size(run):
 
 MODULES = {
     "embedding": lambda: nn.Embedding(4, 3, padding_idx=1),
+    "lstm": lambda: nn.LSTM(3, 2, direction="bidirect"),
+    "rnn of a cell": lambda: nn.RNN(nn.GRUCell(3, 2)),
+    "encoder": lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(3, 1, 4, dropout=0), 2),
+    "weight norm": lambda: nn.utils.weight_norm(nn.Linear(3, 2)),
+    "spectral norm": lambda: nn.utils.spectral_norm(nn.Linear(3, 2)),
+    "instance norm": lambda: nn.InstanceNorm1D(3),
 }
 
 

@@ -16,7 +16,7 @@ def pattern(*shape, seed=0):
 
 def coo(x, mask):
     return sparse.mask_as(
-        x, sampan.expand_as(mask.reshape([*mask.shape, *[1] * (x.ndim - mask.ndim)]), x).to_sparse_coo(mask.ndim)
+        x, sampan.expand_as(mask.reshape([*mask._dims, *[1] * (x.ndim - mask.ndim)]), x).to_sparse_coo(mask.ndim)
     )
 
 
