@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib
+import json
 import pickle
 import subprocess
 import sys
@@ -27,8 +28,10 @@ IMAGE_SIZES = {"LeNet": 28, "alexnet": 224, "googlenet": 224, "inception_v3": 10
 SAMPLES_PER_GRADIENT = 512
 # Paddle holds constants such as a norm's epsilon in float32, whatever the dtype.
 FLOAT64_LIMIT = 1e-5
-# Where rounding takes one activation across zero, float32 gradients move by far more than the outputs do.
-FLOAT32_FLOORS = {"output": 1e-4, "gradient": 2e-2}
+FLOAT32_FLOOR = 1e-4
+# On either side, rounding now and then takes an activation across zero, which moves the gradients by a hundredth.
+# That depends on the weights, as a fault would not, so a model may have several draws of weights.
+DRAWS = 5
 OTHER_FORMS: dict[str, list[dict[str, Any]]] = {
     "LeNet": [{"num_classes": 0}],
     "alexnet": [{"num_classes": 0}],
@@ -75,14 +78,14 @@ def run(paddle: Any, model: Any, name: str, dtype: str) -> dict[str, Array]:
     return {"output": np.concatenate([out.numpy().ravel() for out in outputs]), "gradient": np.concatenate(gradients)}
 
 
-def record(folder: Path, word: str) -> None:
-    """Runs under the reference. Leaves a case in `folder` for each line read, and answers with a line."""
+def record(folder: Path) -> None:
+    """Runs under the reference. Each line read names a case, which it leaves in `folder`, and answers with a line."""
     paddle = importlib.import_module("paddle")
     paddle.seed(0)
-    for (name, options), _ in zip(cases(paddle, word), sys.stdin, strict=False):
+    for name, options in map(json.loads, sys.stdin):
         model = getattr(paddle.vision.models, name)(**options)
         paddle.save(model.state_dict(), str(folder / "weights.pdparams"))
-        facts = (name, describe(model), run(paddle, model, name, "float32"), run(paddle, model, name, "float64"))
+        facts = (describe(model), run(paddle, model, name, "float32"), run(paddle, model, name, "float64"))
         (folder / "facts").write_bytes(pickle.dumps(facts))
         del model
         gc.collect()
@@ -94,11 +97,11 @@ def error(got: Array, want: Array) -> float:
 
 
 def compare(sampan: Any, name: str, options: dict[str, Any], folder: Path) -> bool:
-    their_name, theirs, single, double = pickle.loads((folder / "facts").read_bytes())
+    theirs, single, double = pickle.loads((folder / "facts").read_bytes())
     model = getattr(sampan.vision.models, name)(**options)
     ours = describe(model)
     label = f"{name} {options or ''}"
-    if their_name != name or [(key, ours[key][0]) for key in ours] != [(key, theirs[key][0]) for key in theirs]:
+    if [(key, ours[key][0]) for key in ours] != [(key, theirs[key][0]) for key in theirs]:
         print(f"{label}: FAILS: other keys or shapes")
         return False
     faults = [
@@ -111,7 +114,7 @@ def compare(sampan: Any, name: str, options: dict[str, Any], folder: Path) -> bo
     for kind, truth in double.items():
         exact, rounded, their_rounded = (error(side[kind], truth) for side in (our_double, our_single, single))
         label += f" | {kind}: float64 {exact:.0e}, float32 {rounded:.0e} (Paddle {their_rounded:.0e})"
-        if not (exact <= FLOAT64_LIMIT and rounded <= max(4 * their_rounded, FLOAT32_FLOORS[kind])):
+        if not (exact <= FLOAT64_LIMIT and rounded <= max(4 * their_rounded, FLOAT32_FLOOR)):
             faults.append(f"the {kind} differs")
     print(label + (f" | FAILS: {'; '.join(faults[:4])}" if faults else ""), flush=True)
     return not faults
@@ -124,7 +127,7 @@ def main() -> None:
     parser.add_argument("--record", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.record:
-        return record(arguments.record, arguments.k)
+        return record(arguments.record)
 
     sampan = importlib.import_module("sampan")
     passed = []
@@ -133,10 +136,13 @@ def main() -> None:
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as reference:
             assert reference.stdin and reference.stdout
             for name, options in cases(sampan, arguments.k):
-                reference.stdin.write(b"\n")
-                if not reference.stdout.readline():
-                    sys.exit(f"The reference stopped at {name}.")
-                passed.append(compare(sampan, name, options, Path(folder)))
+                for _ in range(DRAWS):
+                    reference.stdin.write(json.dumps([name, options]).encode() + b"\n")
+                    if not reference.stdout.readline():
+                        sys.exit(f"The reference stopped at {name}.")
+                    if agrees := compare(sampan, name, options, Path(folder)):
+                        break
+                passed.append(agrees)
     print(f"{sum(passed)} of {len(passed)} agree")
     sys.exit(not (passed and all(passed)))
 

@@ -13,9 +13,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from sampan._inner_paths import BORROWED
+from sampan._core import Tensor
+from sampan._inner_paths import ABSENT_FROM_TENSOR, BORROWED
 
 NOT_OFFERED = "if Paddle has it, Sampan does not offer it yet"
 
@@ -65,7 +66,7 @@ class Package(ModuleType):
 
 def _adopt(top: ModuleType) -> None:
     for name, module in list(sys.modules.items()):
-        is_public = "._" not in name or name == "sampan._C_ops"
+        is_public = "._" not in name or name.endswith("_C_ops")
         if is_public and f"{name}.".startswith(f"{top.__name__}."):
             vars(module).setdefault("__getattr__", functools.partial(find, module))
             if type(module) is ModuleType and "__path__" in vars(module):
@@ -87,6 +88,18 @@ class _InnerPathImporter:
         vars(module)["__all__"] = borrowed_names(module.__name__)
 
 
+class _AbsentMember:
+    """Stands on `Tensor` for one name. A `__getattr__` there would slow the lookup of every other."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
+        raise AttributeError(f"Paddle's Tensor has the attribute {self._name!r}, but Sampan does not offer it yet")
+
+
 def install() -> None:
+    for name in set(ABSENT_FROM_TENSOR.split()) - set(vars(Tensor)):
+        setattr(Tensor, name, _AbsentMember(name))
     sys.meta_path.append(_InnerPathImporter())  # last, so that a real file comes first
     _adopt(sys.modules["sampan"])

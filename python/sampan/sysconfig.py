@@ -8,7 +8,7 @@ __all__ = ["get_include", "get_lib"]
 
 
 def get_include() -> str:
-    """The folder of the C++ headers."""
+    """The folder that C++ headers belong in. The wheel has none, since custom operators are not offered."""
     return os.path.join(get_lib(), "include")
 
 

@@ -62,6 +62,25 @@ def test_fit_takes_paddles_steps(options, weights, rate, loss, capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_a_model_built_in_static_mode_trains_alike():
+    eager = prepared()
+    eager.fit(Samples(), verbose=0)
+    with sampan.pir_utils.IrGuard(), sampan.static.program_guard(sampan.static.Program(), sampan.static.Program()):
+        built = prepared()
+        built.fit(Samples(), verbose=0)
+        assert not sampan.in_dynamic_mode()
+    assert built.network.weight.tolist() == eager.network.weight.tolist()
+
+
+@pytest.mark.parametrize("configs", [{"level": "O1", "dtype": "bfloat16"}, {"level": "O2", "init_loss_scaling": 8.0}])
+def test_mixed_precision_trains_nearly_alike(configs):
+    exact, mixed = prepared(), prepared(amp_configs=configs)
+    for model in (exact, mixed):
+        model.fit(Samples(), batch_size=5, verbose=0)
+    error = abs(mixed.network.weight.astype("float32") - exact.network.weight).max().item()
+    assert 0 < error < 0.01
+
+
 def test_callbacks_are_called_in_order():
     spy = mock.Mock(callbacks.Callback())
     prepared().fit(Samples(), Samples(), batch_size=(10, 6), verbose=0, callbacks=[spy])
@@ -190,6 +209,11 @@ def test_summary_counts_parameters_and_leaves_the_network_alone(capsys):
     assert sampan.Model(network, InputSpec([None, 2, 8, 8])).summary() == counts
     assert sampan.summary(network, input=sampan.rand([3, 2, 8, 8])) == counts
     assert network[1].training and network[1]._variance.tolist() == [1] * 4
+
+
+def test_summary_shows_a_recurrent_layer_as_one(capsys):
+    assert sampan.summary(nn.Sequential(nn.LSTM(4, 5)), (1, 3, 4))["total_params"] == 220
+    assert "LSTM-1 [[1, 3, 4]] [[1, 3, 5], [[1, 1, 5], [1, 1, 5]]] 220 ---" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The names that code for Paddle 2.0 uses, over the current ones. ``fluid`` is another name for this package."""
 
 from sampan._core import Tensor
-from sampan.base import core, dygraph, framework, layers, optimizer
+from sampan.base import core, data_feeder, dygraph, framework, layer_helper, layers, optimizer
 from sampan.base.dygraph import disable_dygraph, enable_dygraph
 from sampan.base.framework import in_dygraph_mode
 from sampan.framework.param_attr import ParamAttr
@@ -57,6 +57,7 @@ __all__ = [
     "create_lod_tensor",
     "cuda_places",
     "data",
+    "data_feeder",
     "default_main_program",
     "default_startup_program",
     "device_guard",
@@ -69,6 +70,7 @@ __all__ = [
     "gradients",
     "in_dygraph_mode",
     "is_compiled_with_cuda",
+    "layer_helper",
     "layers",
     "load",
     "name_scope",

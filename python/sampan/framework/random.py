@@ -73,3 +73,9 @@ def set_rng_state(state_list: Sequence[_GeneratorState], device: str | None = No
     if len(state_list) != 1:
         raise ValueError(f"set_rng_state: the CPU has one generator, but {len(state_list)} states were given.")
     _GENERATOR.set_state(state_list[0])
+
+
+def _manual_program_seed(seed: int) -> None:
+    from sampan.static import default_main_program, default_startup_program
+
+    default_main_program().random_seed = default_startup_program().random_seed = seed

@@ -27,7 +27,9 @@ def _adaptive_pool(layer: Any, x: Tensor, out: Tensor) -> int:
 
 
 _RULES: dict[type, Callable[[Any, Tensor, Tensor], int]] = {
-    **dict.fromkeys([nn.Conv1D, nn.Conv2D, nn.Conv1DTranspose, nn.Conv2DTranspose], _conv),
+    **dict.fromkeys(
+        [nn.Conv1D, nn.Conv2D, nn.Conv3D, nn.Conv1DTranspose, nn.Conv2DTranspose, nn.Conv3DTranspose], _conv
+    ),
     **dict.fromkeys([nn.AdaptiveAvgPool1D, nn.AdaptiveAvgPool2D, nn.AdaptiveAvgPool3D], _adaptive_pool),
     **dict.fromkeys([nn.AvgPool1D, nn.AvgPool2D, nn.AvgPool3D, nn.LeakyReLU], lambda layer, x, out: int(out.size)),
     **dict.fromkeys([nn.BatchNorm, nn.BatchNorm2D], lambda layer, x, out: 2 * int(x.size)),

@@ -16,6 +16,7 @@ import numpy as np
 import sampan
 from sampan._core import Tensor
 from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from sampan.framework.mode import mode_guard
 from sampan.hapi.model_summary import summary
 from sampan.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
 from sampan.metric import Metric
@@ -27,6 +28,7 @@ __all__ = ["Model"]
 
 _Logs = dict[str, Any]
 _Callbacks = Sequence[Callback] | Callback | None
+_eagerly = mode_guard(False)  # a layer that was built in static mode has its values all the same
 _CAST_OPTIONS = ("level", "dtype", "custom_white_list", "custom_black_list", "use_promote")
 
 
@@ -122,6 +124,7 @@ class Model:
         """The network's parameters."""
         return self.network.parameters(*args, **kwargs)
 
+    @_eagerly
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
         """Print and return what ``summary`` does, by default for the inputs that the model was given."""
         if not (sizes := input_size or self._inputs or self._seen_inputs):
@@ -147,6 +150,7 @@ class Model:
             results.append(metric.update(*(x.numpy() if isinstance(x, Tensor) else x for x in reduced)))
         return results
 
+    @_eagerly
     def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
         """Take one step, or without ``update`` only add to the gradients. Return the losses, and metrics if any."""
         if self._optimizer is None or self._loss is None:
@@ -166,6 +170,7 @@ class Model:
         with sampan.no_grad():
             return (values, self._update_metrics(fields)) if self._metrics else values
 
+    @_eagerly
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Evaluate one batch. Return the losses, the metrics, or a pair of both, as ``prepare`` was given."""
         with sampan.no_grad():
@@ -175,6 +180,7 @@ class Model:
             values = [loss.numpy() for loss in _listed(self._loss(*fields))]
             return (values, self._update_metrics(fields)) if self._metrics else values
 
+    @_eagerly
     def predict_batch(self, inputs: Any) -> list[np.ndarray[Any, Any]]:
         """The network's outputs for one batch, as arrays."""
         with sampan.no_grad():
@@ -233,6 +239,7 @@ class Model:
         _notify(callbacks, "on_eval_end", logs)
         return logs
 
+    @_eagerly
     def fit(
         self,
         train_data: Any = None,
@@ -297,6 +304,7 @@ class Model:
                 break
         _notify(chosen, "on_train_end", logs)
 
+    @_eagerly
     def evaluate(
         self,
         eval_data: Any,
@@ -312,6 +320,7 @@ class Model:
         logs = self._evaluate(loader, self._callbacks(callbacks, log_freq, verbose), num_iters)
         return {name: logs[name] for name in self._log_names() if name in logs}
 
+    @_eagerly
     def predict(
         self,
         test_data: Any,
@@ -335,6 +344,7 @@ class Model:
 
     # Files
 
+    @_eagerly
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Write ``path.pdparams`` and ``path.pdopt``, to resume from, or else the model as ``jit.save`` does."""
         path = os.fspath(path)
@@ -346,6 +356,7 @@ class Model:
             if owner is not None and ((state := owner.state_dict()) or owner is self.network):
                 sampan.save(state, path + suffix)
 
+    @_eagerly
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what ``save`` wrote. With ``skip_mismatch``, weights that are absent or of another shape only warn."""
         stem, suffix = os.path.splitext(path)

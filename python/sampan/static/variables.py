@@ -20,13 +20,22 @@ from sampan.utils import unique_name
 OFFSETS_SUFFIX = "@LOD"
 
 
-class _VariableType(type):
+class _ValueType(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor) and (instance._is_traced or not mode.in_dynamic_mode())
 
 
-class Variable(metaclass=_VariableType):
+class Value(metaclass=_ValueType):
     """For annotations and ``isinstance``: a `Tensor` that stands for a value in a graph, or any in static mode."""
+
+
+class _VariableType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor)
+
+
+class Variable(metaclass=_VariableType):
+    """For annotations and ``isinstance``: as in Paddle, every `Tensor` is one."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("a Variable is made by static.data, create_parameter, create_global_var or an operator.")

@@ -74,8 +74,13 @@ def _digest(path: str, algorithm: str) -> str:
     return digest.hexdigest()
 
 
+def md5file(fname: str) -> str:
+    """The MD5 of a file, in hexadecimal."""
+    return _digest(fname, "md5")
+
+
 def _md5check(fullname: str, md5sum: str | None = None) -> bool:
-    return md5sum is None or _digest(fullname, "md5") == md5sum.lower()
+    return md5sum is None or md5file(fullname) == md5sum.lower()
 
 
 def _holds(path: str, md5sum: str | None) -> bool:

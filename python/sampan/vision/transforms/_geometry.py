@@ -30,14 +30,15 @@ def affine_matrix(
 
 
 def rotation(
-    size: tuple[int, int], angle: float, expand: bool, center: Sequence[float] | None
+    size: tuple[int, int], angle: float, expand: bool, center: Sequence[float] | None, from_middle: bool
 ) -> tuple[Matrix, tuple[int, int]]:
-    """A turn anticlockwise, and the width and height of its result."""
+    """A turn anticlockwise, and its result's size. Paddle counts whole pixels `from_middle` for tensors only."""
     width, height = size
     matrix = affine_matrix(center or (width / 2, height / 2), -angle, (0, 0), 1, (0, 0))
     if not expand:
         return matrix, size
     corners = np.round(matrix @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]], 6)[:2]
+    corners -= np.array([[width], [height]]) / 2 * from_middle
     new_width, new_height = (np.ceil(corners.max(1)) - np.floor(corners.min(1))).astype(int).tolist()
     return matrix @ _shift((width - new_width) / 2, (height - new_height) / 2), (new_width, new_height)
 

@@ -183,7 +183,8 @@ def rotate(
     """Turn anticlockwise by ``angle`` degrees about ``center``, ``(x, y)``. With ``expand``, grow to hold it all."""
     if _is_pil_image(img):
         return functional_pil.rotate(img, angle, _interpolation(img, interpolation), expand, center, fill)
-    return _warp(img, *_geometry.rotation(_size_of(img), angle, expand, center), interpolation, fill)
+    matrix, size = _geometry.rotation(_size_of(img), angle, expand, center, from_middle=_is_tensor_image(img))
+    return _warp(img, matrix, size, interpolation, fill)
 
 
 def affine(

@@ -67,7 +67,7 @@ def warp(img: Tensor, matrix: Matrix, size: tuple[int, int], interpolation: Any,
             F.grid_sample(each, grid, interpolation, align_corners=False)
             for each in (batch, sampan.ones_like(batch[:, :1]))
         )
-        return pixels + (1 - covered) * _color(batch, fill)
+        return pixels * covered + (1 - covered) * _color(batch, fill)
 
     return _as_float_batch(img, sample)
 
