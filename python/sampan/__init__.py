@@ -42,6 +42,7 @@ _LAZY_MODULES = (
     "geometric",
     "hapi",
     "hub",
+    "incubate",
     "inference",
     "io",
     "jit",

@@ -42,7 +42,7 @@ class Jacobian:
                 raise ValueError(f"{name}.ndim should be {ranks} when is_batched={is_batched}, but is {tensor.ndim}.")
         self._ys, self._xs, self._row_axis = ys, xs, int(is_batched)
         self._rows: dict[int, Tensor] = {}
-        self.shape = [*ys.shape, *xs.shape[is_batched:]]
+        self.shape: Sequence[int] = [*ys.shape, *xs.shape[is_batched:]]
 
     def _row(self, number: int) -> Tensor:
         if number not in self._rows:
