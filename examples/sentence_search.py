@@ -3,7 +3,7 @@
     python examples/sentence_search.py "How do I get to the station?" "Turn left at the bridge." "I like soup."
 
 The weights are those of sentence-transformers/all-MiniLM-L6-v2 (Apache-2.0), fetched from Hugging Face on first use.
-It needs the packages huggingface_hub and tokenizers.
+It needs the packages huggingface_hub and tokenizers (1.0 or later).
 """
 
 import argparse
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer, Truncation
 
 import sampan as paddle
 import sampan.nn.functional as F
@@ -81,10 +81,8 @@ def load_encoder() -> SentenceEncoder:
 
 def tokenize(sentences: list[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The tokens, padded to one length, and a mask that is 0 at the padding."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
-    encoded = tokenizer.encode_batch(sentences)
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+    encoded = tokenizer.encode_batch(sentences, padding=Padding(), truncation=Truncation(MOST_TOKENS))
     return np.array([item.ids for item in encoded]), np.array([item.attention_mask for item in encoded])
 
 

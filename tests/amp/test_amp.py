@@ -68,6 +68,13 @@ def test_the_state_can_be_a_key():
     assert states[0] is states[2] is not states[1]
 
 
+def test_a_converted_function_follows_the_callers_state():
+    layer, x = sampan.jit.to_static(nn.Linear(2, 2), full_graph=True), sampan.ones([1, 2])
+    for dtype in [*HALVES, sampan.float32] * 2:
+        with amp.auto_cast(dtype in HALVES, dtype=dtype):
+            assert layer(x).dtype == dtype
+
+
 def test_a_graph_keeps_the_dtypes_that_it_was_traced_with():
     layer, x = nn.Linear(3, 3), sampan.randn([2, 3])
 

@@ -114,6 +114,14 @@ def test_recompute_gives_the_same_gradients_in_less_memory(wrapped):
         assert_allclose(got, expected)
 
 
+def test_recompute_of_and_in_a_converted_function():
+    model, x = deep_network().eval(), sampan.randn([2, 64])
+    expected = sampan.grad(model(x), model[0].weight)[0].numpy()
+    around = sampan.jit.to_static(lambda x: recompute(model, x), full_graph=True)
+    for out in (around(x), recompute(around, x)):
+        assert_allclose(sampan.grad(out, model[0].weight)[0].numpy(), expected, atol=1e-6)
+
+
 def test_recompute_notices_changes():
     x = variable(3) * 1
     y = recompute(lambda x: (x + 1).exp(), x)

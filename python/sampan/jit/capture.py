@@ -18,6 +18,7 @@ from sampan.jit.guards import Guard, Kind, own_attributes
 _MODES: tuple[tuple[Callable[[], Any], Callable[[Any], object], str], ...] = (
     (_core.grad_enabled, _core.set_grad_enabled, "the gradient mode"),
     (_core.default_dtype, _core.set_default_dtype, "the default dtype"),
+    (_core.autocast, _core.set_autocast, "the state of auto_cast"),
 )
 
 

@@ -20,13 +20,18 @@ def run_steps(step: Step, state: Any) -> tuple[Any, Any]:
     while True:
         outputs, state, more = step(len(collected), state)
         collected.append(outputs)
-        if isinstance(more, Tensor) and more._is_traced:
+        if _is_graph_value(more):
             return _finish_in_graph(step, collected, state, more)
         if not more:
             return map_structure(lambda *steps: _ops.stack(steps, 0), *collected), state
 
 
-def _finish_in_graph(step: Step, collected: list[Any], state: Any, more: Tensor) -> tuple[Any, Any]:
+def _is_graph_value(value: Tensor | bool) -> bool:
+    """A function of its own, since in converted code a number that a graph computes does not pass for a Tensor."""
+    return isinstance(value, Tensor) and value._is_traced
+
+
+def _finish_in_graph(step: Step, collected: list[Any], state: Any, more: Tensor | bool) -> tuple[Any, Any]:
     """The steps taken so far have shown how the outputs and the state are nested."""
     lists = [_ops.list_new(output.dtype) for output in flatten(collected[0])]
     for number, outputs in enumerate(collected):

@@ -148,10 +148,13 @@ def _set_layer_attribute(method: _Converter, layer: Any, name: str, *value: Any)
 
 
 def _layer_attribute(method: _Converter, layer: Any, name: str) -> Any:
+    if (derive := access.instance_attribute(layer, "_derived_weights").get(name)) is not None:
+        return calls.convert(derive)(layer)
     return access.instance_attribute(layer, name)
 
 
 _SPECIAL: dict[str, _Converter] = {
+    "_finish_in_graph": _with_sealed_blocks,
     "PyLayer.apply": _apply_py_layer,
     "_Gradients.register_hook": _register_hook,
     "Layer.__setattr__": _set_layer_attribute,

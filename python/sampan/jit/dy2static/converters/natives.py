@@ -58,7 +58,7 @@ def is_pure(function: Any) -> bool:
     if package == "numpy":
         return ".random" not in home and not _NUMPY_FILES.match(name)
     if package == "sampan":
-        return not name.startswith("set_") or name in ("set_grad_enabled", "set_value", "set_value_")
+        return not name.startswith("set_") or name in ("set_autocast", "set_grad_enabled", "set_value", "set_value_")
     if isinstance(function, (operator.attrgetter, operator.methodcaller, functools._lru_cache_wrapper)):
         return False
     return package in _PURE_MODULES and not (package == "builtins" and name in _IMPURE_BUILTINS)
