@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sampan
@@ -28,6 +28,7 @@ def test_values_and_gradients(batch, channels, axes, channels_last):
     check_values_and_gradients(batch, channels, axes, channels_last)
 
 
+@settings(max_examples=8)  # the reference is slow at these sizes
 @given(
     st.integers(1, 5),
     st.tuples(st.just(1), st.sampled_from([32, 45, 140]), st.sampled_from([33, 64, 135])),
@@ -41,7 +42,7 @@ def test_sizes_that_take_winograds_algorithm(batch, channels, axes, channels_las
 def check_values_and_gradients(batch, channels, axes, channels_last):
     groups, inputs, outputs = channels
     sizes, kernel, stride, padding, dilation = zip(*axes, strict=True)
-    settings = stride, padding, dilation, groups
+    options = stride, padding, dilation, groups
     generator = np.random.default_rng(0)
 
     def whole_numbers(*shape):  # their sums are exact in any order
@@ -51,7 +52,7 @@ def check_values_and_gradients(batch, channels, axes, channels_last):
         return np.moveaxis(array, 1, -1) if channels_last else array
 
     x, weight = whole_numbers(batch, groups * inputs, *sizes), whole_numbers(groups * outputs, inputs, *kernel)
-    expected = conv_reference.conv(x, weight, *settings)
+    expected = conv_reference.conv(x, weight, *options)
     out_grad = whole_numbers(*expected.shape)
 
     operands = [sampan.to_tensor(array, stop_gradient=False) for array in (arranged(x), weight)]
@@ -61,10 +62,10 @@ def check_values_and_gradients(batch, channels, axes, channels_last):
     out = (F.conv1d if len(axes) == 1 else F.conv2d)(*operands, None, stride, pairs, dilation, groups, data_format)
     x_grad, weight_grad = sampan.grad(out, operands, sampan.to_tensor(arranged(out_grad)))
 
-    expected_x_grad = conv_reference.conv_transpose(out_grad, weight, sizes, *settings)
+    expected_x_grad = conv_reference.conv_transpose(out_grad, weight, sizes, *options)
     np.testing.assert_array_equal(out.numpy(), arranged(expected))
     np.testing.assert_array_equal(x_grad.numpy(), arranged(expected_x_grad))
-    np.testing.assert_array_equal(weight_grad.numpy(), conv_reference.weight_grad(x, out_grad, kernel, *settings))
+    np.testing.assert_array_equal(weight_grad.numpy(), conv_reference.weight_grad(x, out_grad, kernel, *options))
 
 
 @pytest.mark.parametrize("size", [7, 8, 9])

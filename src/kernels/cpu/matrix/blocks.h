@@ -79,10 +79,6 @@ SAMPAN_PER_ISA(
     // Keeps a strip of `left` in the first-level cache while all of `right` passes by.
     template <class T> void multiply_block(const Block<T>& block, Matrix<const T> left, Panels<T> right);
 
-    // `multiply_block`, while the block of panels that starts at `next` is fetched from memory at an even pace.
-    void multiply_block_fetching(const Block<float>& block, Matrix<const float> left, Panels<float> right,
-                                 const float* next);
-
     // Keeps a panel of `right` in the first-level cache while all of `left` passes by.
     template <class T> void multiply_gathered(const Block<T>& block, const GatheredOperands<T>& operands);
 

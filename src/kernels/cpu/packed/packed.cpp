@@ -50,10 +50,10 @@ void multiply_part(const LeftRows& left, const float* packed, const PackedOutput
   const int64_t width = panel_width();
   const int64_t depth = left.depth;
   const int64_t stride = output.tensor.size(-1);
-  // Weights that stay cached can be passed over for every few rows. Others come in two blocks: this and the next.
+  // Weights that stay cached can be passed over for every few rows.
   const bool stay_cached = depth * all_columns.size() <= kCachedFloats;
   const int64_t depth_step = even_block(depth, kDepthStep, 8);
-  const int64_t column_step = even_block(all_columns.size(), kCachedFloats / depth_step / (stay_cached ? 1 : 2), width);
+  const int64_t column_step = even_block(all_columns.size(), kCachedFloats / depth_step, width);
   const int64_t row_limit = stay_cached ? 1 + kFinishedFloats / (column_step + (left.patches_of ? depth : 0)) : 200;
   const int64_t row_step = even_block(all_rows.size(), row_limit, kTileRows);
   const Workspace<float> unfolded(left.patches_of != nullptr ? row_step * depth : 0);
@@ -65,22 +65,10 @@ void multiply_part(const LeftRows& left, const float* packed, const PackedOutput
     for (int64_t column = all_columns.begin; column < all_columns.end; column += column_step) {
       const int64_t columns = std::min(column_step, all_columns.end - column);
       for (int64_t k = 0; k < depth; k += depth_step) {
-        const Block<float> block{
-            rows,
-            columns,
-            std::min(depth_step, depth - k),
-            output.data() + row * stride + column,
-            stride,
-            k == 0 ? shifted<float>({nullptr, output.bias, false}, 0, column) : kAccumulate<float>};
-        const Panels<float> panels{packed + column * depth + k * width, width, depth * width};
-        if (stay_cached) {
-          SAMPAN_SELECT(multiply_block<float>)(block, {strips + k, depth, 1}, panels);
-          continue;
-        }
-        const int64_t next_column = column + columns < all_columns.end ? column + columns : all_columns.begin;
-        const float* const next =
-            k + depth_step < depth ? panels.data + depth_step * width : packed + next_column * depth;
-        SAMPAN_SELECT(multiply_block_fetching)(block, {strips + k, depth, 1}, panels, next);
+        SAMPAN_SELECT(multiply_block<float>)(
+            {rows, columns, std::min(depth_step, depth - k), output.data() + row * stride + column, stride,
+             k == 0 ? shifted<float>({nullptr, output.bias, false}, 0, column) : kAccumulate<float>},
+            {strips + k, depth, 1}, {packed + column * depth + k * width, width, depth * width});
       }
       finish({row, row + rows}, {column, column + columns});
     }

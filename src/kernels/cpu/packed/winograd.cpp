@@ -89,16 +89,15 @@ class TileBlock {
   void multiply(const float* packed, int64_t tiles, Range points) const {
     const int64_t width = SAMPAN_SELECT(tile_shape<float>)().panel_width;
     const int64_t depth = problem_.inputs;
-    const int64_t column_step = even_block(problem_.outputs, std::max(width, kCachedFloats / 4 / depth), width);
+    const int64_t column_step = even_block(problem_.outputs, std::max(width, kCachedFloats / 2 / depth), width);
     for (int64_t point = points.begin; point < points.end; ++point) {
       for (int64_t column = 0; column < problem_.outputs; column += column_step) {
         const int64_t columns = std::min(column_step, problem_.outputs - column);
         const float* const filters =
             packed + point * (round_up(problem_.outputs, width) * depth + kSkew) + column * depth;
-        SAMPAN_SELECT(multiply_block_fetching)(
+        SAMPAN_SELECT(multiply_block<float>)(
             {tiles, columns, depth, outputs_.data() + point * output_plane_ + column, problem_.outputs},
-            {inputs_.data() + point * input_plane_, depth, 1}, {filters, width, depth * width},
-            filters + round_up(columns, width) * depth);
+            {inputs_.data() + point * input_plane_, depth, 1}, {filters, width, depth * width});
       }
     }
   }

@@ -26,12 +26,6 @@ struct StridedAccess {
   int64_t right_offset(int64_t k) const { return k * right.row_stride; }
 };
 
-// Each strip fetches its share of the next block's panel, a few bytes at every step.
-struct FetchingAccess : StridedAccess<float> {
-  const char* next;
-  int64_t next_step;
-};
-
 template <class T>
 struct GatheredAccess {
   GatheredOperands<T> operands;
@@ -91,11 +85,7 @@ template <class T, int Rows, int Vectors, class Access>
   SAMPAN_FOR_TILE sums[i][j] = Vec<T>{};
   const int64_t depth = block.depth;
   int64_t k = 0;
-  [[maybe_unused]] const char* next = nullptr;
-  constexpr bool kFetches = requires { access.next; };
-  if constexpr (kFetches) next = access.next + panel * access.right.panel_stride * sizeof(T);
   do {
-    if constexpr (kFetches) __builtin_prefetch(next += access.next_step, 0, 2);
     const int64_t offset = access.left_offset(k);
     const T* const values = right + access.right_offset(k);
     SAMPAN_FOR_TILE sums[i][j] += splat(left[i][offset]) * load(values + j * kLanes<T>);
@@ -185,16 +175,6 @@ void multiply_block(const Block<T>& block, Matrix<const T> left, Panels<T> right
   const StridedAccess<T> access{left, right};
   for (int64_t row = 0; row < block.rows; row += kTileRows) {
     for (int64_t panel = 0; panel * kPanelWidth<T> < block.columns; ++panel) multiply_at(block, access, row, panel);
-  }
-}
-
-void multiply_block_fetching(const Block<float>& block, Matrix<const float> left, Panels<float> right,
-                             const float* next) {
-  const int64_t strips = (block.rows + kTileRows - 1) / kTileRows;
-  const int64_t step = smaller(64, (kPanelWidth<float> * int64_t{sizeof(float)} + strips - 1) / strips);
-  FetchingAccess access{{left, right}, reinterpret_cast<const char*>(next), step};
-  for (int64_t row = 0; row < block.rows; row += kTileRows, access.next += step * block.depth) {
-    for (int64_t panel = 0; panel * kPanelWidth<float> < block.columns; ++panel) multiply_at(block, access, row, panel);
   }
 }
 
