@@ -142,3 +142,12 @@ def test_a_graph_takes_a_step_that_it_does_not_know_if_that_is_positive():
         np.testing.assert_array_equal(x.grad.numpy(), taken)
     with pytest.raises(ValueError, match="step must be positive, but is -1"):
         graph(x, sampan.to_tensor(-1))
+
+
+def test_the_underlying_tensor_is_saved_as_a_tensor_and_a_program_is_refused(tmp_path):
+    x = numbers(3)
+    assert x.type == sampan.base.core.VarDesc.VarType.DENSE_TENSOR
+    sampan.save(x.get_tensor(), tmp_path / "x")
+    assert sampan.load(tmp_path / "x").tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="save_inference_model"):
+        sampan.save(sampan.static.Program(), tmp_path / "program")

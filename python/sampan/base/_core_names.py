@@ -18,12 +18,13 @@ class VarDesc:
     """Holds ``VarType``."""
 
     class VarType:
-        """The dtypes, by their older names."""
+        """The dtypes, by their older names, and the ``type`` of a tensor."""
 
         BOOL, UINT8, INT8 = DType.BOOL, DType.UINT8, DType.INT8
         INT16, INT32, INT64 = DType.INT16, DType.INT32, DType.INT64
         BF16, FP16, FP32, FP64 = DType.BFLOAT16, DType.FLOAT16, DType.FLOAT32, DType.FLOAT64
         COMPLEX64, COMPLEX128 = DType.COMPLEX64, DType.COMPLEX128
+        DENSE_TENSOR = Tensor.type  # type: ignore[attr-defined]
 
 
 class EOFException(Exception):

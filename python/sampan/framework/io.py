@@ -31,9 +31,9 @@ def _check_configs(function: str, configs: dict[str, Any], honoured: tuple[str, 
             raise ValueError(f"{function}: the option {key}={value!r} is not supported.")
 
 
-def _is_layer(value: object) -> bool:
-    layers = sys.modules.get("sampan.nn.layer.layers")  # there is no layer before its module is imported
-    return layers is not None and isinstance(value, layers.Layer)
+def _is_instance(value: object, module: str, kind: str) -> bool:
+    loaded = sys.modules.get(f"sampan.{module}")  # there is no instance before its module is imported
+    return loaded is not None and isinstance(value, getattr(loaded, kind))
 
 
 class _Pickler(pickle.Pickler):
@@ -46,7 +46,11 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
             return tuple, ((obj.name, obj.numpy()),)
-        if _is_layer(obj):
+        if _is_instance(obj, "static.scope", "DenseTensor"):
+            return self.reducer_override(obj._tensor())
+        if _is_instance(obj, "static.program", "Program"):
+            raise ValueError("save: cannot save a Program; save its state_dict(), or use static.save_inference_model.")
+        if _is_instance(obj, "nn.layer.layers", "Layer"):
             raise ValueError(f"save: cannot save the layer {type(obj).__name__} itself; save its state_dict().")
         if isinstance(obj, type | types.FunctionType | types.BuiltinFunctionType):
             if not restricted_pickle.is_allowed(obj.__module__, obj.__qualname__):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,12 @@ from sampan.tensor._sizes import may_match
 from sampan.tensor.methods import tensor_members
 
 
+class VarType(enum.Enum):
+    """How a value is stored."""
+
+    DENSE_TENSOR = 7
+
+
 def _check_constant(function: str, x: Tensor) -> None:
     if not x.stop_gradient:
         raise RuntimeError(f"{function} cannot be used on a tensor that needs gradients; detach it first.")
@@ -23,6 +30,7 @@ def _check_constant(function: str, x: Tensor) -> None:
 @tensor_members
 class _Storage(Tensor):
     layout = "NCHW"
+    type = VarType.DENSE_TENSOR
 
     @property
     def data(self) -> Tensor:
