@@ -92,10 +92,11 @@ def measure_memory(load: Callable[[], Predict], count: int) -> dict[str, float]:
     predict = load()
     sides = range(64, LARGEST_SIDE + 1, 32)
     sizes = np.random.default_rng(0).permutation([(height, width) for height in sides for width in sides])[:count]
-    predict(image(1, 3, LARGEST_SIDE, LARGEST_SIDE))
+    largest = image(1, 3, LARGEST_SIDE, LARGEST_SIDE)  # the others lie in it, so that only the runtime allocates
+    predict(largest)
     after_largest = most = megabytes("VmRSS")
     for height, width in sizes:
-        predict(image(1, 3, height, width))
+        predict(largest.reshape(-1)[: 3 * height * width].reshape(1, 3, height, width))
         most = max(most, megabytes("VmRSS"))
     return {
         "after the largest": after_largest,

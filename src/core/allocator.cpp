@@ -4,12 +4,16 @@
 #include <array>
 #include <bit>
 #include <mutex>
+#include <unordered_map>
 
+#include "core/block_reuse.h"
 #include "core/system.h"
 #include "sampan/core/error.h"
 
 namespace sampan {
 namespace {
+
+thread_local size_t largest_loose_block = 0;
 
 // Keeps freed blocks in lists by size, four sizes to a doubling, since fresh pages cost more than most kernels.
 class HostAllocator final : public Allocator {
@@ -26,9 +30,10 @@ class HostAllocator final : public Allocator {
 
   void* allocate(size_t bytes) override {
     check(bytes <= kLargestBlock, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory.", bytes);
-    const size_t index = class_of(bytes);
-    const size_t size = size_of(index);
+    size_t index = class_of(bytes);
     const std::lock_guard lock(mutex_);
+    if (free_[index] == nullptr && bytes >= kLeastLoose && largest_loose_block != 0) index = loose_class(index);
+    const size_t size = size_of(index);
     void* block = free_[index] != nullptr ? pop(index) : allocate_fresh(size);
     check(block != nullptr, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory; tensors hold {} bytes.",
           bytes, statistics_.live_bytes);
@@ -39,9 +44,12 @@ class HostAllocator final : public Allocator {
   }
 
   void deallocate(void* block, size_t bytes) noexcept override {
-    const size_t index = class_of(bytes);
-    const size_t size = size_of(index);
+    size_t index = class_of(bytes);
     const std::lock_guard lock(mutex_);
+    if (bytes >= kLeastLoose && !oversized_.empty()) {
+      if (const auto entry = oversized_.extract(block)) index = entry.mapped();
+    }
+    const size_t size = size_of(index);
     statistics_.live_bytes -= size;
     if (statistics_.cached_bytes + size > kMostCached) return system::free_block(block, size);
     free_[index] = new (block) FreeBlock{free_[index]};
@@ -65,6 +73,8 @@ class HostAllocator final : public Allocator {
 
   static constexpr size_t kLargestBlock = size_t{1} << 47;
   static constexpr size_t kMostCached = size_t{2} << 30;
+  static constexpr size_t kLeastLoose = size_t{16} << 10;
+  static constexpr size_t kOutgrownClasses = 12;  // down to an eighth of the size
   static constexpr size_t kSlack = size_t{16} << 20;
 
   // Classes 0 to 3 are 64 to 256 bytes; after them each doubling has four steps.
@@ -81,6 +91,21 @@ class HostAllocator final : public Allocator {
   void* pop(size_t index) {
     statistics_.cached_bytes -= size_of(index);
     return std::exchange(free_[index], free_[index]->next);
+  }
+
+  // The class to take a block from when that of `index` has none. See LooseBlockReuse.
+  size_t loose_class(size_t index) {
+    for (size_t larger = index + 1; larger <= class_of(std::min(largest_loose_block, kLargestBlock)); ++larger) {
+      if (free_[larger] == nullptr) continue;
+      oversized_.emplace(free_[larger], larger);
+      return larger;
+    }
+    for (size_t smaller = index - 1; smaller >= index - kOutgrownClasses; --smaller) {
+      if (free_[smaller] == nullptr) continue;
+      system::free_block(pop(smaller), size_of(smaller));
+      break;
+    }
+    return index;
   }
 
   // Live and cached memory together stay within half as much again as the most that was ever live.
@@ -102,10 +127,15 @@ class HostAllocator final : public Allocator {
 
   mutable std::mutex mutex_;
   std::array<FreeBlock*, 160> free_{};
+  std::unordered_map<void*, size_t> oversized_;  // the class of each live block that is larger than was asked for
   Statistics statistics_;
 };
 
 }  // namespace
+
+LooseBlockReuse::LooseBlockReuse(size_t largest) : outer_(std::exchange(largest_loose_block, largest)) {}
+
+LooseBlockReuse::~LooseBlockReuse() { largest_loose_block = outer_; }
 
 Allocator& allocator_for(Device device) {
   check(device.type == DeviceType::cpu, "cannot use {}: this build of Sampan runs on the CPU only.", device);

@@ -8,11 +8,14 @@ FORMATS = ["json", "pdmodel"]
 MODELS = [
     "activations",
     "arithmetic",
+    "assorted",
     "control_flow",
     "convolutions",
+    "decoding",
     "growing_list",
     "lookups",
     "norms",
+    "recurrent",
     "reductions",
     "resizing",
     "sampling",
@@ -34,7 +37,7 @@ def recorded_runs(prefix):
 def assert_outputs(results, expected):
     assert len(results) == len(expected)
     for number, (result, wanted) in enumerate(zip(results, expected, strict=True)):
-        assert (number, result.shape, result.dtype) == (number, wanted.shape, wanted.dtype)
+        assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype), f"output {number} is {result!r}"
         np.testing.assert_allclose(result, wanted, rtol=1e-4, atol=1e-5, err_msg=f"output {number}")
 
 

@@ -195,3 +195,33 @@ def test_sizes_of_the_data_types():
         8,
         2,
     ]
+
+
+def held_bytes():
+    statistics = _core.memory_statistics()
+    return statistics["live_bytes"] + statistics["cached_bytes"]
+
+
+@pytest.fixture
+def detector(tmp_path):
+    net = nn.Sequential(nn.Conv2D(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2D(8, 1, 1))
+    sampan.jit.save(net, tmp_path / "net", [InputSpec([1, 3, None, None])])
+    predictor = predictor_for(tmp_path)
+    predictor.try_shrink_memory()
+    return lambda height, width: predict(predictor, [np.ones((1, 3, height, width), "float32")])[0]
+
+
+def test_memory_stops_growing_with_the_largest_input(detector):
+    before = held_bytes()
+    detector(512, 512)
+    needed = held_bytes() - before
+    for height, width in np.random.default_rng(0).integers(8, 512, (150, 2)):
+        detector(height, width)
+    assert held_bytes() - before < 1.05 * needed
+
+
+def test_results_that_are_kept_do_not_each_hold_a_large_block(detector):
+    detector(512, 512)
+    before = held_bytes()
+    kept = [detector(80, 80) for _ in range(100)]
+    assert held_bytes() - before < 2 * sum(result.nbytes for result in kept)

@@ -37,7 +37,7 @@ std::vector<std::string_view> words(std::string_view text, char separator);
 //
 // Before the semicolon come the inputs in Paddle 3's order, and after it the attributes that need another name. What
 // follows a colon are Paddle's slots or attributes to try first; a slot also matches in another letter case.
-// After the parenthesis come Paddle 2's output slots, by default Out.
+// After the parenthesis come Paddle 2's output slots, by default Out, with a dash for one that is left unset.
 struct Signature {
   explicit Signature(std::string_view text);
 

@@ -10,6 +10,7 @@
 #include "sampan/ops/index.h"
 #include "sampan/ops/norm.h"
 #include "sampan/ops/pool.h"
+#include "sampan/ops/recurrent.h"
 #include "sampan/ops/shape.h"
 
 namespace sampan::formats::paddle::rules {
@@ -244,6 +245,15 @@ void unfold(Call& call) {
     out = ops::index_get(out, {offsets + starts}, 2 + i);
   }
   call.give(ops::flatten(ops::flatten(ops::transpose(out, {0, 1, 2, 4, 3, 5}), 4, 5), 1, 3));
+}
+
+void rnn(Call& call) {
+  const TensorList results = ops::rnn(call.tensor("input"), call.tensors("PreState"), call.tensors("WeightList"),
+                                      call.optional_tensor("SequenceLength"), call.text("mode"),
+                                      call.integer("num_layers"), call.flag("is_bidirec"));
+  call.give(results[0]);
+  call.give(Item());  // the state of its dropout
+  call.give(TensorList(results.begin() + 1, results.end()));
 }
 
 }  // namespace sampan::formats::paddle::rules

@@ -148,7 +148,7 @@ constexpr Row kRows[] = {
     {"take_along_axis", "=", "(x:Input indices:Index; axis:Axis) Result"},
     {"scatter", "=", "(x index:Ids updates)"},
     {"scatter_nd_add", "=", "(x index updates)"},
-    {"index_put index_put_", "index_put", "(x indices value)", index_put},
+    {"index_put index_put_", "index_put", "(x indices value) out", index_put},
     {"masked_select", "=", "(x mask) Y", masked_select},
     {"masked_fill masked_fill_", "", "(x mask value)", masked_fill},
     {"put_along_axis", "=", "(x:Input indices:Index value; axis:Axis reduce:Reduce) Result", put_along_axis},
@@ -184,6 +184,7 @@ constexpr Row kRows[] = {
      "bilinear_interp",
      "(x OutSize SizeTensor scale; data_format:data_layout)", interpolate},
     {"grid_sample", "grid_sampler", "(x grid) Output", grid_sample},
+    {"rnn", "=", "(input PreState WeightList SequenceLength) Out - State", rnn},
 };
 
 using Translations = std::map<std::string_view, Translation>;

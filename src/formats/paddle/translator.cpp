@@ -5,6 +5,7 @@
 
 #include "formats/paddle/table.h"
 #include "sampan/autograd/control_flow.h"
+#include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/list.h"
@@ -82,6 +83,7 @@ class Translator {
     const TracerOwner owner;
     const Tracer::Scope tracing(owner.tracer);
     const ops::GradMode recording(true);
+    const ops::NoAutocast settled;
     const ir::Location file = std::make_shared<ir::SourceFrame>(ir::SourceFrame{path_, 0, "the program"});
     const Tracer::LocationScope located(file);
     Program program{.format = source_.format};

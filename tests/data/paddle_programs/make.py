@@ -221,7 +221,7 @@ def assorted(x):
         paddle.einsum("bij->jb", x),
         paddle.eye(3, 4) + paddle.linspace(0, 1, 4),
         paddle.index_sample(x[:, 0], first[:, None]),
-        paddle.put_along_axis(x[:, 0], first[:, None], 9.0, 1, broadcast=False),
+        paddle.put_along_axis(x[:, 0], first[:, None], x[:, 1, :1], 1, broadcast=False),
         paddle.scatter(x[0], paddle.to_tensor([2, 0]), paddle.ones([2, 4])),
         paddle.scatter_nd_add(x[0], paddle.to_tensor([[2], [2]]), paddle.ones([2, 4])),
         x.reshape((x[0, 0, :2] * 0 + paddle.to_tensor([0.0, -1.0])).astype("int32")) + 1,
@@ -252,13 +252,27 @@ class Decoding(nn.Layer):
         for i in range(steps):
             state, _ = self.cell(x[:, i], state)
             outputs[:, i] = state
-            if outputs.abs().sum() > 3:
+            if state.abs().sum() > 2:
                 break
         return [outputs, state]
 
 
+class Padded(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.rnn = nn.GRU(4, 3, direction="bidirect")
+
+    def forward(self, x):
+        return self.rnn(x, sequence_length=(x[:, :3, 0] > 0).sum(1).clip(1).astype("int32"))
+
+
 def recurrent():
-    return Applying(nn.LSTM(4, 3, 2, direction="bidirect"), nn.GRU(4, 3), nn.SimpleRNN(4, 3, activation="relu"))
+    return Applying(
+        nn.LSTM(4, 3, 2, direction="bidirect"),
+        nn.GRU(4, 3),
+        nn.SimpleRNN(4, 3, activation="relu"),
+        Padded(),
+    )
 
 
 def transformer():
