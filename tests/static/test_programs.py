@@ -177,6 +177,14 @@ def test_a_clone_for_test_evaluates_and_changes_nothing(run, after_minimize):
         np.testing.assert_allclose(result, net(sampan.to_tensor(X)).numpy(), rtol=1e-5)
 
 
+def test_a_clone_for_test_has_no_random_layer_left(run):
+    net = nn.Sequential(nn.AlphaDropout(0.5), nn.RReLU(0.1, 0.3))
+    out = net(static.data("x", [-1, 3]))
+    (result,) = run([out], static.default_main_program().clone().clone(for_test=True), x=X)
+    np.testing.assert_allclose(result, np.where(X > 0, X, 0.2 * X), rtol=1e-6)
+    assert not np.allclose(run([out], x=X)[0], result)
+
+
 def test_a_plain_clone_trains_and_grows_apart(run):
     weight = static.create_parameter([1], "float32", default_initializer=Constant(4.0))
     loss = (weight * static.data("x", [1])).sum()

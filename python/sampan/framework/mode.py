@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from sampan import _core
+from sampan import _core, _ops
+from sampan._core import Tensor
 from sampan.framework.place import PlaceLike, set_device
 
 if TYPE_CHECKING:
@@ -79,6 +80,19 @@ def outside_program(function: Callable[_Parameters, _Result]) -> Callable[_Param
             return function(*args, **kwargs)
 
     return computing_at_once
+
+
+def only_in_training(result: Tensor, evaluated: Callable[[], Tensor]) -> Tensor:
+    """``result``, in whose place a program's clone for testing has ``evaluated()``."""
+    if _core.is_building_program():
+        from sampan.static.program import default_main_program
+
+        program = default_main_program()
+        stand_in = evaluated()
+        result = _ops.assign(result)  # a value of its own, defined after the one that may replace it
+        tracer = program._tracer
+        program._training_values.append((_core.value_number(tracer, result), _core.value_number(tracer, stand_in)))
+    return result
 
 
 def enable_static() -> None:

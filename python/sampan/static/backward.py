@@ -29,7 +29,7 @@ def _as_list(items: Any) -> list[Any]:
 
 
 @contextlib.contextmanager
-def building(function: str, variable: object, startup: Program | None = None) -> Iterator[Program]:
+def building(function: str, variable: object, startup: Any = None) -> Iterator[Program]:
     """Add to the program that ``variable`` is in, whether or not it is the default one."""
     program_being_built(function)
     if not isinstance(variable, Tensor):

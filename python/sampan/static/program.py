@@ -142,7 +142,7 @@ class Program:
         """
         if for_test and self._updates_are_hidden:
             raise NotImplementedError(
-                "this clone has an optimizer inside a branch or a loop; take the clone for testing from the original."
+                "this clone trains inside a branch or a loop; take the clone for testing from the original."
             )
         clone = Program()
         copy = _core.TraceCopy(self._tracer, clone._tracer, for_test, self._training_values)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.framework.mode import only_in_training
 from sampan.tensor._sizes import Size, as_list, axis_position
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
@@ -95,10 +96,10 @@ def _alpha_dropout(x: Tensor, p: float, training: bool, choices: list[Size]) -> 
     if not training or p == 0:
         return x
     if p == 1:
-        return x * 0
+        return only_in_training(x * 0, x.clone)
     kept = _ops.dropout(_ops.full(choices, 1, x.dtype), _ops.random_key(), p, False) != 0
     scale: float = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
-    return _ops.scale(_ops.where(kept, x, _SELU_FLOOR), scale, -scale * p * _SELU_FLOOR)
+    return only_in_training(_ops.scale(_ops.where(kept, x, _SELU_FLOOR), scale, -scale * p * _SELU_FLOOR), x.clone)
 
 
 def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:

@@ -8,6 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, as_dtype
+from sampan.framework.mode import only_in_training
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._sizes import has_one_element, may_be
 from sampan.tensor._twins import update
@@ -223,7 +224,8 @@ def rrelu(
         raise ValueError(f"rrelu: needs 0 <= lower <= upper <= 1, but they are {lower} and {upper}.")
     if not training:
         return _ops.leaky_relu(x, (lower + upper) / 2)
-    return _ops.prelu(x, uniform(x._dims, x.dtype, lower, upper))
+    drawn = _ops.prelu(x, uniform(x._dims, x.dtype, lower, upper))
+    return only_in_training(drawn, lambda: rrelu(x, lower, upper, training=False))
 
 
 def _halves(function: str, x: Tensor, axis: int) -> list[Tensor]:
