@@ -42,7 +42,7 @@ def leaves(value):
 def assert_same(got, wanted):
     """A Python number may come back as a 0-D tensor."""
     if isinstance(got, sampan.Tensor) and isinstance(wanted, (int, float)):
-        assert got.ndim == 0 and float(got) == pytest.approx(wanted, rel=1e-5)
+        assert got.ndim == 0 and float(got) == pytest.approx(float(wanted), rel=1e-5)
         return
     assert type(got) is type(wanted)
     if isinstance(wanted, sampan.Tensor):

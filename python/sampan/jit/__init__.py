@@ -10,14 +10,17 @@ from sampan.jit.api import (
     set_verbosity,
     to_static,
 )
+from sampan.jit.explanation import explain
 from sampan.jit.saving import save
 from sampan.jit.translated_layer import TranslatedLayer, load
+from sampan.jit.verification import verify
 
 __all__ = [
     "ProgramTranslator",
     "TranslatedLayer",
     "dy2static",
     "enable_to_static",
+    "explain",
     "ignore_module",
     "load",
     "not_to_static",
@@ -25,4 +28,5 @@ __all__ = [
     "set_code_level",
     "set_verbosity",
     "to_static",
+    "verify",
 ]

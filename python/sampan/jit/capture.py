@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from sampan import _core
 from sampan._core import MISSING, TraceError
 from sampan.jit.arguments import Arguments
-from sampan.jit.dy2static.converters import calls
-from sampan.jit.dy2static.converters.trace import Trace, Unreachable, activated
+from sampan.jit.dy2static.converters import calls, exceptions
+from sampan.jit.dy2static.converters.trace import MODES, Trace, Unreachable, activated
 from sampan.jit.guards import Guard, Kind, own_attributes
 
-# This thread's settings that operators obey: how to read each, how to set it, and its name.
-_MODES: tuple[tuple[Callable[[], Any], Callable[[Any], object], str], ...] = (
-    (_core.grad_enabled, _core.set_grad_enabled, "the gradient mode"),
-    (_core.default_dtype, _core.set_default_dtype, "the default dtype"),
-    (_core.autocast, _core.set_autocast, "the state of auto_cast"),
-)
 
-
-def _call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call(trace: Trace, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     try:
         return calls.convert(function)(*args, **kwargs)
     except Unreachable:
         return None
+    except Exception as error:
+        if trace.failure is None and exceptions.is_deliberate(trace, error) and not trace.is_for_saving:
+            # A run may print, or raise something else, before it gets here.
+            exceptions.raise_when_run(trace, error)
+            return None
+        raise
 
 
 _core.register_outermost_code(_call.__code__)
@@ -42,22 +41,22 @@ class Capture:
     def tracing(self, function: Any, flags: dict[int, bool] | None = None) -> Iterator[Any]:
         """Give the function's result, with the tracer still active."""
         guards = self.trace.guards
-        modes = [read() for read, _, _ in _MODES]
-        for (read, _, name), value in zip(_MODES, modes, strict=True):
+        modes = [read() for read, _, _ in MODES]
+        for (read, _, name), value in zip(MODES, modes, strict=True):
             guards.add(Kind.QUERY, MISSING, read, value, name)
         try:
             with self.tracer, activated(self.trace):
                 guards.adopt(function, "self" if inspect.ismethod(function) else type(function).__name__)
                 args, kwargs = self.arguments.stand_ins(self.tracer, self.trace, flags or {})
                 try:
-                    result = _call(function, args, kwargs)
+                    result = _call(self.trace, function, args, kwargs)
                 finally:
                     if self.trace.failure is not None:
                         raise self.trace.failure  # whatever the code has made of it since
                 yield result
         finally:
             changed = self._undo_unseen_writes()
-            for (_, write, _), value in zip(_MODES, modes, strict=True):
+            for (_, write, _), value in zip(MODES, modes, strict=True):
                 write(value)
         if changed is not None:
             raise TraceError(

@@ -124,7 +124,7 @@ class ProgramCache:
             if entry.matches(args, kwargs) and (guard := entry.failed_guard()) is not None:
                 return guard.describe_change()
         if not self.entries:
-            return "the first call"
+            return "this is the first call"
         now, before = arguments.summary, self.entries[0].record.summary
         name = next((name for name in {**now, **before} if now.get(name) != before.get(name)), None)
         if name is None:

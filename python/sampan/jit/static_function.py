@@ -142,7 +142,7 @@ class StaticFunction:
 
     def _add_entry(self, arguments: Arguments, args: _Args, kwargs: _Kwargs, can_fix_sizes: bool = False) -> Run:
         record = Record(self.program_cache.cause_of_miss(arguments, args, kwargs), arguments.summary)
-        logs.log(logs.CONVERSIONS, f"Tracing {self._name}, because of {record.cause}.")
+        logs.log(logs.CONVERSIONS, f"Tracing {self._name}, because {record.cause}.")
         capture, direct = Capture(arguments), None
         try:
             program = record.program = self._trace(capture)

@@ -45,7 +45,7 @@ def _is_python_class(kind: type) -> bool:
 def _attributes(value: Any) -> dict[str, Any]:
     found = {name: stored_attribute(value, name) for name in copyreg._slotnames(type(value))}  # type: ignore[attr-defined]
     found.update(own_attributes(value))
-    return {name: found[name] for name in sorted(found) if found[name] is not MISSING}
+    return {name: value for name, value in found.items() if value is not MISSING}
 
 
 def take_apart(value: Any) -> tuple[Outline, list[Any]] | None:
@@ -65,9 +65,18 @@ def take_apart(value: Any) -> tuple[Outline, list[Any]] | None:
     return Outline(kind, keys, tuple(attributes), option), items + list(attributes.values())
 
 
-def same_outline(first: Outline, second: Outline) -> bool:
-    """Unlike ``==``, this tells the key 1 from True, and compares no tensors that are keys."""
-    return _core.is_same_value(tuple(first), tuple(second))
+def parts_as(outline: Outline, value: Any) -> list[Any] | None:
+    """The parts of an object with this outline, in whatever order it got its attributes. None for any other."""
+    if (parts := take_apart(value)) is None:
+        return None
+    own, values = parts
+    # Unlike `==`, this tells the key 1 from True, and compares no tensors that are keys.
+    is_alike = _core.is_same_value((own.kind, own.keys, own.option), (outline.kind, outline.keys, outline.option))
+    if not is_alike or set(own.attributes) != set(outline.attributes):
+        return None
+    count = len(values) - len(own.attributes)
+    attributes = dict(zip(own.attributes, values[count:], strict=True))
+    return values[:count] + [attributes[name] for name in outline.attributes]
 
 
 def is_mutable(outline: Outline) -> bool:

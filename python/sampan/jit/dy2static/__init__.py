@@ -12,7 +12,7 @@ from sampan.jit.dy2static.converters.branches import (
     result as Result,
     truth as Truth,
 )
-from sampan.jit.dy2static.converters.loops import Until, for_loop as For, while_loop as While
+from sampan.jit.dy2static.converters.loops import Generator, Until, for_loop as For, while_loop as While
 from sampan.jit.dy2static.converters.iteration import (
     collect as ListComp,
     iterable as Iter,

@@ -4,15 +4,15 @@ from __future__ import annotations
 import __future__
 
 import ast
-import copy
 import dis
 import functools
 import linecache
+import pickle
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
-from sampan.jit.dy2static.rewriters.syntax import PREFIX, define
+from sampan.jit.dy2static.rewriters.syntax import PREFIX, children, define
 from sampan.jit.origins import is_own_file
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -27,13 +27,14 @@ class Source(NamedTuple):
     class_name: str  # of the class around it, by which private names are mangled; else "_", which mangles none
 
     def copy(self) -> Source:
-        return Source(copy.deepcopy(self.definition), self.class_name)
+        return Source(pickle.loads(pickle.dumps(self.definition)), self.class_name)  # far quicker than deepcopy
 
 
 @functools.lru_cache(maxsize=32)
 def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
     """The functions of a file, by first line and name."""
     found: dict[tuple[int, str], list[Source]] = {}
+    searches_expressions = "lambda" in text
     pending: list[tuple[ast.AST, str]] = [(ast.parse(text), "_")]
     while pending:
         node, class_name = pending.pop()
@@ -43,7 +44,8 @@ def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
             line = min(part.lineno for part in (node, *node.decorator_list))
             found.setdefault((line, node.name), []).append(Source(node, class_name))
         inner = node.name if isinstance(node, ast.ClassDef) else class_name
-        pending.extend((child, inner) for child in ast.iter_child_nodes(node) if child._fields)
+        if searches_expressions or not isinstance(node, ast.expr):
+            pending.extend((child, inner) for child in children(node))
     return found
 
 

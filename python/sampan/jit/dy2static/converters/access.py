@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import importlib
+import operator
 import threading
 import types
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import numpy as np
 from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import branches, calls, iteration, lists, operators, unseen
+from sampan.jit.dy2static.converters import branches, calls, exceptions, iteration, lists, operators, unseen
 from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import (
     NeedsStopGradient,
@@ -246,7 +247,7 @@ def read_item(owner: Any, index: Any) -> Any:
             return method(index)
         if isinstance(owner, collections.defaultdict) and owner.default_factory is not None:
             write_item(owner, index, calls.convert(owner.default_factory)())
-    value = owner[index]
+    value = exceptions.looking_up(operator.getitem, owner, index)
     if isinstance(owner, np.ndarray) and trace.guards.is_outside(owner) and np.may_share_memory(owner, value):
         trace.guards.protect(value, trace.guards.label(owner))
     return load(value)

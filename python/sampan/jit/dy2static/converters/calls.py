@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import types
 import warnings
@@ -74,7 +75,11 @@ def _choose(function: types.FunctionType) -> Any:
     if not is_ignored and getattr(function, LEFT_ALONE, None) is not code:
         if (twin := rewritten(function)) is not None:
             return twin
-        is_generated = code.co_filename.startswith("<") and code.co_name.startswith(("__", "<lambda>"))
+        if code.co_filename == "<string>" and code.co_name == "__init__":
+            return functools.partial(_fill_dataclass, function)
+        if module.startswith("namedtuple_"):
+            return function  # it only stores what it is given
+        is_generated = code.co_filename.startswith("<") and code.co_name.startswith("__")
         if not is_generated and not is_standard_file(code.co_filename):
             warnings.warn(
                 f"to_static cannot find the source of {function.__qualname__}, and traces it as it is: it may not "
@@ -95,15 +100,30 @@ def rewritten(function: types.FunctionType) -> types.FunctionType | None:
 
 def _run_unseen(function: types.FunctionType, /, *arguments: Any, **keywords: Any) -> Any:
     given = (*arguments, *keywords.values())
-    is_record = function.__code__.co_name in ("__init__", "<lambda>") and function.__code__.co_filename[0] == "<"
-    if not is_record and any(map(has_runs, given)):
+    if any(map(has_runs, given)):
         Run.refuse()
-    # A dataclass or a named tuple only stores what it is given.
-    only_stores = (
-        is_record and "__post_init__" not in function.__code__.co_names and "<string>" in repr(function.__code__)
-    )
-    unseen.guard_reachable(current(), [function, *(() if only_stores else given)])
+    unseen.guard_reachable(current(), [function, *given])
     return function(*arguments, **keywords)
+
+
+class _Fields:
+    def __post_init__(self, *arguments: Any) -> None:
+        vars(self)["__post_init__"] = arguments
+
+
+def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, **keywords: Any) -> None:
+    """Its ``__init__`` has no source. Run on a blank object, it shows what to store, and the rest can be converted."""
+    if not dataclasses.is_dataclass(record):
+        _run_unseen(init, record, *arguments, **keywords)
+        return
+    fields = _Fields()
+    unseen.guard_reachable(current(), [init])
+    init(fields, *arguments, **keywords)
+    for name, value in vars(fields).items():
+        if name == "__post_init__":
+            access.converted_method(record, name)(*value)
+        else:
+            access.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)  # type: ignore[union-attr]
 
 
 def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +11,7 @@ from sampan._core import TraceError
 from sampan.framework.effects import host_call, raise_if
 from sampan.jit.dy2static.converters import access, text
 from sampan.jit.dy2static.converters.placeholders import Message, Shown
-from sampan.jit.dy2static.converters.trace import NeedsStopGradient, Trace, Unreachable, active, refuse
+from sampan.jit.dy2static.converters.trace import NeedsStopGradient, Trace, Unreachable, active, current, refuse
 from sampan.jit.errors import user_frames
 from sampan.jit.origins import package_of
 
@@ -29,10 +28,23 @@ def raising(error: Any) -> Any:
     return error
 
 
+def looking_up(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a method of a built-in container. Where that finds nothing, eager code finds nothing either."""
+    try:
+        return function(*arguments, **keywords)
+    except LookupError as error:
+        current().raised = error
+        raise
+
+
+def _is_unbound(error: Exception) -> bool:
+    """Whether a local variable had no value. In a block that was made a function, it is a free one."""
+    return isinstance(error, NameError) and "free variable" in str(error)
+
+
 def is_deliberate(trace: Trace, error: Exception) -> bool:
     """Whether eager code raises this too. Any other exception may come of tracing itself."""
-    is_unbound = isinstance(error, NameError) and "free variable" in str(error)
-    return (error is trace.raised or is_unbound) and not isinstance(error, TraceError)
+    return (error is trace.raised or _is_unbound(error)) and not isinstance(error, TraceError)
 
 
 def raise_when_run(trace: Trace, error: BaseException) -> None:
@@ -49,7 +61,7 @@ def raise_when_run(trace: Trace, error: BaseException) -> None:
     parts = text.parts_of(arguments[0] if len(arguments) == 1 else arguments, str) if arguments else []
     if not any(map(text.shows_tensors, arguments)) and not is_plain:
         if not trace.is_for_saving:
-            _at_origin(error, lambda: host_call(lambda: _raise(copy.copy(error)), [], []))
+            _at_origin(error, lambda: host_call(lambda: _raise(_copy_of(error)), [], []))
             return
         parts = [str(error)]
     if any(isinstance(part, Shown) for part in parts) and not trace.is_for_saving:
@@ -58,6 +70,14 @@ def raise_when_run(trace: Trace, error: BaseException) -> None:
     # A saved model has no Python to format with, and shows such values whole.
     flat = [piece for part in parts for piece in (part.tensors if isinstance(part, Shown) else (part,))]
     _at_origin(error, lambda: raise_if(True, kind, *flat))
+
+
+def _copy_of(error: BaseException) -> BaseException:
+    """Without calling ``__init__``, which may take other arguments than it leaves in ``args``."""
+    twin = type(error).__new__(type(error), *error.args)
+    twin.args = error.args
+    vars(twin).update(vars(error))
+    return twin
 
 
 def _raise(error: BaseException) -> Any:

@@ -31,9 +31,10 @@ from sampan.jit.dy2static.converters.placeholders import (
 )
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.guards import IMMUTABLE
-from sampan.jit.structure import Outline, put_together, same_outline, take_apart
+from sampan.jit.structure import Outline, parts_as, put_together, take_apart
 
 NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+_ALIKE = "Give it the same structure, dtype and rank on every path."
 _WEAK_DTYPES = (dtypes.bool_, dtypes.int64, dtypes.float64, dtypes.complex128)
 
 
@@ -86,8 +87,12 @@ def settle(form: Form, value: Any, state: State) -> Form:
     return form
 
 
+def _inner_name(name: str, outline: Outline, position: int) -> str:
+    return f"{name[:-1]}{outline.label(position)}`" if name.endswith("`") else name + outline.label(position)
+
+
 def _clash(first: str, second: Any) -> Clash:
-    return Clash(f"is {first} on one path and {describe(second)} on another, which depend on a tensor.")
+    return Clash(f"is {first} on one path and {describe(second)} on another, which a tensor chooses between. " + _ALIKE)
 
 
 @dataclasses.dataclass(eq=False)
@@ -315,8 +320,7 @@ class Compound(Container):
     def _values(self, value: Any) -> list[Any] | None:
         if value is UNSET:
             return [UNSET] * len(self.parts)
-        parts = None if isinstance(value, Placeholder) or has_runs(value) else take_apart(value)
-        return parts[1] if parts is not None and same_outline(parts[0], self.outline) else None
+        return None if isinstance(value, Placeholder) or has_runs(value) else parts_as(self.outline, value)
 
     def _widen(self, value: Any, state: State) -> Form:
         values = self._values(value)
@@ -334,10 +338,10 @@ class Compound(Container):
     def lay_out(self, value: Any, row: Row, name: str) -> None:
         self._note(value, row)
         for position, (form, item) in enumerate(zip(self.parts, self._values(value) or (), strict=True)):
-            form.lay_out(item, row, name + self.outline.label(position))
+            form.lay_out(item, row, _inner_name(name, self.outline, position))
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
-        values = [form.build(tensors, state, name + self.outline.label(i)) for i, form in enumerate(self.parts)]
+        values = [form.build(tensors, state, _inner_name(name, self.outline, i)) for i, form in enumerate(self.parts)]
         return self._made(put_together(self.outline, values), state)
 
     def inner_forms(self) -> list[Form]:
@@ -357,8 +361,8 @@ class Items(Container):
         if type(value) is not self.kind:
             return _clash(f"a {self.kind.__name__}", value)
         element = element_form(self.element, value, state)
-        if element is None:
-            return Clash("has a length that depends on a tensor, and is not all tensors of one dtype and rank.")
+        if not isinstance(element, Leaf) and element is not self.element:
+            return element if isinstance(element, Clash) else _UNEVEN
         return self if element is self.element else Items(self.kind, element)
 
     def lay_out(self, value: Any, row: Row, name: str) -> None:
@@ -370,13 +374,16 @@ class Items(Container):
         return self._made(self.kind([Run(next(tensors))]), state)
 
 
-def element_form(form: Form, sequence: Any, state: State) -> Form | None:
-    """``form`` widened to take each element of a sequence, or None if no list in a graph can hold them all."""
+_UNEVEN = Clash("has a length that depends on a tensor, so it must hold tensors of one dtype and rank, or numbers.")
+
+
+def element_form(form: Form, sequence: Any, state: State) -> Form:
+    """``form`` widened to take each element of a sequence. Only if that is a `Leaf` can a graph's list hold them."""
     for item in sequence:
         item = item.items if type(item) is Run else item
         if not isinstance(item, (Dense, *NUMBERS)):
-            return None
+            return _UNEVEN
         form = (form if isinstance(form, Leaf) else Leaf.of(item)).widen(item, state)
         if not isinstance(form, Leaf):
-            return None
+            return form if isinstance(item, Dense) and _core.is_lost(item) else _UNEVEN
     return form

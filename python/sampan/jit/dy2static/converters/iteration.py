@@ -154,6 +154,8 @@ def iterable(items: Any) -> Any:
     items = load(items)
     if has_runs(items):
         Run.refuse()
+    if isinstance(items, Dense):
+        return list(items)
     if (method := access.special_method(items, "__iter__")) is not None:
         items = method()
     elif not hasattr(type(items), "__iter__") and (method := access.special_method(items, "__getitem__")):

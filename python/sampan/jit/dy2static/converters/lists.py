@@ -10,7 +10,7 @@ from sampan._core import Tensor
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import branches, forms, iteration
-from sampan.jit.dy2static.converters.placeholders import UNSET, Run, has_runs
+from sampan.jit.dy2static.converters.placeholders import UNSET, Run, has_runs, load
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import current, refuse
 
@@ -48,6 +48,8 @@ def _extended(items: Tensor, source: Tensor, positions: iteration.Indexed, eleme
 
 def _common_element(sequence: Sequence[Any]) -> forms.Leaf | None:
     element = forms.element_form(forms.Same(UNSET), sequence, State(current()))
+    if any(_core.is_lost(item.items) for item in sequence if type(item) is Run):
+        load(element.build(iter(()), State(current()), "this list"))
     return element if isinstance(element, forms.Leaf) else None
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import gc
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sampan import _core
@@ -26,6 +28,22 @@ class Until(NamedTuple):
     has_ended: Callable[[], Any]
 
 
+class Generator:
+    """``(element(item) for item in items if all the conditions hold)``, with its parts apart."""
+
+    def __init__(self, items: Any, element: Callable[[Any], Any], *conditions: Callable[[Any], Any]) -> None:
+        self.items, self.element, self.conditions = items, element, conditions
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self.element(item) for item in self.items if all(holds(item) for holds in self.conditions))
+
+    def feed(self, body: Callable[[Any], Any], item: Any, passed: int = 0) -> None:
+        if passed == len(self.conditions):
+            body(self.element(item))
+        else:
+            branches.if_else(self.conditions[passed](item), lambda: self.feed(body, item, passed + 1))
+
+
 def while_loop(test: Callable[[], Any], body: Callable[[], Any]) -> None:
     """``while test(): body()``."""
     while not isinstance(condition := branches.truth(test()), Tensor):
@@ -46,6 +64,8 @@ def _advancing(test: Callable[[], Any], body: Callable[[], Any]) -> Callable[[],
 def for_loop(items: Any, body: Callable[[Any], Any]) -> None:
     """``for item in items: body(item)``."""
     items, has_ended = items if type(items) is Until else (items, None)
+    if type(items) is Generator:
+        items, body = items.items, functools.partial(Generator(None, items.element, *items.conditions).feed, body)
     if active.trace is not None and (indexed := iteration.as_indexed(items, may_end_early=has_ended is not None)):
         _count_through(active.trace, indexed, body, has_ended)
     else:
@@ -67,9 +87,17 @@ def _unroll(items: Any, body: Callable[[Any], Any], has_ended: Callable[[], Any]
         if has_ended is not None and (ended := has_ended()) is True:
             return
         if ended is not False and guarded_passes == 0:
-            if isinstance(iterator, types.GeneratorType) and iterator.gi_code.co_name != "<genexpr>":
+            if _runs_code(iterator):
                 refuse("a tensor may end this loop over a generator.", "Make a list of the generator first.")
             current().spent[id(iterator)] = iterator
+
+
+def _runs_code(iterator: object) -> bool:
+    """Whether reading it further than eager code does could have effects."""
+    if isinstance(iterator, (types.GeneratorType, map, filter)):
+        return True
+    inner = gc.get_referents(iterator) if isinstance(iterator, (enumerate, zip, tuple)) else ()
+    return any(map(_runs_code, inner))
 
 
 def _count_through(

@@ -6,6 +6,7 @@ import collections
 import functools
 import operator
 import re
+import threading
 import types
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, calls, iteration, lists, text
+from sampan.jit.dy2static.converters import access, calls, exceptions, iteration, lists, text
 from sampan.jit.dy2static.converters.placeholders import Run, has_runs
 from sampan.jit.dy2static.converters.trace import current, refuse, suspended
 from sampan.jit.guards import Kind
@@ -43,7 +44,7 @@ def _receiver(function: Any) -> Any:
 
 
 def _home(function: Any) -> str:
-    if isinstance(function, _METHOD_DESCRIPTORS):
+    if isinstance(function, (*_METHOD_DESCRIPTORS, types.MethodWrapperType)):
         return module_of(function.__objclass__)
     if (owner := _receiver(function)) is MISSING:
         return module_of(function)
@@ -55,10 +56,12 @@ def is_pure(function: Any) -> bool:
     """Whether it reads and writes nothing but its arguments."""
     home, name = _home(function), getattr(function, "__name__", "")
     package = home.partition(".")[0].lstrip("_")
+    if function is threading.get_ident:
+        return True  # a dataclass's repr asks, to notice recursion
     if package == "numpy":
         return ".random" not in home and not _NUMPY_FILES.match(name)
     if package == "sampan":
-        return not name.startswith("set_") or name in ("set_autocast", "set_grad_enabled", "set_value", "set_value_")
+        return not name.startswith("set_") or name in ("set_grad_enabled", "set_autocast", "set_value", "set_value_")
     if isinstance(function, (operator.attrgetter, operator.methodcaller, functools._lru_cache_wrapper)):
         return False
     return package in _PURE_MODULES and not (package == "builtins" and name in _IMPURE_BUILTINS)
@@ -111,7 +114,9 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
     if isinstance(owner, (dict, set)) and arguments:
         access.key(arguments[0])
     stores = isinstance(owner, (list, dict, set, collections.deque)) and name not in ("update", "extend", "sort")
-    return method(*arguments, **keywords) if stores else calls.run_as_is(method, arguments, keywords)
+    if stores:
+        return exceptions.looking_up(method, *arguments, **keywords)
+    return calls.run_as_is(method, arguments, keywords)
 
 
 def _call_memoized(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

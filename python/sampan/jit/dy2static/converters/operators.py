@@ -11,7 +11,17 @@ from sampan import _core
 from sampan._core import MISSING
 from sampan.framework import dtype as dtypes
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, branches, builtin_functions, forms, iteration, lists, text, unseen
+from sampan.jit.dy2static.converters import (
+    access,
+    branches,
+    builtin_functions,
+    forms,
+    iteration,
+    lists,
+    loops,
+    text,
+    unseen,
+)
 from sampan.jit.dy2static.converters.placeholders import (
     Message,
     OneOf,
@@ -132,7 +142,7 @@ def _are_equal(left: Any, right: Any) -> Any:
         return False
     if has_runs(left) or has_runs(right):
         return lists.length(left or right) == 0 if not (left and right) else Run.refuse()
-    pairs = (a is b or operate(a, "==", b) for a, b in zip(left, right, strict=True))
+    pairs = loops.Generator(list(zip(left, right, strict=False)), lambda pair: _equals(*pair))
     return len(left) == len(right) and builtin_functions.every(pairs)
 
 
@@ -177,9 +187,7 @@ def _contains(trace: Trace, container: Any, item: Any) -> Any:
         and not text.shows_tensors(container)
     ):
         return item in container
-    if iteration.has_unknown_length(container):
-        return builtin_functions.some(iteration.collect(container, lambda each: [_equals(each, item)]))
-    return builtin_functions.some(_equals(each, item) for each in iteration.iterable(container))
+    return builtin_functions.some(loops.Generator(container, lambda each: _equals(each, item)))
 
 
 def _equals(first: Any, second: Any) -> Any:

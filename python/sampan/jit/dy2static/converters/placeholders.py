@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from sampan import _core, _ops
-from sampan._core import MISSING, Tensor
+from sampan._core import MISSING, Tensor, TraceError
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters.trace import active, current, refuse
+from sampan.jit.dy2static.converters.trace import active, current, fail, refuse
 
 
 class _Unset:
@@ -52,7 +52,7 @@ class Conflict(Placeholder):
         self.reason = reason
 
     def refuse(self) -> NoReturn:
-        refuse(self.reason, "Give it the same structure, dtype and rank on every path.")
+        fail(TraceError(self.reason))
 
 
 class Partial(Placeholder):
@@ -71,7 +71,7 @@ class Partial(Placeholder):
     def load(self) -> Any:
         current().may_fail_alone |= self.otherwise is not MISSING or bool(current().handlers)
         if self.otherwise is MISSING:
-            text = f"cannot access local variable {self.name} where it is not associated with a value"
+            text = f"cannot access local variable {self.name.strip('`')!r} where it is not associated with a value"
             raise_if(negate(self.present), UnboundLocalError, text)
         else:
             text = f"{self.name} is {self.otherwise!r} in this run, and the graph can only go on with its other value."

@@ -10,7 +10,7 @@ from sampan._core import Tensor
 from sampan.jit.dy2static.converters import exceptions, forms
 from sampan.jit.dy2static.converters.placeholders import Conflict
 from sampan.jit.dy2static.converters.state import State
-from sampan.jit.dy2static.converters.trace import Trace, Unreachable, fail
+from sampan.jit.dy2static.converters.trace import MODES, Trace, Unreachable, fail, refuse
 
 # What a block gives when the graph raises in it.
 RAISES: Any = object()
@@ -19,8 +19,13 @@ RAISES: Any = object()
 def run_block(trace: Trace, block: Callable[[], Any]) -> Any:
     """Trace a block that only some runs enter. An exception that its code raises on purpose is left to those runs."""
     trace.depth += 1
+    modes = [read() for read, _, _ in MODES]
     try:
-        return block()
+        result = block()
+        for (read, _, name), before in zip(MODES, modes, strict=True):
+            if read() is not before:
+                refuse(f"a branch or a loop on a tensor leaves {name} changed.", "Change it in a `with` block.")
+        return result
     except Unreachable:
         return RAISES
     except Exception as error:

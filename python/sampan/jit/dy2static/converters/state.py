@@ -18,7 +18,7 @@ from sampan.jit.dy2static.converters.placeholders import UNSET, Partial, Placeho
 from sampan.jit.dy2static.converters.trace import Trace, refuse
 from sampan.jit.dy2static.rewriters.jumps import RESULT
 from sampan.jit.guards import IMMUTABLE, array_state, cell_value, set_cell
-from sampan.jit.structure import Outline, is_mutable, put_together, refill, same_outline, take_apart
+from sampan.jit.structure import Outline, is_mutable, parts_as, put_together, refill, take_apart
 
 _OPAQUE = (*IMMUTABLE, Dense, Trace, BaseException, type(UNSET))
 
@@ -54,7 +54,7 @@ class State:
             yield from ((v, name + outline.label(i)) for i, v in enumerate(values) if not isinstance(v, _OPAQUE))
         elif hasattr(type(value), "__next__"):
             refuse(
-                f"a branch or a loop on a tensor uses the iterator {name!r}, whose position a graph cannot hold.",
+                f"a branch or a loop on a tensor uses the iterator `{name}`, whose position a graph cannot hold.",
                 "Make it a list, and index that.",
             )
         else:
@@ -62,7 +62,7 @@ class State:
 
     def _add(self, place: object, name: str) -> None:
         self.places.append(place)
-        self.names.append("the result" if name == RESULT else repr(name))
+        self.names.append("the result" if name == RESULT else f"`{name}`")
 
     def existed(self, value: object) -> bool:
         """Whether others may hold this object, which is so unless it was made since."""
@@ -106,5 +106,6 @@ def _read(place: Any) -> Any:
 def _is_unchanged(place: Any, before: Any, after: Any) -> bool:
     if before is after or isinstance(place, (types.CellType, np.ndarray)):
         return _core.is_same_value(before, after)
-    (outline, values), (other_outline, other_values) = _parts(before), _parts(after)
-    return same_outline(outline, other_outline) and _core.is_same_value(tuple(values), tuple(other_values))
+    outline, values = _parts(before)
+    others = parts_as(outline, after)
+    return others is not None and _core.is_same_value(tuple(values), tuple(others))

@@ -12,6 +12,13 @@ from sampan import _core
 from sampan._core import Tensor, TraceError
 from sampan.jit.guards import Guards
 
+# This thread's settings that operators obey: how to read each, how to set it, and its name.
+MODES: tuple[tuple[Callable[[], Any], Callable[[Any], object], str], ...] = (
+    (_core.grad_enabled, _core.set_grad_enabled, "the gradient mode"),
+    (_core.default_dtype, _core.set_default_dtype, "the default dtype"),
+    (_core.autocast, _core.set_autocast, "the mode of mixed precision"),
+)
+
 
 class Unreachable(BaseException):
     """Ends the tracing of code that no run gets to, since the graph has raised by then."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_generated
+from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_converter
 
 
 class Access(Rewriter):
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> Any:
-        if not is_generated(node):
+        if not is_converter(node):
             self.generic_visit(node)
             node.value = call(node, "At" if isinstance(node.ctx, ast.Load) else "Into", node.value)
         return node

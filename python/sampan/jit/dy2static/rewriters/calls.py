@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_generated
+from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_converter
 
 
 class Calls(Rewriter):
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
-        if not (isinstance(node.func, ast.Attribute) and is_generated(node.func)):
+        if not is_converter(node.func):
             node.func = call(node, "Call", node.func)
         return node
 

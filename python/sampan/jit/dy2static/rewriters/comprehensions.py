@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import copy
 from typing import Any
 
 from sampan.jit.dy2static.rewriters.syntax import PREFIX, Rewriter, at, call, can_defer, load, thunk
 
 # These read a generator to its end at once, so a list does as well.
 _CONSUMERS = {"list", "tuple", "sum", "min", "max"}
+# These stop at the first item that settles the answer.
+_SEARCHES = {"any", "all"}
 
 
 def _can_split(node: ast.ListComp | ast.GeneratorExp) -> bool:
@@ -20,17 +23,32 @@ def _can_split(node: ast.ListComp | ast.GeneratorExp) -> bool:
     return can_defer(node) and not has_closure and not any(loop.is_async for loop in node.generators)
 
 
-def _consumed(node: ast.AST) -> list[ast.GeneratorExp]:
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _CONSUMERS:
+def _consumed(node: ast.AST, consumers: set[str] = _CONSUMERS | _SEARCHES) -> list[ast.GeneratorExp]:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in consumers:
         return [argument for argument in node.args[:1] if isinstance(argument, ast.GeneratorExp)]
     return []
 
 
+def _function_of(target: ast.expr, value: ast.expr) -> ast.Lambda:
+    """``lambda target: value``, also for a target that unpacks."""
+    if isinstance(target, ast.Name):
+        return thunk(value, target.id)
+    item = f"{PREFIX}_item"
+    once = ast.comprehension(copy.deepcopy(target), ast.List([call(value, "Iter", load(item))], ast.Load()), [], 0)
+    return thunk(call(value, "Only", at(value, ast.ListComp(value, [once]))), item)
+
+
 class Comprehensions(Rewriter):
     def visit_Call(self, node: ast.Call) -> Any:
-        for generator in _consumed(node):
+        for generator in _consumed(node, _CONSUMERS):
             node.args[0] = at(generator, ast.ListComp(generator.elt, generator.generators))
-        return self.generic_visit(node)
+        searched = [g for g in _consumed(node, _SEARCHES) if len(g.generators) == 1 and _can_split(g)]
+        self.generic_visit(node)
+        for generator in searched:
+            (loop,) = generator.generators
+            functions = (_function_of(loop.target, value) for value in (generator.elt, *loop.ifs))
+            node.args[0] = call(generator, "Generator", loop.iter, *functions)
+        return node
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
         can_split = _can_split(node)
@@ -42,11 +60,5 @@ class Comprehensions(Rewriter):
         for loop in reversed(node.generators):
             for condition in reversed(loop.ifs):
                 part = at(condition, ast.IfExp(condition, part, ast.List([], ast.Load())))
-            if isinstance(loop.target, ast.Name):
-                each = thunk(part, loop.target.id)
-            else:
-                item = f"{PREFIX}_item"
-                once = ast.comprehension(loop.target, ast.List([load(item)], ast.Load()), [], 0)
-                each = thunk(call(node, "Only", at(node, ast.ListComp(part, [once]))), item)
-            part = call(node, "ListComp", loop.iter, each)
+            part = call(node, "ListComp", loop.iter, _function_of(loop.target, part))
         return part

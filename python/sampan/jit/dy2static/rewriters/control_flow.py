@@ -27,6 +27,8 @@ _DEBUGGERS = {"breakpoint", "set_trace"}
 
 
 class ControlFlow(Rewriter):
+    statements_only = True
+
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
         self._globals: set[str] = set()

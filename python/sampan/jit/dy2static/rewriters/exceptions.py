@@ -11,6 +11,8 @@ from sampan.jit.dy2static.rewriters.syntax import Rewriter, at, call, load, thun
 
 
 class Exceptions(Rewriter):
+    statements_only = True
+
     def visit_Assert(self, node: ast.Assert) -> Any:
         if sys.flags.optimize:
             return at(node, ast.Pass())

@@ -50,6 +50,8 @@ def _unless(place: ast.AST, flag: str, block: list[ast.stmt]) -> ast.stmt:
 
 
 class Jumps(Rewriter):
+    statements_only = True
+
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
         self._loops: list[_Loop | None] = []  # None for one that stays Python's own

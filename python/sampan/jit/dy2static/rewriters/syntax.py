@@ -13,6 +13,9 @@ SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 LOOPS = (ast.For, ast.While, ast.AsyncFor)
 SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 
+_ATOMS = (ast.expr_context, ast.Constant, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
+_LEFT_AS_WRITTEN = (*_ATOMS, ast.ClassDef, ast.pattern, ast.arg)
+
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -56,13 +59,25 @@ def define(place: ast.AST, name: str, body: list[ast.stmt], *names: str) -> ast.
     return at(place, ast.FunctionDef(name=name, args=parameters(*names), body=body, decorator_list=[], **fields))
 
 
+def is_converter(node: ast.AST) -> bool:
+    return type(node) is ast.Attribute and type(node.value) is ast.Name and node.value.id == PREFIX
+
+
 def is_generated(node: ast.AST, name: str | None = None) -> bool:
     """Whether this is a converter, or a call of one: any, or the one named."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
-        return False
-    return node.value.id == PREFIX and name in (None, node.attr)
+    function = node.func if isinstance(node, ast.Call) else node
+    return is_converter(function) and name in (None, function.attr)  # type: ignore[attr-defined]
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """Those of `ast.iter_child_nodes` that have parts. The first call of a converted model waits for this."""
+    found = []
+    for value in node.__dict__.values():
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST) and not isinstance(item, _ATOMS)]
+        elif isinstance(value, ast.AST) and not isinstance(value, _ATOMS):
+            found.append(value)
+    return found
 
 
 def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -72,7 +87,7 @@ def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
         node = pending.pop()
         yield node
         if not isinstance(node, SCOPES):
-            pending.extend(ast.iter_child_nodes(node))
+            pending.extend(children(node))
 
 
 def holds(nodes: Iterable[ast.AST], kinds: tuple[type[ast.AST], ...]) -> bool:
@@ -93,7 +108,7 @@ def jumps_in(statements: Iterable[ast.AST]) -> set[type[ast.AST]]:
         elif isinstance(node, LOOPS):
             found |= (jumps_in(node.body) & {ast.Return}) | jumps_in(node.orelse)
         elif not isinstance(node, (*SCOPES, ast.expr)):
-            found |= jumps_in(ast.iter_child_nodes(node))
+            found |= jumps_in(children(node))
     return found
 
 
@@ -123,10 +138,14 @@ def declared(nodes: Iterable[ast.AST], kind: type[ast.Global | ast.Nonlocal]) ->
 class Rewriter(ast.NodeTransformer):
     """Leaves alone what must stay as written: patterns, annotations, and classes, whose methods convert when called."""
 
+    statements_only = False
+
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, (ast.Constant, ast.expr_context, ast.ClassDef, ast.pattern, ast.arg)):
+        if isinstance(node, _LEFT_AS_WRITTEN) or (self.statements_only and isinstance(node, ast.expr)):
             return node
-        return super().visit(node)
+        if method := getattr(self, "visit_" + type(node).__name__, None):
+            return method(node)
+        return node if type(node) is ast.Name or is_converter(node) else self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         returns, node.returns = node.returns, None
