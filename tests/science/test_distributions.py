@@ -282,3 +282,11 @@ def test_transforms_that_are_not_injective():
     close(D.SoftmaxTransform()(x), special.softmax([1, 2]))
     with pytest.raises(NotImplementedError, match="not injective"):
         D.SoftmaxTransform().forward_log_det_jacobian(x)
+
+
+def test_a_converted_function_follows_the_parameters_of_an_outside_distribution():
+    prior, x = D.Normal(0.0, 1.0), sampan.ones([2])
+    converted = sampan.jit.to_static(lambda x: prior.log_prob(x) + prior.sample([2]) * 0, full_graph=True)
+    for loc in (0.0, 3.0):
+        prior.loc = sampan.to_tensor(loc)
+        close(converted(x), stats.norm.logpdf([1, 1], loc))

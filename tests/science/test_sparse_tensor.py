@@ -124,3 +124,31 @@ def test_weighted_neighbours_follow_their_weights():
     graph = map(sampan.to_tensor, ([0, 1, 2], [0, 3], [1.0, 3, 0]))
     found, _ = sampan.geometric.weighted_sample_neighbors(*graph, sampan.zeros([4000], "int64"), 1)
     np.testing.assert_allclose(np.bincount(found.numpy(), minlength=3) / 4000, [0.25, 0.75, 0], atol=0.02)
+
+
+def test_it_passes_into_and_out_of_a_converted_function():
+    def square(x):
+        return sparse.matmul(x, x), isinstance(x, sampan.Tensor), sampan.is_tensor(x)
+
+    converted = sampan.jit.to_static(square, full_graph=True)
+    for dense in ([[0.0, 2], [3, 0]], [[4.0, 0], [1, 0]], [[1.0, 1], [0, 1]]):
+        x = sampan.to_tensor(dense).to_sparse_csr()
+        x.stop_gradient = False
+        product, *answers = converted(x)
+        assert product.is_sparse_csr() and answers == [True, True]
+        np.testing.assert_array_equal(product.numpy(), np.array(dense) @ dense)
+        slopes = [sampan.grad(y.values().sum(), x.values())[0].tolist() for y in (product, square(x)[0])]
+        assert slopes[0] == slopes[1]
+
+
+def test_a_converted_layer_follows_its_sparse_attribute(tmp_path):
+    class Propagate(sampan.nn.Layer):
+        def forward(self, x):
+            return sparse.matmul(self.adjacency, x)
+
+    layer, x = sampan.jit.to_static(Propagate(), full_graph=True), sampan.eye(3)
+    for dense in (DENSE, [[1.0, 0, 0], [0, 5, 6]]):
+        layer.adjacency = sampan.to_tensor(dense).to_sparse_coo(2)
+        assert layer(x).tolist() == dense
+    sampan.jit.save(layer, str(tmp_path / "net"), [x])
+    assert sampan.jit.load(str(tmp_path / "net"))(x).tolist() == dense

@@ -137,6 +137,8 @@ def _isinstance(value: Any, kinds: Any, /) -> Any:
     if id(value) in current().widened and len({issubclass(k, kinds) for k in (Tensor, bool, int, float)}) == 1:
         return issubclass(Tensor, kinds)
     kind = _type_of(value)
+    if hasattr(kind, "_passes_for_tensor"):  # as a sparse tensor does, though not to the code in this package
+        return issubclass(Tensor, kinds) or isinstance(value, kinds)
     return isinstance(value, kinds) if kind is type(value) else issubclass(kind, kinds)
 
 
