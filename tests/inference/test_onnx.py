@@ -61,6 +61,9 @@ def written(x, value):
         (lambda x: written(x, 9.0), None),
         (lambda x: x // 0.3 + x % -0.7, None),
         (lambda x: (x * 9).astype("int32") // -2, None),
+        (lambda x: x.diagonal(1, 0, 2), None),
+        (lambda x: x.unfold(0, 2, 1), lambda x: np.lib.stride_tricks.sliding_window_view(x, 2, 0)),
+        (lambda x: sampan.hypot(x, x[:1]).logaddexp(x), lambda x: np.logaddexp(np.hypot(x, x[:1]), x)),
         (lambda x: sampan.atan2(x, x[:1]), lambda x: np.arctan2(x, x[:1])),
         (lambda x: sampan.where(x > 0, x > 1, x < -1), lambda x: abs(x) > 1),
         (lambda x: sampan.linspace(0, 1, 4) * x.trunc(), lambda x: np.linspace(0, 1, 4, dtype="f") * np.trunc(x)),
@@ -73,6 +76,35 @@ def written(x, value):
 def test_functions_with_an_unknown_batch(tmp_path, function, reference):
     x = random(3, 2, 4)
     assert_outputs(exported(tmp_path, function, ([None, 2, 4],))(x), [(reference or function)(x)])
+
+
+@pytest.mark.parametrize(
+    ("pool", "expected"),
+    [
+        (nn.MaxPool1D(2, 2, 1, ceil_mode=True), [1, 3, np.finfo("float32").min]),
+        (nn.AvgPool1D(2, 2, 1, ceil_mode=True), [1, 2.5, 0]),
+        (nn.AvgPool1D(2, 2, 1, exclusive=False, ceil_mode=True), [0.5, 2.5, 0]),
+    ],
+)
+def test_a_window_that_lies_wholly_in_the_padding(tmp_path, pool, expected):
+    run = exported(tmp_path, pool, ([1, 1, None],))
+    assert_outputs(run(np.array([[[1, 2, 3]]], "float32")), [np.array([[expected]], "float32")])
+
+
+def halve_until_small(x):
+    rows = []
+    while x.abs().max() > 0.1:
+        x = x / 2 if x.sum() > 0 else -x / 3
+        rows.append(x)
+    assert x.abs().max() < 1
+    return sampan.stack(rows)
+
+
+def test_converted_branches_loops_and_lists(tmp_path):
+    with pytest.warns(UserWarning, match="prints and checks"):
+        run = exported(tmp_path, halve_until_small, ([None],))
+    x = np.array([-1.2, 0.6], "float32")
+    assert_outputs(run(x), [np.stack([-x / 3, -x / 6, -x / 12])])
 
 
 def test_a_layer_keeps_its_names_and_open_sizes(tmp_path):

@@ -96,6 +96,18 @@ def _atan2(g: Builder, x: Value, y: Value) -> str:
 
 
 @translates()
+def _hypot(g: Builder, x: Value, y: Value) -> Operand:
+    squares = [g.node("Mul", wide, wide) for wide in (g.cast(x, "float64"), g.cast(y, "float64"))]
+    return g.cast(g.node("Sqrt", g.node("Add", *squares)), g.dtype)
+
+
+@translates()
+def _logaddexp(g: Builder, x: Value, y: Value) -> str:
+    gap = g.node("Where", g.node("Equal", x, y), g.number(0), g.node("Abs", g.node("Sub", x, y)))
+    return g.node("Add", g.node("Max", x, y), g.node("Softplus", g.node("Neg", gap)))
+
+
+@translates()
 def _not_equal(g: Builder, x: Value, y: Value) -> str:
     return g.node("Not", g.node("Equal", x, y))
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import ml_dtypes
+
 from sampan.onnx._builder import Builder, Operand, Size, Type, Value, require, translates
 
 
@@ -88,13 +90,30 @@ def _adaptive_pool(g: Builder, x: Operand, size: list[Size]) -> Operand:
     return x
 
 
+def _padded_pool(
+    g: Builder, x: Operand, padding: list[Any], overhang: list[int], exclusive: bool, **window: Any
+) -> str:
+    """Pools with the padding written out, since ONNX has no window that lies wholly in it."""
+
+    def padded(images: Operand, before: list[int], after: list[int], fill: float) -> str:
+        return g.node("Pad", images, g.constant([0, 0, *before, 0, 0, *after]), g.number(fill))
+
+    before, after = padding[::2], [size + extra for size, extra in zip(padding[1::2], overhang, strict=True)]
+    if g.operator == "max_pool":
+        return g.node("MaxPool", padded(x, before, after, float(ml_dtypes.finfo(g.dtype).min)), **window)
+    ones = g.node("Expand", g.number(1), g.node("Shape", x))
+    counted = padded(padded(ones, before, padding[1::2], not exclusive), [0] * len(before), overhang, 0)
+    sums, counts = (g.node("AveragePool", images, **window) for images in (padded(x, before, after, 0), counted))
+    return g.node("Where", g.node("Greater", counts, g.number(0)), g.node("Div", sums, counts), g.number(0))
+
+
 @translates("max_pool", "avg_pool")
 def _pool(
     g: Builder,
     x: Value,
-    size: list[Size],
-    stride: list[Size],
-    padding: list[Size],
+    size: list[Any],
+    stride: list[Any],
+    padding: list[Any],
     mode: str,
     channels_last: bool,
     exclusive: bool = True,
@@ -107,6 +126,9 @@ def _pool(
     if mode == "same":
         settings["auto_pad"] = "SAME_UPPER"
     else:
+        overhang = [step - 1 if mode == "ceil" else 0 for step in stride]
+        if any(max(padding[2 * i], padding[2 * i + 1] + overhang[i]) >= taps for i, taps in enumerate(size)):
+            return _channels_back(g, _padded_pool(g, images, padding, overhang, exclusive, **settings), channels_last)
         settings |= {"pads": padding[::2] + padding[1::2], "ceil_mode": mode == "ceil"}
     if g.operator == "avg_pool":
         settings["count_include_pad"] = not exclusive

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -103,6 +104,35 @@ def _strided_slice(
 @translates()
 def _select(g: Builder, x: Operand, axis: int, index: Size) -> str:
     return g.node("Gather", x, g.size(index), axis=axis)
+
+
+@translates()
+def _unfold(g: Builder, x: Value, axis: int, size: Size, step: Size) -> Operand:
+    axis %= x.rank
+    end = g.node("Add", g.node("Sub", g.size_of(x, axis), g.size(size)), g.constant(1))
+    starts = g.unsqueeze(g.node("Range", g.constant(0), end, g.size(step)), 1)
+    windows = g.node("Gather", x, g.node("Add", starts, g.count_to(g.size(size))), axis=axis)
+    return g.transpose(windows, [*range(axis + 1), *range(axis + 2, x.rank + 1), axis + 1])
+
+
+@translates()
+def _diagonal(g: Builder, x: Value, offset: int, axis1: int, axis2: int) -> str:
+    pair = [axis1 % x.rank, axis2 % x.rank]
+    matrices = g.transpose(x, [axis for axis in range(x.rank) if axis not in pair] + pair)
+    corner = g.slice(matrices, [-2, -1], [max(-offset, 0), max(offset, 0)], [_END, _END])
+    length = g.node("Min", g.size_of(corner, -2), g.size_of(corner, -1))
+    places = g.node(
+        "Expand",
+        g.unsqueeze(g.count_to(length), 1),
+        g.node("Concat", g.node("Shape", corner, end=-2), g.sizes([length, 1]), axis=0),
+    )
+    return g.node("Squeeze", g.node("GatherElements", corner, places, axis=-1), g.constant([-1]))
+
+
+@translates("require", "raise_if", "print")
+def _left_out(g: Builder, x: Value | None = None, **message: Any) -> list[Value]:
+    warnings.warn("ONNX cannot print or raise, so the export leaves out the graph's prints and checks.", stacklevel=1)
+    return [] if x is None else [x]
 
 
 @translates()

@@ -248,11 +248,12 @@ class Decoding(nn.Layer):
         steps = paddle.shape(x)[1]
         x = self.decoder(x, x, paddle.full([steps, steps], -1e9).triu(1))
         state = x[:, 0]
-        outputs = paddle.zeros_like(x)
+        outputs, total = paddle.zeros_like(x), paddle.zeros([])
         for i in range(steps):
             state, _ = self.cell(x[:, i], state)
             outputs[:, i] = state
-            if state.abs().sum() > 2:
+            total += state.abs().mean()
+            if total > 1.5:
                 break
         return [outputs, state]
 
