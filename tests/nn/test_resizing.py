@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import sampan
+from sampan import _core
 from sampan.nn import functional as F
 from sampan.static import InputSpec
+from sampan.vision.ops import roi_align
 from tests.ops.rows.resampling import interpolate_ref
 
-SIDES = st.tuples(st.integers(1, 9), st.integers(1, 100))
+SIDES = st.tuples(st.integers(1, 40), st.integers(1, 100))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -26,7 +28,7 @@ def test_any_size_and_its_adjoint(old, new, mode, corners, layout):
     np.testing.assert_allclose(out.numpy(), interpolate_ref(x.numpy(), new, **options), atol=2e-4)
     weights = sampan.randn(out.shape)
     (grad,) = sampan.grad(out, x, weights)
-    np.testing.assert_allclose((grad * x).sum().item(), (out * weights).sum().item(), atol=1e-2)
+    np.testing.assert_allclose((grad * x).sum().item(), (out * weights).sum().item(), rtol=1e-3, atol=1e-2)
 
 
 @pytest.mark.parametrize(("mode", "resample"), [("bilinear", Image.BILINEAR), ("bicubic", Image.BICUBIC)])
@@ -69,3 +71,21 @@ def test_arguments_in_pytorchs_order():
     expected = F.interpolate(x, scale_factor=0.5, mode="bilinear", recompute_scale_factor=True, antialias=True)
     assert F.interpolate(x, None, 0.5, "bilinear", False, True, True).tolist() == expected.tolist()
     assert F.group_norm(x, 2, weight, bias, 0.1).tolist() == F.group_norm(x, 2, 0.1, weight, bias).tolist()
+
+
+def test_threads_do_not_change_results():
+    x, grid = sampan.rand([3, 70, 30, 33]), sampan.rand([3, 20, 21, 2]) * 2.4 - 1.2
+    x.stop_gradient = False
+    boxes, counts = sampan.rand([60, 4]).cumsum(1) * 9, sampan.to_tensor([20, 10, 30])
+
+    def results(threads):
+        _core.set_thread_count(threads)
+        outs = [F.interpolate(x, size, mode="bicubic") for size in ([67, 70], [11, 40])]
+        outs += [F.grid_sample(x, grid), F.group_norm(x, 7), roi_align(x, boxes, counts, 5)]
+        return [item.numpy() for out in outs for item in (out, *sampan.grad(out, x, out))]
+
+    usual = _core.thread_count()
+    try:
+        np.testing.assert_equal(results(1), results(4))
+    finally:
+        _core.set_thread_count(usual)

@@ -1,4 +1,4 @@
-// The forward-backward algorithm, on logarithms in float64.
+// The forward-backward algorithm, on logarithms.
 
 #include "kernels/cpu/declared/sequence.h"
 
@@ -13,11 +13,23 @@ namespace {
 
 constexpr double kImpossible = -HUGE_VAL;
 
-double log_add(double a, double b) {
-  if (a == kImpossible) return b;
-  if (b == kImpossible) return a;
-  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
+// Sums are kept in float64, since they grow with the length. The exponentials need only the input's precision.
+struct LogArithmetic {
+  bool single;
+
+  double exp(double x) const { return single ? std::exp(static_cast<float>(x)) : std::exp(x); }
+
+  double add(double a, double b, double c = kImpossible) const {
+    const double high = std::max(a, b);
+    const double top = std::max(high, c);
+    if (top == kImpossible) return a + b + c;  // which keeps a NaN
+    // `first` and `second` are the two that are not the top.
+    const double first = a < b ? a : b;
+    const double second = high < c ? high : c;
+    const double total = 1 + exp(first - top) + (second == kImpossible ? 0 : exp(second - top));
+    return top + (single ? std::log(static_cast<float>(total)) : std::log(total));
+  }
+};
 
 // The elements of a float32 or float64 tensor, from `offset` on.
 class Reals {
@@ -71,8 +83,8 @@ struct Batch {
                         labels.data<int64_t>() + n * labels.size(1)};
     check(target.steps >= fewest_steps && target.steps <= most_steps,
           "input_lengths must be in [{}, {}], but sequence {} has {}.", fewest_steps, most_steps, n, target.steps);
-    check(target.length >= 0 && target.length <= most_labels, "label_lengths must be in [0, {}], but sequence {} has {}.",
-          most_labels, n, target.length);
+    check(target.length >= 0 && target.length <= most_labels,
+          "label_lengths must be in [0, {}], but sequence {} has {}.", most_labels, n, target.length);
     for (int64_t i = 0; i < target.length; ++i) {
       check(target.labels[i] >= 0 && target.labels[i] < classes, "labels must be in [0, {}), but sequence {} has {}.",
             classes, n, target.labels[i]);
@@ -85,7 +97,8 @@ struct Batch {
 class CtcLattice {
  public:
   CtcLattice(const Tensor& log_probs, int64_t n, Target target, int64_t blank)
-      : log_probs_(log_probs, n * log_probs.size(2)),
+      : logs_{log_probs.dtype() == DType::float32},
+        log_probs_(log_probs, n * log_probs.size(2)),
         step_(log_probs.size(1) * log_probs.size(2)),
         steps_(target.steps),
         classes_(2 * target.length + 1, blank) {
@@ -101,13 +114,12 @@ class CtcLattice {
         double total = 0;
         if (t > 0) {
           const double* before = &reached_[(t - 1) * states() + s];
-          total = s > 0 ? log_add(before[0], before[-1]) : before[0];
-          if (can_skip_to(s)) total = log_add(total, before[-2]);
+          total = s > 0 ? logs_.add(before[0], before[-1], can_skip_to(s) ? before[-2] : kImpossible) : before[0];
         }
         reached_[t * states() + s] = total + log_probs_[t * step_ + classes_[s]];
       }
     }
-    loss_ = -log_add(reached_.back(), states() > 1 ? reached_[reached_.size() - 2] : kImpossible);
+    loss_ = -logs_.add(reached_.back(), states() > 1 ? reached_[reached_.size() - 2] : kImpossible);
   }
 
   double loss() const { return loss_; }
@@ -118,10 +130,10 @@ class CtcLattice {
     std::vector<double> ahead(states() + 2, kImpossible);  // from the next step on, with its own emission
     for (int64_t t = steps_ - 1; t >= 0; --t) {
       for (int64_t s = first_state(t); s < end_state(t); ++s) {
-        double rest = t == steps_ - 1 ? 0 : log_add(ahead[s], ahead[s + 1]);
-        if (s + 2 < states() && can_skip_to(s + 2)) rest = log_add(rest, ahead[s + 2]);
+        const double skipping = s + 2 < states() && can_skip_to(s + 2) ? ahead[s + 2] : kImpossible;
+        const double rest = t == steps_ - 1 ? 0 : logs_.add(ahead[s], ahead[s + 1], skipping);
         const int64_t place = t * step_ + classes_[s];
-        out.set(place, out[place] - factor * std::exp(reached_[t * states() + s] + rest + loss_));
+        out.set(place, out[place] - factor * logs_.exp(reached_[t * states() + s] + rest + loss_));
         ahead[s] = rest + log_probs_[place];
       }
     }
@@ -134,6 +146,7 @@ class CtcLattice {
   int64_t end_state(int64_t t) const { return std::min(2 * t + 2, states()); }
   bool can_skip_to(int64_t s) const { return s >= 2 && classes_[s] != classes_[s - 2]; }
 
+  LogArithmetic logs_;
   Reals log_probs_;
   int64_t step_;
   int64_t steps_;
@@ -146,7 +159,8 @@ class CtcLattice {
 class TransducerLattice {
  public:
   TransducerLattice(const Tensor& log_probs, int64_t n, Target target, int64_t blank)
-      : log_probs_(log_probs, n * (log_probs.numel() / log_probs.size(0))),
+      : logs_{log_probs.dtype() == DType::float32},
+        log_probs_(log_probs, n * (log_probs.numel() / log_probs.size(0))),
         rows_(log_probs.size(2)),
         classes_(log_probs.size(3)),
         target_(target),
@@ -156,8 +170,8 @@ class TransducerLattice {
     for (int64_t t = 0; t < target.steps; ++t) {
       for (int64_t u = t == 0 ? 1 : 0; u < width_; ++u) {
         double* here = &reached_[t * width_ + u];
-        *here = log_add(t > 0 ? here[-width_] + log_probs_[blank_at(t - 1, u)] : kImpossible,
-                        u > 0 ? here[-1] + log_probs_[label_at(t, u - 1)] : kImpossible);
+        *here = logs_.add(t > 0 ? here[-width_] + log_probs_[blank_at(t - 1, u)] : kImpossible,
+                          u > 0 ? here[-1] + log_probs_[label_at(t, u - 1)] : kImpossible);
       }
     }
     loss_ = -(reached_.back() + log_probs_[blank_at(target.steps - 1, target.length)]);
@@ -173,11 +187,11 @@ class TransducerLattice {
       for (int64_t u = target_.length; u >= 0; --u) {
         const auto follow = [&](int64_t place, double after, double factor) {
           const double path = log_probs_[place] + after;
-          out.set(place, out[place] - factor * std::exp(reached_[t * width_ + u] + path + loss_));
+          out.set(place, out[place] - factor * logs_.exp(reached_[t * width_ + u] + path + loss_));
           return path;
         };
         rest[u] = follow(blank_at(t, u), rest[u], blank_factor);
-        if (u < target_.length) rest[u] = log_add(rest[u], follow(label_at(t, u), rest[u + 1], label_factor));
+        if (u < target_.length) rest[u] = logs_.add(rest[u], follow(label_at(t, u), rest[u + 1], label_factor));
       }
     }
   }
@@ -186,6 +200,7 @@ class TransducerLattice {
   int64_t blank_at(int64_t t, int64_t u) const { return (t * rows_ + u) * classes_ + blank_; }
   int64_t label_at(int64_t t, int64_t u) const { return (t * rows_ + u) * classes_ + target_.labels[u]; }
 
+  LogArithmetic logs_;
   Reals log_probs_;
   int64_t rows_;
   int64_t classes_;
@@ -201,7 +216,8 @@ Batch ctc_batch(const Tensor& log_probs, const Tensor& labels, const Tensor& ste
 }
 
 Batch transducer_batch(const Tensor& log_probs, const Tensor& labels, const Tensor& steps, const Tensor& lengths) {
-  return {labels, steps, lengths, log_probs.size(3), 1, log_probs.size(1), std::min(labels.size(1), log_probs.size(2) - 1)};
+  return {
+      labels, steps, lengths, log_probs.size(3), 1, log_probs.size(1), std::min(labels.size(1), log_probs.size(2) - 1)};
 }
 
 }  // namespace

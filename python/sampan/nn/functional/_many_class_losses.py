@@ -22,8 +22,18 @@ def _paths_in_complete_tree(label: Tensor, num_classes: int) -> tuple[Tensor, Te
     return (ancestors >> 1) - 1, ancestors & 1
 
 
-def hsigmoid_loss(input: Tensor, label: Tensor, num_classes: int, weight: Tensor, bias: Tensor | None = None, path_table: Tensor | None = None, path_code: Tensor | None = None, is_sparse: bool = False, name: str | None = None) -> Tensor:
-    """The hierarchical sigmoid: the binary cross-entropies of the choices on the way to each label's leaf, as ``[N, 1]``.
+def hsigmoid_loss(
+    input: Tensor,
+    label: Tensor,
+    num_classes: int,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    path_table: Tensor | None = None,
+    path_code: Tensor | None = None,
+    is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The binary cross-entropies of the choices on the way through a tree to each label's leaf, as ``[N, 1]``.
 
     ``weight`` and ``bias`` have a row for each inner node. The tree is complete, unless ``path_table`` lists each
     sample's nodes, filled up with -1, and ``path_code`` its choices. As in Paddle, each unused place of a path adds
@@ -48,8 +58,18 @@ def hsigmoid_loss(input: Tensor, label: Tensor, num_classes: int, weight: Tensor
     return _ops.sum(_ops.softplus(_ops.where(path_code != 0, -logits, logits), 1.0, math.inf), 1, True)
 
 
-def margin_cross_entropy(logits: Tensor, label: Tensor, margin1: float = 1.0, margin2: float = 0.5, margin3: float = 0.0, scale: float = 64.0, group: object = None, return_softmax: bool = False, reduction: str | None = "mean") -> Tensor | tuple[Tensor, Tensor]:
-    """ArcFace and its kin: the cross-entropy of ``scale`` times the cosines ``logits``, with a margin on the true class.
+def margin_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    margin1: float = 1.0,
+    margin2: float = 0.5,
+    margin3: float = 0.0,
+    scale: float = 64.0,
+    group: object = None,
+    return_softmax: bool = False,
+    reduction: str | None = "mean",
+) -> Tensor | tuple[Tensor, Tensor]:
+    """ArcFace: the cross-entropy of ``scale`` times the cosines ``logits``, with a margin on the true class.
 
     There ``cos(angle)`` becomes ``cos(margin1 * angle + margin2) - margin3``. Unreduced, the loss is ``[N, 1]``.
     """
@@ -74,7 +94,15 @@ def cluster_log_probs(input: Tensor, weights: Sequence[Tensor]) -> Tensor:
     return _ops.log_softmax(_ops.linear(_ops.linear(input, weights[0]), weights[1]))
 
 
-def adaptive_log_softmax_with_loss(input: Tensor, label: Tensor, head_weight: Tensor, tail_weights: Sequence[Sequence[Tensor]], cutoffs: Sequence[int], head_bias: Tensor | None = None, name: str | None = None) -> tuple[Tensor, Tensor]:
+def adaptive_log_softmax_with_loss(
+    input: Tensor,
+    label: Tensor,
+    head_weight: Tensor,
+    tail_weights: Sequence[Sequence[Tensor]],
+    cutoffs: Sequence[int],
+    head_bias: Tensor | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
     """Each label's log-probability under an adaptive softmax (Grave et al., 2017), and minus their mean.
 
     The head scores the classes below ``cutoffs[0]``, and then each cluster of classes up to the next cutoff. A
@@ -85,15 +113,17 @@ def adaptive_log_softmax_with_loss(input: Tensor, label: Tensor, head_weight: Te
             f"adaptive_log_softmax_with_loss: the input must be [N, features] and the label [N], or both lack N, "
             f"but they are {list(input.shape)} and {list(label.shape)}."
         )
-    require((label >= 0) & (label < cutoffs[-1]), f"adaptive_log_softmax_with_loss: labels must be in [0, {cutoffs[-1]}).")
+    require(
+        (label >= 0) & (label < cutoffs[-1]), f"adaptive_log_softmax_with_loss: labels must be in [0, {cutoffs[-1]})."
+    )
     samples = input if label.ndim else _ops.unsqueeze(input, 0)
     labels = _ops.reshape(label, [samples._dims[0], 1])
     head_labels = labels
     out = _ops.full(labels._dims, 0, input.dtype)
-    for cluster, ((low, high), weights) in enumerate(zip(itertools.pairwise(cutoffs), tail_weights, strict=True)):
+    for cluster, (low, high) in enumerate(itertools.pairwise(cutoffs)):
         inside = (labels >= low) & (labels < high)
         rows = _ops.nonzero(inside)[:, 0]
-        logs = cluster_log_probs(_ops.gather(samples, rows), weights)
+        logs = cluster_log_probs(_ops.gather(samples, rows), tail_weights[cluster])
         out = _ops.index_add(out, rows, 0, _ops.take_along_axis(logs, _ops.gather(labels, rows) - low, 1))
         head_labels = _ops.where(inside, cutoffs[0] + cluster, head_labels)
     head = _ops.log_softmax(_ops.linear(samples, head_weight, head_bias))

@@ -24,9 +24,10 @@ class RowBlender {
     for (int64_t k = 0; k < bands.taps; ++k) offsets_[k] = k * width;
   }
 
-  void one(int64_t i, const T* sources, T* out) const {
-    loops_.blend(sources + bands_.first[i] * width_, offsets_.data(), &weights_[i * bands_.taps], bands_.count[i],
-                 width_, out);
+  // `sources` starts at source number `origin`.
+  void one(int64_t i, const T* sources, T* out, int64_t origin = 0) const {
+    loops_.blend(sources + std::max<int64_t>(bands_.first[i] - origin, 0) * width_, offsets_.data(),
+                 &weights_[i * bands_.taps], bands_.count[i], width_, out);
   }
 
   void all(const T* sources, T* out) const {
@@ -93,36 +94,82 @@ class LaneBlender {
   bool usable_;
 };
 
-// Takes `images` of shape [rows, columns, channels] through the bands of both axes. Each line of the result is blended
-// from whole rows first, and then along itself while it is in the cache.
+// Takes images of shape [rows, columns, channels] through the bands of both axes, a few lines at a time so that they
+// stay in the cache between the two. Blending along a line costs more than blending lines, so it is done on the fewer.
 template <class T>
-void resize_planes(const Context& context, const SamplingLoops<T>& loops, int64_t images, const Bands& rows,
-                   const Bands& columns, int64_t channels, const T* x, T* out) {
-  const int64_t width = columns.sources * channels;
-  const int64_t out_width = columns.results() * channels;
-  const RowBlender<T> down(loops, rows, width);
-  const RowBlender<T> across(loops, columns, channels);
-  const LaneBlender<T> across_lanes(loops, columns);
-  const bool in_lanes = channels == 1 && across_lanes.usable();
-  const int64_t grain = items_in(kGrain, width * rows.taps + out_width);
-  context.parallel_for(images * rows.results(), grain, [&](int64_t begin, int64_t end) {
-    const Workspace<T> line(width + across_lanes.overhang());
-    std::fill_n(line.data() + width, across_lanes.overhang(), T{0});
-    const T* image = x + begin / rows.results() * rows.sources * width;
-    for (int64_t i = begin, row = begin % rows.results(); i < end; ++i) {
-      down.one(row, image, line.data());
-      if (in_lanes) {
-        across_lanes.all(line.data(), out + i * out_width);
-      } else {
-        across.all(line.data(), out + i * out_width);
+class PlaneResizer {
+ public:
+  PlaneResizer(const SamplingLoops<T>& loops, const Bands& rows, const Bands& columns, int64_t channels)
+      : rows_(rows),
+        width_(columns.sources * channels),
+        out_width_(columns.results() * channels),
+        adds_lines_(rows.results() > rows.sources),
+        down_(loops, rows, adds_lines_ ? out_width_ : width_),
+        across_(loops, columns, channels),
+        across_lanes_(loops, columns),
+        in_lanes_(channels == 1 && across_lanes_.usable()) {}
+
+  void run(const Context& context, int64_t images, const T* x, T* out) const {
+    const int64_t lines = rows_.results();
+    const int64_t block = std::max<int64_t>(items_in(kGrain / 4, width_), adds_lines_ ? 8 * rows_.taps : 1);
+    const int64_t grain = items_in(kGrain, width_ * rows_.taps + out_width_);
+    context.parallel_for(images * lines, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin, count = 0; i < end; i += count) {
+        count = std::min({block, lines - i % lines, end - i});
+        const T* image = x + i / lines * rows_.sources * width_;
+        if (adds_lines_) {
+          across_then_down(image, i % lines, count, out + i * out_width_);
+        } else {
+          down_then_across(image, i % lines, count, out + i * out_width_);
+        }
       }
-      if (++row == rows.results()) {
-        row = 0;
-        image += rows.sources * width;
+    });
+  }
+
+ private:
+  // `lines` has room for the overhang after them.
+  void across(T* lines, int64_t count, T* out) const {
+    std::fill_n(lines + count * width_, across_lanes_.overhang(), T{0});
+    for (int64_t i = 0; i < count; ++i) {
+      if (in_lanes_) {
+        across_lanes_.all(lines + i * width_, out + i * out_width_);
+      } else {
+        across_.all(lines + i * width_, out + i * out_width_);
       }
     }
-  });
-}
+  }
+
+  void down_then_across(const T* image, int64_t first, int64_t count, T* out) const {
+    const Workspace<T> lines(count * width_ + across_lanes_.overhang());
+    for (int64_t i = 0; i < count; ++i) down_.one(first + i, image, lines.data() + i * width_);
+    across(lines.data(), count, out);
+  }
+
+  void across_then_down(const T* image, int64_t first, int64_t count, T* out) const {
+    int64_t low = rows_.sources;
+    int64_t high = 0;
+    for (int64_t i = first; i < first + count; ++i) {
+      if (rows_.count[i] == 0) continue;
+      low = std::min(low, rows_.first[i]);
+      high = std::max(high, rows_.first[i] + rows_.count[i]);
+    }
+    const int64_t sources = std::max<int64_t>(high - low, 0);
+    const Workspace<T> lines(sources * width_ + across_lanes_.overhang());
+    const Workspace<T> resized(sources * out_width_ + 1);
+    std::copy_n(image + low * width_, sources * width_, lines.data());
+    across(lines.data(), sources, resized.data());
+    for (int64_t i = 0; i < count; ++i) down_.one(first + i, resized.data(), out + i * out_width_, low);
+  }
+
+  const Bands& rows_;
+  int64_t width_;
+  int64_t out_width_;
+  bool adds_lines_;
+  RowBlender<T> down_;
+  RowBlender<T> across_;
+  LaneBlender<T> across_lanes_;
+  bool in_lanes_;
+};
 
 // The bands of the depth, the height and the width, of which the missing ones have size 1.
 class Resizer {
@@ -155,8 +202,8 @@ class Resizer {
       const bool flat = depth.sources == 1 && depth.results() == 1 && depth.row(0)[0] == 1;
       const int64_t plane = bands_[1].results() * bands_[2].results() * channels_;
       const Scratch<T> planes(flat ? 1 : images_ * depth.sources * plane);
-      resize_planes<T>(context, loops, images_ * depth.sources, bands_[1], bands_[2], channels_, x.data<T>(),
-                       flat ? out.data<T>() : planes.data());
+      PlaneResizer<T>(loops, bands_[1], bands_[2], channels_)
+          .run(context, images_ * depth.sources, x.data<T>(), flat ? out.data<T>() : planes.data());
       if (flat) return;
       const RowBlender<T> through(loops, depth, plane);
       context.parallel_for(images_ * depth.results(), items_in(kGrain, plane), [&](int64_t begin, int64_t end) {

@@ -1,4 +1,4 @@
-#include <cmath>
+#include <utility>
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/declared/sampling.h"
@@ -33,6 +33,7 @@ class Locator {
 
   template <class T>
   void locate(const T* points, int64_t number, Corners<T>& corners) const {
+    if (axes_ == 2 && !nearest_ && locate_inside(points[2 * number], points[2 * number + 1], corners)) return;
     corners.count = image_size_ > 0 ? 1 : 0;
     corners.offsets[0] = 0;
     corners.weights[0] = 1;
@@ -49,17 +50,35 @@ class Locator {
   }
 
  private:
+  // The weights of the pixels before and after a point that lies `rest` past the first.
+  template <class T>
+  std::pair<T, T> weights_along(int64_t axis, T rest) const {
+    if (orders_[axis] == 0) return {1 - rest, rest};
+    return orders_[axis] == 1 ? std::pair<T, T>{-1, 1} : std::pair<T, T>{0, 0};
+  }
+
+  // The usual case: a point among four pixels of an image.
+  template <class T>
+  bool locate_inside(T x, T y, Corners<T>& corners) const {
+    if (!(x >= 0 && y >= 0 && x < static_cast<T>(sizes_[0] - 1) && y < static_cast<T>(sizes_[1] - 1))) return false;
+    const auto column = static_cast<int64_t>(x);
+    const auto row = static_cast<int64_t>(y);
+    const auto [left, right] = weights_along(0, x - static_cast<T>(column));
+    const auto [upper, lower] = weights_along(1, y - static_cast<T>(row));
+    corners.count = 4;
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      corners.offsets[k] = (column + k % 2) * steps_[0] + (row + k / 2) * steps_[1];
+      corners.weights[k] = (k % 2 == 0 ? left : right) * (k / 2 == 0 ? upper : lower);
+    }
+    return true;
+  }
+
   // Adds an axis, along which the point lies next to at least one pixel.
   template <class T>
   void extend(int64_t axis, T place, Corners<T>& corners) const {
-    int64_t low = static_cast<int64_t>(place) - (place < 0 ? 1 : 0);
-    low = std::max<int64_t>(low, -1);
-    T high_weight = place - static_cast<T>(low);
-    T low_weight = 1 - high_weight;
-    if (orders_[axis] > 0) {
-      high_weight = orders_[axis] == 1 ? 1 : 0;
-      low_weight = -high_weight;
-    }
+    int64_t low = place < 0 ? -1 : static_cast<int64_t>(place);
+    auto [low_weight, high_weight] = weights_along(axis, place - static_cast<T>(low));
     bool both = low >= 0 && low + 1 < sizes_[axis];
     if (nearest_) {
       low += high_weight > T{0.5} || (high_weight == T{0.5} && low % 2 != 0) ? 1 : 0;

@@ -4,13 +4,46 @@
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
+template <class T, int count>
+[[gnu::always_inline]] inline void blend_few(const T* source, const int64_t* offsets, const T* weights, int64_t size,
+                                             T* out) {
+  const T* rows[count];
+  Vec<T> factors[count];
+#pragma GCC unroll 4
+  for (int k = 0; k < count; ++k) {
+    rows[k] = source + offsets[k];
+    factors[k] = splat(weights[k]);
+  }
+  for_each_vector<T>(0, size, [&](int64_t i, auto part) {
+    Vec<T> sum = part.read(rows[0] + i) * factors[0];
+#pragma GCC unroll 4
+    for (int k = 1; k < count; ++k) sum += part.read(rows[k] + i) * factors[k];
+    part.write(out + i, sum);
+  });
+}
+
 template <class T>
 void blend(const T* source, const int64_t* offsets, const T* weights, int64_t count, int64_t size, T* out) {
   if (count == 0) {
     __builtin_memset(out, 0, size * sizeof(T));
     return;
   }
-  for_each_vector<T>(0, size, [&](int64_t i, auto part) {
+  // The counts of interpolation, with the weights held in registers.
+  if (count == 1) return blend_few<T, 1>(source, offsets, weights, size, out);
+  if (count == 2) return blend_few<T, 2>(source, offsets, weights, size, out);
+  if (count == 4) return blend_few<T, 4>(source, offsets, weights, size, out);
+  constexpr int chains = 4;
+  int64_t done = 0;
+  for (; done + chains * kLanes<T> <= size; done += chains * kLanes<T>) {
+    Vec<T> sums[chains] = {};
+    for (int64_t k = 0; k < count; ++k) {
+#pragma GCC unroll 4
+      for (int j = 0; j < chains; ++j) sums[j] += load(source + offsets[k] + done + j * kLanes<T>) * weights[k];
+    }
+#pragma GCC unroll 4
+    for (int j = 0; j < chains; ++j) store(out + done + j * kLanes<T>, sums[j]);
+  }
+  for_each_vector<T>(done, size, [&](int64_t i, auto part) {
     Vec<T> sum = part.read(source + offsets[0] + i) * weights[0];
     for (int64_t k = 1; k < count; ++k) sum += part.read(source + offsets[k] + i) * weights[k];
     part.write(out + i, sum);
