@@ -10,8 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from sampan.io import DataLoader, IterableDataset, get_worker_info
+from sampan.io import IterableDataset
 from sampan.io.dataloader.batch_sampler import batches
+from sampan.io.dataloader.worker import get_worker_info
+from sampan.io.reader import DataLoader
 
 __all__ = [
     "ComposeNotAligned",

@@ -68,6 +68,7 @@ def test_one_of_several_processes_knows_its_rank_and_does_not_pretend_to_communi
     monkeypatch.setenv("PADDLE_TRAINER_ID", "2")
     assert (distributed.get_rank(), distributed.get_world_size()) == (2, 4)
     assert list(sampan.io.DistributedBatchSampler(range(8), 2)) == [[4, 5]]
-    for attempt in (distributed.init_parallel_env, lambda: sampan.DataParallel(nn.ReLU())):
+    average = distributed.fleet.utils.hybrid_parallel_util.fused_allreduce_gradients
+    for attempt in (distributed.init_parallel_env, lambda: sampan.DataParallel(nn.ReLU()), lambda: average([], None)):
         with pytest.raises(NotImplementedError, match="PADDLE_TRAINERS_NUM is 4"):
             attempt()

@@ -36,7 +36,7 @@ def default_cpu_generator() -> random._Generator:
     return random._GENERATOR
 
 
-def set_prim_eager_enabled(enabled: bool) -> None:
+def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
     """Paddle needs this for some higher derivatives. Here they always work, so it changes nothing."""
 
 

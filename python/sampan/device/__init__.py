@@ -14,6 +14,8 @@ from sampan.device.cuda import (
     get_device_capability,
     get_device_name,
     get_device_properties,
+    get_stream_from_external,
+    ipc_collect,
     max_memory_allocated,
     max_memory_reserved,
     memory_allocated,
@@ -21,8 +23,9 @@ from sampan.device.cuda import (
     reset_max_memory_allocated,
     reset_max_memory_reserved,
 )
-from sampan.device.cuda import reset_max_memory_allocated as reset_peak_memory_stats
 from sampan.framework.place import IPUPlace, XPUPlace, get_device, is_compiled_with_cuda, set_device
+
+reset_peak_memory_stats = reset_max_memory_allocated
 
 
 class _CallablePackage(_Package):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
-from sampan.device._streams import stream_guard
+from sampan.device import _streams
 
 __all__ = [
     "Event",
@@ -15,6 +16,8 @@ __all__ = [
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
+    "get_stream_from_external",
+    "ipc_collect",
     "max_memory_allocated",
     "max_memory_reserved",
     "memory_allocated",
@@ -57,6 +60,11 @@ def empty_cache() -> None:
 def current_stream(device: Any = None) -> Stream:
     """The stream that takes a GPU's work."""
     _needs_gpu("cuda.current_stream", RuntimeError)
+
+
+def stream_guard(stream: _streams.Stream | None) -> AbstractContextManager[None]:
+    """Give a block's work to ``stream``, unless that is None."""
+    return _streams.stream_guard(stream)
 
 
 def synchronize(device: Any = None) -> None:
@@ -107,3 +115,13 @@ def reset_max_memory_allocated(device: Any = None) -> None:
 def reset_max_memory_reserved(device: Any = None) -> None:
     """Forget the peak of ``memory_reserved``."""
     _needs_gpu("reset_max_memory_reserved")
+
+
+def ipc_collect() -> None:
+    """Free the GPU memory that other processes have stopped sharing."""
+    _needs_gpu("ipc_collect", RuntimeError)
+
+
+def get_stream_from_external(data_ptr: int, device: Any = None) -> Stream:
+    """Wrap a GPU's stream that another library made."""
+    _needs_gpu("get_stream_from_external", RuntimeError)

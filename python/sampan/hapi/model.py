@@ -15,10 +15,13 @@ import numpy as np
 
 import sampan
 from sampan._core import Tensor
+from sampan.autograd import no_grad
 from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from sampan.framework import io
 from sampan.framework.mode import mode_guard
 from sampan.hapi.model_summary import summary
-from sampan.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
+from sampan.io import Dataset, DistributedBatchSampler, IterableDataset
+from sampan.io.reader import DataLoader
 from sampan.metric import Metric
 from sampan.nn import Layer
 from sampan.static.input_spec import InputSpec
@@ -167,13 +170,13 @@ class Model:
                 self._scaler.update()
             self._optimizer.clear_grad()
         values = [loss.numpy() for loss in losses]
-        with sampan.no_grad():
+        with no_grad():
             return (values, self._update_metrics(fields)) if self._metrics else values
 
     @_eagerly
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Evaluate one batch. Return the losses, the metrics, or a pair of both, as ``prepare`` was given."""
-        with sampan.no_grad():
+        with no_grad():
             fields = self._forward("eval", inputs) + _tensors(labels)
             if self._loss is None:
                 return self._update_metrics(fields)
@@ -183,7 +186,7 @@ class Model:
     @_eagerly
     def predict_batch(self, inputs: Any) -> list[np.ndarray[Any, Any]]:
         """The network's outputs for one batch, as arrays."""
-        with sampan.no_grad():
+        with no_grad():
             return [output.numpy() for output in self._forward("test", inputs)]
 
     # Loops
@@ -354,7 +357,7 @@ class Model:
             return sampan.jit.save(self.network, path, specs)
         for suffix, owner in ((".pdparams", self.network), (".pdopt", self._optimizer), (".pdscaler", self._scaler)):
             if owner is not None and ((state := owner.state_dict()) or owner is self.network):
-                sampan.save(state, path + suffix)
+                io.save(state, path + suffix)
 
     @_eagerly
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
@@ -363,7 +366,7 @@ class Model:
         stem = stem if suffix in (".pdparams", ".pdopt", ".pdmodel") else os.fspath(path)
         if not os.path.isfile(stem + ".pdparams"):
             raise AssertionError(f"Model.load: there is no file {stem}.pdparams.")
-        saved, state = sampan.load(stem + ".pdparams"), self.network.state_dict()
+        saved, state = io.load(stem + ".pdparams"), self.network.state_dict()
         faults = {}
         for key, tensor in state.items():
             if key not in saved:
@@ -378,6 +381,6 @@ class Model:
         if reset_optimizer:
             return
         if self._optimizer is not None and os.path.isfile(stem + ".pdopt"):
-            self._optimizer.set_state_dict(sampan.load(stem + ".pdopt"))
+            self._optimizer.set_state_dict(io.load(stem + ".pdopt"))
         if self._scaler is not None and os.path.isfile(stem + ".pdscaler"):
-            self._scaler.load_state_dict(sampan.load(stem + ".pdscaler"))
+            self._scaler.load_state_dict(io.load(stem + ".pdscaler"))

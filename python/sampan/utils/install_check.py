@@ -6,6 +6,8 @@ import re
 
 import sampan
 from sampan import _core, version
+from sampan._core import Tensor
+from sampan.autograd import enable_grad
 
 __all__ = ["require_version", "run_check"]
 
@@ -31,12 +33,12 @@ def run_check() -> None:
     """Differentiate a small function, eagerly and as a graph. Print that it worked, or raise ``RuntimeError``."""
     from sampan.jit import to_static
 
-    def loss(x: sampan.Tensor) -> sampan.Tensor:
+    def loss(x: Tensor) -> Tensor:
         return sampan.sum(x @ x)
 
     for mode, function in (("eagerly", loss), ("as a graph", to_static(loss))):
         x = sampan.to_tensor([[1.0, 2.0], [3.0, 4.0]], stop_gradient=False)
-        with sampan.enable_grad():
+        with enable_grad():
             value = function(x)
             value.backward()
         if x.grad is None or (value.item(), x.grad.tolist()) != (54, [[7, 11], [9, 13]]):

@@ -50,8 +50,8 @@ class AlexNet(nn.Layer):
             self._fc7 = nn.Linear(4096, 4096, start, start)
             self._fc8 = nn.Linear(4096, num_classes, start, start)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        x: Tensor = self._conv2(self._conv1(inputs))
+    def forward(self, inputs: Tensor) -> Any:
+        x = self._conv2(self._conv1(inputs))
         x = self._conv5(F.relu(self._conv4(F.relu(self._conv3(x)))))
         if self.num_classes > 0:
             x = F.relu(self._fc6(self._drop1(x.flatten(1))))

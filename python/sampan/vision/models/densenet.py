@@ -103,8 +103,8 @@ class DenseNet(nn.Layer):
         if num_classes > 0:
             self.out = nn.Linear(channels, num_classes, uniform_within(1 / math.sqrt(channels)))
 
-    def forward(self, input: Tensor) -> Tensor:
-        x: Tensor = self.pool2d_max(self.conv1_func(input))
+    def forward(self, input: Tensor) -> Any:
+        x = self.pool2d_max(self.conv1_func(input))
         for stage in self._stages:
             x = stage(x)
         x = self.batch_norm(x)

@@ -148,7 +148,7 @@ class InceptionV3(nn.Layer):
             self.dropout = nn.Dropout(0.2, mode="downscale_in_infer")
             self.fc = nn.Linear(2048, num_classes, uniform_within(1 / math.sqrt(2048)))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         x = self.inception_stem(x)
         for block in self.inception_block_list:
             x = block(x)

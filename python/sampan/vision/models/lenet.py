@@ -27,4 +27,6 @@ class LeNet(nn.Layer):
 
     def forward(self, inputs: Tensor) -> Tensor:
         x: Tensor = self.features(inputs)
-        return self.fc(x.flatten(1)) if self.num_classes > 0 else x
+        if self.num_classes > 0:
+            x = self.fc(x.flatten(1))
+        return x

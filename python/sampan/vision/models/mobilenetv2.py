@@ -65,7 +65,7 @@ class MobileNetV2(nn.Layer):
         if num_classes > 0:
             self.classifier = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.last_channel, num_classes))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         x = self.features(x)
         if self.with_pool:
             x = self.pool2d_avg(x)

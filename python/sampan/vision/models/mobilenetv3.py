@@ -125,7 +125,7 @@ class MobileNetV3(nn.Layer):
                 nn.Linear(self.last_channel, num_classes),
             )
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         x = self.lastconv(self.blocks(self.conv(x)))
         if self.with_pool:
             x = self.avgpool(x)

@@ -150,7 +150,7 @@ class ResNet(nn.Layer):
         shared: dict[str, Any] = {"groups": self.groups, "base_width": self.base_width, "norm_layer": norm}
         return nn.Sequential(first, *(block(after, planes, **shared) for _ in range(blocks - 1)))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
         x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         if self.with_pool:

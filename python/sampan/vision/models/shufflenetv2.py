@@ -107,8 +107,8 @@ class ShuffleNetV2(nn.Layer):
         if num_classes > 0:
             self._fc = nn.Linear(last, num_classes)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        x: Tensor = self._max_pool(self._conv1(inputs))
+    def forward(self, inputs: Tensor) -> Any:
+        x = self._max_pool(self._conv1(inputs))
         for block in self._block_list:
             x = block(x)
         x = self._last_conv(x)

@@ -35,7 +35,7 @@ class VGG(nn.Layer):
                 nn.Linear(4096, num_classes),
             )
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         x = self.features(x)
         if self.with_pool:
             x = self.avgpool(x)

@@ -43,7 +43,7 @@ def flip(img: Tensor, horizontally: bool) -> Tensor:
 
 
 def _color(img: Tensor, fill: Any) -> Tensor:
-    return sampan.to_tensor(fill).astype(img.dtype).reshape([-1, 1, 1])
+    return sampan.reshape(sampan.to_tensor(fill).astype(img.dtype), [-1, 1, 1])
 
 
 def pad(img: Tensor, left: int, top: int, right: int, bottom: int, fill: Any, mode: Any) -> Tensor:
@@ -116,8 +116,8 @@ def adjust_hue(img: Tensor, turns: float) -> Tensor:
 
     def turn(batch: Tensor) -> Tensor:
         red, green, blue = _channels(batch)
-        value = batch.amax(1, keepdim=True)
-        chroma = value - batch.amin(1, keepdim=True)
+        value = sampan.amax(batch, 1, keepdim=True)
+        chroma = value - sampan.amin(batch, 1, keepdim=True)
         unit = chroma + (chroma == 0).astype(batch.dtype)
         not_red = sampan.where(value == green, (blue - red) / unit + 2, (red - green) / unit + 4)
         sixths = sampan.where(value == red, (green - blue) / unit, not_red) + 6 * turns
