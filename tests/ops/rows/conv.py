@@ -134,6 +134,7 @@ CONV_OPS = [
             Case(rand(0, 2, 3, 3, 3), rand(1, 2, 2, 2, 2)),
         ],
         errors=[
+            Raises(ValueError, r"conv3d.*kernel size.*\[0, 1, 1\]", rand(1, 1, 2, 3, 3), rand(1, 1, 0, 1, 1)),
             Raises(ValueError, r"conv3d.*depth 3.*depth of 2", rand(1, 1, 2, 3, 3), rand(1, 1, 3, 1, 1)),
             Raises(ValueError, r"conv3d.*\[0, 1, 1\]", rand(1, 1, 2, 3, 3), rand(1, 1, 1, 1, 1), stride=[0, 1, 1]),
             Raises(ValueError, r"conv3d.*\[1, 2, 2, 3, 3\]", rand(1, 2, 2, 3, 3), rand(1, 3, 2, 1, 1)),

@@ -9,7 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._patches import window_positions
-from sampan.tensor._sizes import may_be
+from sampan.tensor._sizes import is_exactly, may_be
 
 
 def _depth_windows(
@@ -22,6 +22,8 @@ def _depth_windows(
             f"but they are {stride}, {dilation} and {padding}."
         )
     taps = weight._dims[2]
+    if is_exactly(taps, 0):
+        raise ValueError(f"{function}: the kernel size must be positive, but is {list(weight.shape[2:])}.")
     count = (depth + padding[0] + padding[1] - (taps - 1) * dilation[0] - 1) // stride[0] + 1
     if isinstance(count, int) and count < 1:
         raise ValueError(
@@ -79,7 +81,12 @@ def conv_volumes_transposed(
     if len(input_size) != 3:
         raise ValueError(f"conv3d_transpose: output_size must have 3 items, but is {input_size}.")
     volumes = _ops.transpose(y, [0, 1, 4, 2, 3] if channels_last else [0, 2, 1, 3, 4])
-    batch, count = volumes._dims[:2]
+    batch, count, inputs = volumes._dims[:3]
+    if not may_be(inputs, weight._dims[0]):
+        raise ValueError(
+            f"conv3d_transpose: x of shape {list(y.shape)} has {inputs} channels, but weight of shape "
+            f"{list(weight.shape)} takes {weight._dims[0]}."
+        )
     depth = _ops.item(input_size[0]) if isinstance(input_size[0], Tensor) else input_size[0]
     windows = _depth_windows("conv3d_transpose", depth, weight, stride, padding, dilation)
     require(

@@ -44,10 +44,12 @@ Bands sampled_pixels(int64_t bins, int64_t size, double start, double length, in
   for (int64_t i = 0; i < bins; ++i) {
     const double low = start + static_cast<double>(step < 0 ? i + 1 : i) * step + gap / 2;
     // A huge box has few samples inside the image, and only those are visited.
-    const double skipped = wanted > 0 ? 0 : std::max(std::floor((-1 - low) / gap), 0.0);
-    for (double k = skipped; k < samples && low + k * gap <= limit; ++k) {  // NOLINT(cert-flp30-c): whole numbers
-      if (low + k * gap < -1) continue;
-      const double place = std::clamp(low + k * gap, 0.0, limit - 1);
+    const double skipped = wanted > 0 ? 0 : std::clamp(std::floor((-1 - low) / gap), 0.0, samples);
+    for (auto k = static_cast<int64_t>(skipped); k < static_cast<int64_t>(samples); ++k) {
+      const double exact = low + static_cast<double>(k) * gap;
+      if (exact > limit) break;
+      if (exact < -1) continue;
+      const double place = std::clamp(exact, 0.0, limit - 1);
       const auto pixel = static_cast<int64_t>(place);
       const double rest = place - static_cast<double>(pixel);
       bands.add(i, pixel, (1 - rest) / samples);
