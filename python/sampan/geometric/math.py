@@ -39,7 +39,10 @@ def _reduce_segments(reduction: str, data: Tensor, segment_ids: Tensor) -> Tenso
     function = f"segment_{reduction}"
     ids = index_vector(function, "segment_ids", segment_ids)
     if not may_match(ids, data._dims[:1]):
-        raise ValueError(f"{function}: data of shape {list(data.shape)} needs an id for each row, but got {ids.shape}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"{function}: data of shape {list(data.shape)} needs an id for each row, but got {ids.shape}."
+        )
     ids = _ops.require(ids, ids >= 0, f"{function}: an id cannot be negative")
     return reduce_rows(data, ids, _ops.max(_ops.pad(ids, [0, 1], -1)) + 1, reduction)
 

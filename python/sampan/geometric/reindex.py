@@ -27,6 +27,7 @@ def reindex_heter_graph(
         found = index_vector("reindex_graph", "neighbors", found)
         if not may_match(owners, found):
             raise ValueError(
+                "(InvalidArgument) "
                 f"reindex_graph: count adds up to {owners.shape[0]}, but there are {found.shape[0]} neighbors."
             )
         sources.append(found)

@@ -290,7 +290,7 @@ def _clip_bounds(x: Tensor, low: Tensor | float | None, high: Tensor | float | N
         and not isinstance(high, Tensor)
         and low > high
     ):
-        raise ValueError(f"clip: min must not exceed max, but they are {low} and {high}.")
+        raise ValueError(f"(InvalidArgument) clip: min must not exceed max, but they are {low} and {high}.")
     least, greatest = value_range(x.dtype)
     if is_integer(x.dtype) and any(
         isinstance(bound, float) or (isinstance(bound, Tensor) and is_floating(bound.dtype)) for bound in (low, high)
@@ -330,10 +330,11 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """The sum of tensors that have one shape."""
     tensors = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     if not tensors:
-        raise ValueError("add_n: inputs must hold at least one tensor.")
+        raise ValueError("(InvalidArgument) add_n: inputs must hold at least one tensor.")
     for tensor in tensors[1:]:
         if not may_match(tensors[0], tensor):
             raise ValueError(
+                "(InvalidArgument) "
                 f"add_n: the inputs must have one shape, but have {list(tensors[0].shape)} and {list(tensor.shape)}."
             )
     return functools.reduce(_ops.add, tensors) if len(tensors) > 1 else _ops.assign(tensors[0])

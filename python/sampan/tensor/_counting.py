@@ -113,7 +113,10 @@ def isin(
 
 def _weights(function: str, weights: Tensor, shape: Sequence[Size]) -> Tensor:
     if not may_match(weights, shape):
-        raise ValueError(f"{function}: the weights must have the shape {list(shape)}, but have {list(weights.shape)}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"{function}: the weights must have the shape {list(shape)}, but have {list(weights.shape)}."
+        )
     return _ops.cast(_ops.reshape(_flat(weights), [math.prod(shape)]), float64)
 
 
@@ -149,7 +152,7 @@ def _span(function: str, values: Tensor, bounds: Sequence[float] | None, margin:
 
 def _check_bins(function: str, bins: int) -> None:
     if bins < 1:
-        raise ValueError(f"{function}: there must be at least one bin, but bins is {bins}.")
+        raise ValueError(f"(InvalidArgument) {function}: there must be at least one bin, but bins is {bins}.")
 
 
 def _totals(places: Tensor, inside: Tensor, count: Size, weights: Tensor | None) -> Tensor:

@@ -131,7 +131,7 @@ def lu(x: Tensor, pivot: bool = True, get_infos: bool = False, name: str | None 
     ``get_infos`` adds the place of the first zero pivot, or 0. ``lu_unpack`` gives ``P @ L @ U == x``.
     """
     if not pivot:
-        raise ValueError("lu: pivot=False is not offered on a CPU.")
+        raise ValueError("(InvalidArgument) lu: pivot=False is not offered on a CPU.")
     return _ops.lu(x)[: 3 if get_infos else 2]
 
 

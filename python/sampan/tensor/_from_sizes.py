@@ -205,7 +205,7 @@ def _step_count(start: Any, end: Any, step: Any, dtype: DType) -> Size:
     with np.errstate(all="ignore"):
         steps = (real(end) - real(start)) / real(step)
     if not math.isfinite(steps):
-        raise ValueError(f"arange: no finite number of steps of {step} leads from {start} to {end}.")
+        raise ValueError(f"(InvalidArgument) arange: no finite number of steps of {step} leads from {start} to {end}.")
     return max(math.ceil(steps), 0)
 
 
@@ -276,7 +276,7 @@ def eye(
 def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
     """A matrix with the vector ``x`` on diagonal ``offset`` and ``padding_value`` elsewhere; or a matrix's diagonal."""
     if x.ndim > 2:
-        raise ValueError(f"diag: x can have at most 2 dimensions, but its shape is {x.shape}.")
+        raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {x.shape}.")
     if x.ndim == 2:
         return _ops.assign(_ops.diagonal(x, offset, 0, 1))
     size = (x._dims[0] if x.ndim else 1) + abs(offset)
@@ -321,7 +321,10 @@ def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Ten
         raise ValueError(f"meshgrid: indexing must be 'ij' or 'xy', but is {indexing!r}.")
     vectors = [vector for item in args for vector in ([item] if isinstance(item, Tensor) else item)]
     if any(vector.ndim > 1 for vector in vectors):
-        raise ValueError(f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[v.shape for v in vectors]}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[v.shape for v in vectors]}."
+        )
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]

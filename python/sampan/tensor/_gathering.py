@@ -73,7 +73,7 @@ def _put_operands(
     arr: Tensor, indices: Tensor, values: Tensor | float, axis: int, reduce: str, broadcast: bool
 ) -> tuple[Tensor, Tensor | float, int]:
     if reduce not in _REDUCTIONS:
-        raise ValueError(f"put_along_axis: reduce must be one of {_REDUCTIONS}, but is {reduce!r}.")
+        raise ValueError(f"(InvalidArgument) put_along_axis: reduce must be one of {_REDUCTIONS}, but is {reduce!r}.")
     axis = _axis_of_both("put_along_axis", arr, indices, axis)
     if broadcast and arr.ndim > 1:
         indices = _ops.expand(indices, [-1 if place == axis else size for place, size in enumerate(arr._dims)])
@@ -308,7 +308,7 @@ def index_put_(
 def masked_select(x: Tensor, mask: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The elements where ``mask`` is true, in one dimension. The two are broadcast together."""
     if mask.dtype != DType.BOOL:
-        raise ValueError(f"masked_select: mask must be bool, but is {mask.dtype}.")
+        raise ValueError(f"(InvalidArgument) masked_select: mask must be bool, but is {mask.dtype}.")
     x, mask = (_ops.flatten(item, 0, -1) for item in _ops.broadcast_tensors([x, mask], []))
     return write_out(_ops.gather_nd(x, _ops.nonzero(mask)), out)
 

@@ -22,6 +22,7 @@ def as_key_item(item: Any) -> Tensor | int:
         return to_tensor(array) if array.ndim else bool(array)
     if array.dtype.kind not in "iu" and (array.size or isinstance(item, np.ndarray)):  # NumPy makes [] floating
         raise ValueError(
+            "(InvalidArgument) "
             "An index must be an integer, a bool, a slice, None, an ellipsis, or a list, array or tensor of integers "
             f"or bools, but got {type(item).__name__} with dtype {array.dtype}."
         )

@@ -18,7 +18,9 @@ def check_matrix(function: str, x: Tensor, error: type[Exception] = ValueError) 
 def check_square(function: str, x: Tensor, error: type[Exception] = ValueError) -> None:
     check_matrix(function, x, error)
     if not may_be(x._dims[-2], x._dims[-1]):
-        raise error(f"{function}: the last two axes must be square, but the shape is {list(x.shape)}.")
+        raise error(
+            f"(InvalidArgument) {function}: the last two axes must be square, but the shape is {list(x.shape)}."
+        )
 
 
 def transposed(x: Tensor) -> Tensor:

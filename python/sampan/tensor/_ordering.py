@@ -85,7 +85,7 @@ def kthvalue(
 ) -> tuple[Tensor, Tensor]:
     """The ``k``-th smallest element along ``axis``, the last by default, and its index. ``k`` counts from 1."""
     if not isinstance(k, Tensor) and k < 1:
-        raise ValueError(f"kthvalue: k must be at least 1, but is {k}.")
+        raise ValueError(f"(InvalidArgument) kthvalue: k must be at least 1, but is {k}.")
     axis = -1 if axis is None else axis
     order = _ops.topk(_ops.detach(x), k, axis, False)[1]
     last = _ops.assign(_ops.unsqueeze(_ops.select(order, axis, -1), [axis])) if x.ndim else order

@@ -26,7 +26,10 @@ def diag_embed(input: Any, offset: int = 0, dim1: int = -2, dim2: int = -1) -> T
     x = input if isinstance(input, Tensor) else to_tensor(input)
     axes = [axis_position("diag_embed", axis, x.ndim + 1, IndexError) for axis in (dim1, dim2)]
     if axes[0] == axes[1]:
-        raise ValueError(f"diag_embed: dim1 and dim2 must differ, but are {dim1} and {dim2} for the shape {x.shape}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"diag_embed: dim1 and dim2 must differ, but are {dim1} and {dim2} for the shape {x.shape}."
+        )
     *shape, length = x._dims
     for axis in sorted(axes):
         shape.insert(axis, length + abs(offset))

@@ -63,7 +63,10 @@ def _equal_sections(function: str, x: Tensor, count: Size, axis: Size) -> list[S
     size = x._dims[axis_position(function, axis, x.ndim)]
     parts = operator.index(count)
     if parts <= 0 or (isinstance(size, int) and size % parts):
-        raise ValueError(f"{function}: axis {int(axis)} of the shape {x.shape} cannot be cut into {parts} equal parts.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"{function}: axis {int(axis)} of the shape {x.shape} cannot be cut into {parts} equal parts."
+        )
     return [size // parts] * parts
 
 
@@ -75,7 +78,7 @@ def split(x: Tensor, num_or_sections: Sizes, axis: Size = 0, name: str | None = 
     sections = as_list(num_or_sections)
     open_places = [place for place, section in enumerate(sections) if is_exactly(section, -1)]
     if len(open_places) > 1:
-        raise ValueError(f"split: only one section can be -1, but they are {sections}.")
+        raise ValueError(f"(InvalidArgument) split: only one section can be -1, but they are {sections}.")
     if open_places:
         sections[open_places[0]] = x._dims[axis_position("split", axis, x.ndim)] - (sum(sections) + 1)
     return _ops.split(x, sections, axis)
@@ -123,7 +126,7 @@ def repeat_interleave(
         result = _ops.gather(x, _ops.repeat_indices(repeats, sizes[axis]), axis)
     else:
         if not isinstance(repeats, Tensor) and repeats <= 0:
-            raise ValueError(f"repeat_interleave: repeats must be positive, but is {repeats}.")
+            raise ValueError(f"(InvalidArgument) repeat_interleave: repeats must be positive, but is {repeats}.")
         copies = _ops.expand(_ops.unsqueeze(x, [axis + 1]), [*sizes[: axis + 1], repeats, *sizes[axis + 1 :]])
         result = _ops.flatten(copies, axis, axis + 1)
     if output_size is None:

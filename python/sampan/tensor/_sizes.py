@@ -46,14 +46,14 @@ def axis_position(function: str, axis: Size, rank: int, error: type[Exception] =
     """``axis`` counted from the front."""
     index = operator.index(axis)
     if not -rank <= index < rank:
-        raise error(f"{function}: axis {index} is out of range; it must be in [{-rank}, {rank}).")
+        raise error(f"(InvalidArgument) {function}: axis {index} is out of range; it must be in [{-rank}, {rank}).")
     return index % rank
 
 
 def index_dtype(function: str, dtype: DTypeLike | None) -> DType:
     """The dtype in which the caller wants indices."""
     if dtype is None or as_dtype(dtype) not in (DType.INT32, DType.INT64):
-        raise ValueError(f"{function}: dtype must be int32 or int64, but got {dtype}.")
+        raise ValueError(f"(InvalidArgument) {function}: dtype must be int32 or int64, but got {dtype}.")
     return as_dtype(dtype)
 
 

@@ -195,7 +195,7 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
         elif is_exactly(length, -1):
             length = size - start
         if any(isinstance(room, int) and room < 0 for room in (start, length, size - start - length)):
-            raise ValueError(f"crop: a box of shape {wanted} at {starts} does not fit in {x.shape}.")
+            raise ValueError(f"(InvalidArgument) crop: a box of shape {wanted} at {starts} does not fit in {x.shape}.")
         sizes.append(length)
     ends = list(map(operator.add, starts, sizes))
     # The reshape raises if a bound that was not known cut the box short.

@@ -69,7 +69,10 @@ def _parse(equation: str, ranks: tuple[int, ...]) -> tuple[list[str], str]:
         raise _invalid(equation, "the result needs an ellipsis too")
     output = _spelled_out(equation, right, len(right.replace("...", "", 1)) + hidden)
     if unknown := set(output) - set("".join(inputs)):
-        raise ValueError(f"einsum: the result of {equation!r} has the label {min(unknown)!r}, which no operand has.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"einsum: the result of {equation!r} has the label {min(unknown)!r}, which no operand has."
+        )
     return inputs, output
 
 
@@ -78,11 +81,13 @@ def _check_operands(function: str, terms: Sequence[_Term]) -> None:
     for tensor, labels in terms:
         if tensor.dtype != terms[0].tensor.dtype:
             raise ValueError(
+                "(InvalidArgument) "
                 f"{function}: the operands must have one dtype, but have {[str(t.tensor.dtype) for t in terms]}."
             )
         for label, size in zip(labels, tensor._dims, strict=True):
             if isinstance(size, int) and size != 1 and sizes.setdefault(label, size) != size:
                 raise ValueError(
+                    "(InvalidArgument) "
                     f"{function}: axes of the sizes {sizes[label]} and {size} cannot run together; the shapes are "
                     f"{[list(term.tensor.shape) for term in terms]}."
                 )

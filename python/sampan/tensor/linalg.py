@@ -64,6 +64,7 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
     if x.ndim != 3 or y.ndim != 3 or not may_be(x._dims[0], y._dims[0]):
         raise ValueError(
+            "(InvalidArgument) "
             f"bmm: x and y must be 3-D with the same batch size, "
             f"but their shapes are {list(x.shape)} and {list(y.shape)}."
         )
@@ -74,7 +75,10 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
 def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
     """Multiply the matrix ``x`` by the vector ``vec``."""
     if x.ndim != 2 or vec.ndim != 1:
-        raise ValueError(f"mv: x must be 2-D and vec 1-D, but their shapes are {list(x.shape)} and {list(vec.shape)}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"mv: x must be 2-D and vec 1-D, but their shapes are {list(x.shape)} and {list(vec.shape)}."
+        )
     return _ops.matmul(x, vec, False, False)
 
 
@@ -84,6 +88,7 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The inner product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
     if x.ndim not in (1, 2) or not may_match(x, y):
         raise RuntimeError(
+            "(PreconditionNotMet) "
             f"dot: x and y must have one 1-D or 2-D shape, but have {list(x.shape)} and {list(y.shape)}."
         )
     if x.ndim == 1:
@@ -161,6 +166,7 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
     axis = axis_position("cross", axis, x.ndim, IndexError)
     if not may_match(x, y) or not may_be(x._dims[axis], 3):
         raise ValueError(
+            "(InvalidArgument) "
             f"cross: x and y must have one shape, with size 3 in axis {axis}, "
             f"but have {list(x.shape)} and {list(y.shape)}."
         )
@@ -172,7 +178,10 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
 def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """The product of a chain of matrices, in the order that costs least. The first and the last may be vectors."""
     if len(x) < 2 or any(item.ndim != 2 for item in x[1:-1]) or not {x[0].ndim, x[-1].ndim} <= {1, 2}:
-        raise ValueError(f"multi_dot: needs two or more matrices, but got shapes {[list(item.shape) for item in x]}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"multi_dot: needs two or more matrices, but got shapes {[list(item.shape) for item in x]}."
+        )
     sizes = [x[0]._dims[0] if x[0].ndim == 2 else 1, *(item._dims[0] for item in x[1:])]
     sizes.append(x[-1]._dims[1] if x[-1].ndim == 2 else 1)
     longest = max(size if isinstance(size, int) else 1 for size in sizes)

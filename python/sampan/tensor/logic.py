@@ -286,7 +286,9 @@ def where_(condition: Tensor, x: Tensor | None = None, y: Operand | None = None,
 
 def _check_same_dtype(function: str, x: Tensor, y: Tensor) -> None:
     if x.dtype != y.dtype:
-        raise ValueError(f"{function}: x and y must have one dtype, but have {x.dtype} and {y.dtype}.")
+        raise ValueError(
+            f"(InvalidArgument) {function}: x and y must have one dtype, but have {x.dtype} and {y.dtype}."
+        )
 
 
 @tensor_method

@@ -54,7 +54,7 @@ def attention_scores(query: Tensor, key: Tensor, mask: Tensor | None, scale: flo
     if mask.dtype == bool_:
         return _ops.where(mask, scores, -math.inf)
     if not is_floating(mask.dtype):
-        raise TypeError(f"attention: the mask must be bool or floating, but is {mask.dtype}.")
+        raise TypeError(f"(InvalidType) attention: the mask must be bool or floating, but is {mask.dtype}.")
     return scores + mask
 
 

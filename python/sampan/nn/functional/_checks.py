@@ -10,6 +10,7 @@ from sampan.tensor._sizes import may_match
 
 def require(condition: Tensor | bool, message: str) -> None:
     """Raise a ValueError unless ``condition`` holds everywhere."""
+    message = f"(InvalidArgument) {message}"
     if isinstance(condition, Tensor):
         raise_if(_ops.logical_not(condition), ValueError, message)
     elif not condition:
@@ -20,6 +21,7 @@ def require_same_shape(function: str, names: str, first: Tensor, second: Tensor)
     """For tensors that would otherwise be broadcast, and give a wrong answer in silence."""
     if not may_match(first, second):
         raise ValueError(
+            "(InvalidArgument) "
             f"{function}: {names} must have one shape, but have {list(first.shape)} and {list(second.shape)}."
         )
     for size, other in zip(first._dims, second._dims, strict=True):

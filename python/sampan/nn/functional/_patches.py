@@ -24,7 +24,9 @@ def window_positions(taps: Size, dilation: Size, count: Size, stride: Size) -> T
 def _pair(function: str, name: str, value: Any, least: int = 1) -> list[Any]:
     items = as_list(value)
     if len(items) not in (1, 2) or any(not isinstance(item, Tensor) and item < least for item in items):
-        raise ValueError(f"{function}: {name} must be one or two integers of at least {least}, but is {value}.")
+        raise ValueError(
+            f"(InvalidArgument) {function}: {name} must be one or two integers of at least {least}, but is {value}."
+        )
     return [items[0], items[-1]]
 
 
@@ -45,6 +47,7 @@ class _Blocks:
         self.counts = [(self.padded[i] - gaps[i] * (self.kernel[i] - 1) - 1) // steps[i] + 1 for i in range(2)]
         if any(not isinstance(count, Tensor) and count < 1 for count in self.counts):
             raise ValueError(
+                "(InvalidArgument) "
                 f"{function}: blocks of size {self.kernel} with dilations {gaps} do not fit an image of size {size} "
                 f"with paddings {paddings}."
             )
@@ -103,6 +106,7 @@ def fold(
     taps = blocks.kernel[0] * blocks.kernel[1]
     if not may_be(depth % taps, 0) or not may_be(count, blocks.counts[0] * blocks.counts[1]):
         raise ValueError(
+            "(InvalidArgument) "
             f"fold: x must be [N, C * {taps}, {blocks.counts[0]} * {blocks.counts[1]}] for an image of size "
             f"{output_sizes} and blocks of size {blocks.kernel}, but its shape is {list(x.shape)}."
         )

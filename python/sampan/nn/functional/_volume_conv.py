@@ -18,6 +18,7 @@ def _depth_windows(
     """``[windows, taps]``: the slices of the padded volume that each window reads."""
     if stride[0] < 1 or dilation[0] < 1 or any(isinstance(size, int) and size < 0 for size in padding):
         raise ValueError(
+            "(InvalidArgument) "
             f"{function}: stride and dilation must be positive and padding not negative, "
             f"but they are {stride}, {dilation} and {padding}."
         )
@@ -54,6 +55,7 @@ def conv_volumes(
     batch, depth, channels, height, width = volumes._dims
     if not may_be(channels, weight._dims[1] * groups):
         raise ValueError(
+            "(InvalidArgument) "
             f"conv3d: x of shape {list(x.shape)} has {channels} channels, but weight of shape "
             f"{list(weight.shape)} with groups={groups} takes {weight._dims[1] * groups}. Check data_format."
         )

@@ -129,7 +129,9 @@ def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) ->
     """``x`` times the normal distribution function, or its ``tanh`` approximation if asked."""
     if isinstance(approximate, str):
         if approximate not in ("none", "tanh"):
-            raise ValueError(f"gelu: approximate must be a bool, 'none' or 'tanh', but got {approximate!r}.")
+            raise ValueError(
+                f"(InvalidArgument) gelu: approximate must be a bool, 'none' or 'tanh', but got {approximate!r}."
+            )
         approximate = approximate == "tanh"
     return _ops.gelu_tanh(x) if approximate else _ops.gelu(x)
 
@@ -230,7 +232,9 @@ def rrelu(
 
 def _halves(function: str, x: Tensor, axis: int) -> list[Tensor]:
     if not -x.ndim <= axis < x.ndim or not may_be(x._dims[axis] % 2, 0):
-        raise ValueError(f"{function}: x has shape {list(x.shape)}, which cannot be halved along axis {axis}.")
+        raise ValueError(
+            f"(InvalidArgument) {function}: x has shape {list(x.shape)}, which cannot be halved along axis {axis}."
+        )
     return chunk(x, 2, axis)
 
 
@@ -257,6 +261,7 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
     sizes = list(x._dims)
     if groups < 1 or not may_be(sizes[axis] % groups, 0):
         raise ValueError(
+            "(InvalidArgument) "
             f"maxout: groups={groups} does not divide the channels of shape {list(x.shape)} along axis {axis}."
         )
     sizes[axis : axis + 1] = [sizes[axis] // groups, groups]
@@ -291,7 +296,7 @@ def gumbel_softmax(
     With ``hard`` the result is one-hot, and has the gradient of the soft one.
     """
     if temperature <= 0:
-        raise ValueError(f"gumbel_softmax: temperature must be positive, but is {temperature}.")
+        raise ValueError(f"(InvalidArgument) gumbel_softmax: temperature must be positive, but is {temperature}.")
     logits = widened(x)
     noise = -_ops.log(-_ops.log(_ops.maximum(uniform(x._dims, logits.dtype, 0.0, 1.0), 1e-20)))
     soft = _ops.softmax((logits + noise) / temperature, axis)

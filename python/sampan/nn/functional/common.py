@@ -53,6 +53,7 @@ def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None,
     """``out[n, k] = x1[n] @ weight[k] @ x2[n] + bias[0, k]``."""
     if x1.ndim != 2 or x2.ndim != 2 or not may_match([*x1._dims, x2._dims[1]], [x2._dims[0], *weight._dims[1:]]):
         raise ValueError(
+            "(InvalidArgument) "
             f"bilinear: x1, x2 and weight must be [N, A], [N, B] and [K, A, B], "
             f"but are {list(x1.shape)}, {list(x2.shape)} and {list(weight.shape)}."
         )

@@ -130,7 +130,10 @@ def _conv_transpose(
     sizes: list[Any]
     if output_size is None:
         if any(not 0 <= added < step for added, step in zip(extra, strides, strict=True) if added):
-            raise ValueError(f"{function}: output_padding must be from 0 to below stride {strides}, but is {extra}.")
+            raise ValueError(
+                "(InvalidArgument) "
+                f"{function}: output_padding must be from 0 to below stride {strides}, but is {extra}."
+            )
         kernel: list[Any] = weight._dims[2:]
         sizes = [
             (size - 1) * strides[i]

@@ -43,9 +43,14 @@ def temporal_shift(
     if data_format not in ("NCHW", "NHWC"):
         raise ValueError(f"temporal_shift: data_format must be 'NCHW' or 'NHWC', but is {data_format!r}.")
     if x.ndim != 4 or seg_num < 1 or not may_be(x._dims[0] % seg_num, 0):
-        raise ValueError(f"temporal_shift: x must be 4-D and hold clips of {seg_num} frames, but is {list(x.shape)}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"temporal_shift: x must be 4-D and hold clips of {seg_num} frames, but is {list(x.shape)}."
+        )
     if not 0 < shift_ratio < 0.5:
-        raise ValueError(f"temporal_shift: shift_ratio must lie between 0 and 0.5, but is {shift_ratio}.")
+        raise ValueError(
+            f"(InvalidArgument) temporal_shift: shift_ratio must lie between 0 and 0.5, but is {shift_ratio}."
+        )
     axis = data_format.index("C") + 1
     clips = _ops.reshape(x, [x._dims[0] // seg_num, seg_num, *x._dims[1:]])
     channels = clips._dims[axis]

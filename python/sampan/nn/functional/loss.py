@@ -9,15 +9,64 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import is_floating
 from sampan.nn.functional._checks import require_same_shape
-from sampan.nn.functional._margin_losses import cosine_embedding_loss, hinge_embedding_loss, margin_ranking_loss, multi_label_margin_loss, multi_label_soft_margin_loss, multi_margin_loss, npair_loss, soft_margin_loss, triplet_margin_loss, triplet_margin_with_distance_loss
 from sampan.nn.functional._many_class_losses import adaptive_log_softmax_with_loss, hsigmoid_loss, margin_cross_entropy
-from sampan.nn.functional._probability_losses import dice_loss, gaussian_nll_loss, kl_div, log_loss, poisson_nll_loss, sigmoid_focal_loss
+from sampan.nn.functional._margin_losses import (
+    cosine_embedding_loss,
+    hinge_embedding_loss,
+    margin_ranking_loss,
+    multi_label_margin_loss,
+    multi_label_soft_margin_loss,
+    multi_margin_loss,
+    npair_loss,
+    soft_margin_loss,
+    triplet_margin_loss,
+    triplet_margin_with_distance_loss,
+)
+from sampan.nn.functional._probability_losses import (
+    dice_loss,
+    gaussian_nll_loss,
+    kl_div,
+    log_loss,
+    poisson_nll_loss,
+    sigmoid_focal_loss,
+)
 from sampan.nn.functional._reduction import check_reduction, reduce
 from sampan.nn.functional._sequence_losses import ctc_loss, rnnt_loss
 from sampan.tensor._precision import widened
 from sampan.tensor._sizes import may_match
 
-__all__ = ['adaptive_log_softmax_with_loss', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'cosine_embedding_loss', 'cross_entropy', 'ctc_loss', 'dice_loss', 'gaussian_nll_loss', 'hinge_embedding_loss', 'hsigmoid_loss', 'kl_div', 'l1_loss', 'log_loss', 'margin_cross_entropy', 'margin_ranking_loss', 'mse_loss', 'multi_label_margin_loss', 'multi_label_soft_margin_loss', 'multi_margin_loss', 'nll_loss', 'npair_loss', 'poisson_nll_loss', 'rnnt_loss', 'sigmoid_focal_loss', 'smooth_l1_loss', 'soft_margin_loss', 'softmax_with_cross_entropy', 'square_error_cost', 'triplet_margin_loss', 'triplet_margin_with_distance_loss']
+__all__ = [
+    "adaptive_log_softmax_with_loss",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cosine_embedding_loss",
+    "cross_entropy",
+    "ctc_loss",
+    "dice_loss",
+    "gaussian_nll_loss",
+    "hinge_embedding_loss",
+    "hsigmoid_loss",
+    "kl_div",
+    "l1_loss",
+    "log_loss",
+    "margin_cross_entropy",
+    "margin_ranking_loss",
+    "mse_loss",
+    "multi_label_margin_loss",
+    "multi_label_soft_margin_loss",
+    "multi_margin_loss",
+    "nll_loss",
+    "npair_loss",
+    "poisson_nll_loss",
+    "rnnt_loss",
+    "sigmoid_focal_loss",
+    "smooth_l1_loss",
+    "soft_margin_loss",
+    "softmax_with_cross_entropy",
+    "square_error_cost",
+    "triplet_margin_loss",
+    "triplet_margin_with_distance_loss",
+]
 
 _DEFAULT_IGNORE_INDEX = -100
 # Stands for log(0), so that a class with no share of the label adds nothing rather than NaN.
@@ -68,6 +117,7 @@ def _general_cross_entropy(
     if weight is not None:
         if not may_match(weight._dims, [x._dims[axis]]):
             raise ValueError(
+                "(InvalidArgument) "
                 f"cross_entropy: the weight must have an entry for each of the {x._dims[axis]} classes, "
                 f"but has shape {weight._dims}."
             )

@@ -126,7 +126,10 @@ def instance_norm(
     """
     axis = channel_axis("instance_norm", data_format)
     if x.ndim < 2:
-        raise ValueError(f"instance_norm: x needs a batch axis and a channel axis, but its shape is {list(x.shape)}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"instance_norm: x needs a batch axis and a channel axis, but its shape is {list(x.shape)}."
+        )
     return _ops.group_norm(x, x._dims[axis], weight, bias, eps, axis == -1)[0]
 
 

@@ -193,7 +193,7 @@ def adaptive_avg_pool3d(
 
 def _lp_pool(x: Tensor, norm_type: float, windows: Windows) -> Tensor:
     if norm_type == 0:
-        raise ValueError("lp_pool: norm_type must not be 0.")
+        raise ValueError("(InvalidArgument) lp_pool: norm_type must not be 0.")
     if norm_type == math.inf:
         return _ops.max_pool(x, *windows)
     size, stride, padding, mode, channels_last = windows

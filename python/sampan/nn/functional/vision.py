@@ -31,6 +31,7 @@ def _image_sizes(function: str, x: Tensor, factor: int, data_format: str) -> lis
 def _divided(function: str, what: str, size: Size, divisor: int, x: Tensor) -> Size:
     if not may_be(size % divisor, 0):
         raise ValueError(
+            "(InvalidArgument) "
             f"{function}: the {what} of shape {list(x.shape)} must be a multiple of {divisor}, not {size}."
         )
     return size // divisor
@@ -127,12 +128,16 @@ def grid_sample(
     "reflection".
     """
     if mode not in ("bilinear", "nearest"):
-        raise ValueError(f"grid_sample: mode must be 'bilinear' or 'nearest', but is {mode!r}.")
+        raise ValueError(f"(InvalidArgument) grid_sample: mode must be 'bilinear' or 'nearest', but is {mode!r}.")
     if padding_mode not in ("zeros", "border", "reflection"):
-        raise ValueError(f"grid_sample: padding_mode must be 'zeros', 'border' or 'reflection', not {padding_mode!r}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"grid_sample: padding_mode must be 'zeros', 'border' or 'reflection', not {padding_mode!r}."
+        )
     axes = x.ndim - 2
     if axes not in (2, 3) or grid.ndim != x.ndim or not may_match([x._dims[0], axes], grid._dims[:: axes + 1]):
         raise ValueError(
+            "(InvalidArgument) "
             f"grid_sample: x must be [N, C, H, W] and grid [N, rows, columns, 2], or the same with a depth, "
             f"but their shapes are {list(x.shape)} and {list(grid.shape)}."
         )

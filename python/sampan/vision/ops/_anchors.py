@@ -100,6 +100,7 @@ def prior_box(
         )
     if not smallest or min(smallest + largest + ratios) <= 0 or len(largest) not in (0, len(smallest)):
         raise ValueError(
+            "(InvalidArgument) "
             f"prior_box: sizes and ratios must be positive, with a max size for each min size or for none, "
             f"but they are {min_sizes}, {max_sizes} and {aspect_ratios}."
         )

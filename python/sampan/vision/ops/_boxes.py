@@ -12,7 +12,10 @@ from sampan.tensor._sizes import may_be
 
 def check_boxes(function: str, name: str, boxes: Tensor, rank: int) -> None:
     if boxes.ndim != rank or not may_be(boxes._dims[-1], 4):
-        raise ValueError(f"{function}: {name} must be {rank}-D and end in 4 coordinates, but is {list(boxes.shape)}.")
+        raise ValueError(
+            "(InvalidArgument) "
+            f"{function}: {name} must be {rank}-D and end in 4 coordinates, but is {list(boxes.shape)}."
+        )
 
 
 def extents(boxes: Tensor, margin: int) -> Tensor:

@@ -61,7 +61,9 @@ def deform_conv2d(
     for label, operand, each in (("offset", offset, 2), ("mask", mask, 1)):
         wanted = [batch, deformable_groups * taps * each, rows, columns]
         if operand is not None and not may_match(operand, wanted):
-            raise ValueError(f"deform_conv2d: {label} must have the shape {wanted}, but has {list(operand.shape)}.")
+            raise ValueError(
+                f"(InvalidArgument) deform_conv2d: {label} must have the shape {wanted}, but has {list(operand.shape)}."
+            )
 
     # Each group of channels that moves together counts as an image. Points are [images, rows, columns, taps, 2].
     images, depth = batch * deformable_groups, channels // deformable_groups

@@ -18,6 +18,7 @@ def _bins(function: str, x: Tensor, output_size: int | Sequence[int]) -> list[in
     size = as_list(output_size)
     if x.ndim != 4 or len(size) not in (1, 2) or min(size) < 1:
         raise ValueError(
+            "(InvalidArgument) "
             f"{function}: x must be 4-D and output_size one or two positive integers, "
             f"but they are {list(x.shape)} and {output_size}."
         )
@@ -88,7 +89,9 @@ def psroi_pool(
     batch, channels, height, width = x._dims
     bins = size[0] * size[1]
     if not may_be(channels % bins, 0):
-        raise ValueError(f"psroi_pool: the {channels} channels must be a multiple of the {bins} bins.")
+        raise ValueError(
+            f"(InvalidArgument) psroi_pool: the {channels} channels must be a multiple of the {bins} bins."
+        )
     by_bin = _ops.transpose(_ops.reshape(x, [batch, channels // bins, bins, height, width]), [0, 3, 4, 2, 1])
     regions = _boxes_and_counts(boxes, boxes_num)
     return _channels_first(_ops.roi_average(_ops.flatten(by_bin, 3), *regions, size, spatial_scale, "sensitive", 0))

@@ -24,6 +24,7 @@ def _anchor_sizes(function: str, anchors: Sequence[int], x: Tensor) -> Tensor:
 def _check_channels(function: str, x: Tensor, anchors: int, each: int) -> None:
     if x.ndim != 4 or not may_be(x._dims[1], anchors * each):
         raise ValueError(
+            "(InvalidArgument) "
             f"{function}: x must be [N, {anchors} * {each}, H, W] for the anchors and classes, but is {list(x.shape)}."
         )
 
