@@ -1,10 +1,13 @@
 """Conditions on tensors."""
 
 import collections
+import copy
 import dataclasses
+import logging
 import math
 import types
 
+import numpy as np
 import pytest
 
 import sampan
@@ -202,7 +205,53 @@ def matching(x):
     return x.mean()
 
 
+def matching_values(x):
+    match int(x.sum() > 0) + int(x.max() > 5):
+        case 0:
+            return x
+        case 1 | 7 if x.min() > 0:
+            return x * 2
+        case _:
+            return x * 3
+
+
+def tensor_or_none(x):
+    if x.sum() > 0:
+        return x * 2
+    return None
+
+
+def none_is_handed_on(x):
+    found, label = tensor_or_none(x), "up" if x.sum() > 0 else "down"
+    return x if found is None else sampan.tanh(found), found, label
+
+
+def merged_list_is_changed(x):
+    parts = [x]
+    if x.sum() > 0:
+        parts = [*parts, x * 2]
+    parts.append(copy.deepcopy(x.detach()))
+    return sampan.concat(parts)
+
+
+def functions_of_sizes(x):
+    logging.getLogger("quiet").debug("this is off")
+    rows = len(x)
+    return (
+        x / np.sqrt(rows),
+        round(rows / 2),
+        round(rows * 0.75),
+        math.log2(rows),
+        math.pow(rows, 2),
+        int(np.prod(x.shape)),
+    )
+
+
 CONVERTED = [
+    matching_values,
+    none_is_handed_on,
+    merged_list_is_changed,
+    functions_of_sizes,
     elif_chain,
     boolean_operators,
     short_circuit_protects,
@@ -242,12 +291,6 @@ def dtypes_differ(x):
     return y + 1
 
 
-def tensor_or_none(x):
-    if x.sum() > 0:
-        return x
-    return None
-
-
 def keys_differ(x):
     found = {}
     if x.sum() > 0:
@@ -276,6 +319,13 @@ def changes_one_of_two(x):
     chosen = first if x.sum() > 0 else second
     chosen.append(x)
     return len(first)
+
+
+def changes_the_other(x):
+    first = [x]
+    chosen = first if x.sum() > 0 else [x * 2]
+    first.append(x)
+    return len(chosen)
 
 
 def identity_of_merged(x):
@@ -307,11 +357,11 @@ def iterator_in_branch(x):
     ("function", "match", "line"),
     [
         (dtypes_differ, r"`y` is int64\[2, 3\] on one path and float32", "return y + 1"),
-        (tensor_or_none, "the result is None in some runs", "return None"),
         (keys_differ, r"`found` is a dict with the keys \['up'\]", "if x.sum() > 0:"),
         (caught, "cannot catch", "if x.sum() < 0:"),
         (swallowed, r"item\(\) needs the data", ".item()"),
         (changes_one_of_two, "names in some runs only", "chosen.append(x)"),
+        (changes_the_other, "names in some runs only", "first.append(x)"),
         (identity_of_merged, "one object", "y is x"),
         (number_as_key, "key is a number", ".get("),
         (text_of_a_tensor, "only print or raise", "len(f"),

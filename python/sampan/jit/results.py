@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters.placeholders import Placeholder, Run
+from sampan.jit.dy2static.converters.placeholders import OneOf, Partial, Placeholder, Run
 from sampan.jit.dy2static.converters.trace import Trace, refuse
 from sampan.jit.guards import IMMUTABLE
 from sampan.jit.structure import is_mutable, put_together, take_apart
@@ -56,6 +56,14 @@ class Template:
             if value._is_weak:
                 return lambda tensors, *_: tensors[number].item()
             return lambda tensors, *_: tensors[number]
+        if type(value) is Partial and value.otherwise is not MISSING:
+            flag, inner = self._add(value.present), self._builder(trace, value.value, copies, known)
+            otherwise = value.otherwise
+            return lambda tensors, *rest: inner(tensors, *rest) if tensors[flag].item() else otherwise
+        if type(value) is OneOf:
+            index, options = self._add(value.index), value.options
+            builders = [self._builder(trace, option, copies, known) for option in options]
+            return lambda tensors, *rest: builders[tensors[index].item()](tensors, *rest)
         if isinstance(value, Placeholder):
             value.refuse()
         if (position := copies.get(id(value))) is not None and not isinstance(value, tuple):

@@ -21,7 +21,7 @@ from sampan.jit import errors
 from sampan.jit.arguments import Arguments, checked_input_spec, parameter_names
 from sampan.jit.capture import Capture
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters.placeholders import Placeholder, Run
+from sampan.jit.dy2static.converters.placeholders import Partial, Placeholder, Run
 from sampan.jit.dy2static.converters.trace import NeedsStopGradient
 from sampan.jit.guards import IMMUTABLE
 from sampan.jit.nest import leaves, map_leaves
@@ -86,7 +86,9 @@ def _input_names(arguments: Sequence[tuple[str, Any]]) -> list[str]:
 
 def _outputs(value: Any) -> Iterator[Tensor]:
     """The tensors and numbers of a result, in order."""
-    if isinstance(value, Placeholder):
+    if type(value) is Partial and value.otherwise is not None:
+        yield from _outputs(value.load())
+    elif isinstance(value, Placeholder):
         yield value.items if type(value) is Run else value.refuse()
     elif isinstance(value, Dense) and not value._is_weak:
         yield value

@@ -9,7 +9,7 @@ from sampan.jit.dy2static.converters.branches import (
     logical_and as And,
     logical_not as Not,
     logical_or as Or,
-    result as Result,
+    result as Value,
     truth as Truth,
 )
 from sampan.jit.dy2static.converters.loops import Generator, Until, for_loop as For, while_loop as While

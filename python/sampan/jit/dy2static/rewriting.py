@@ -18,6 +18,7 @@ from sampan.jit.dy2static.rewriters.control_flow import ControlFlow
 from sampan.jit.dy2static.rewriters.exceptions import Exceptions
 from sampan.jit.dy2static.rewriters.jumps import Jumps
 from sampan.jit.dy2static.rewriters.logic import Logic
+from sampan.jit.dy2static.rewriters.matches import Matches
 from sampan.jit.dy2static.rewriters.operators import Operators
 from sampan.jit.dy2static.rewriters.scopes import Scopes
 from sampan.jit.dy2static.rewriters.syntax import PREFIX, Rewriter
@@ -27,7 +28,20 @@ from sampan.jit.dy2static.source import Definition, compile_like, find_source
 from sampan.jit.origins import is_own_file
 
 # `set_code_level(n)` shows the code after the first n.
-REWRITERS = (Scopes, Exceptions, Jumps, Variables, Comprehensions, Logic, ControlFlow, Text, Operators, Calls, Access)
+REWRITERS = (
+    Scopes,
+    Matches,
+    Exceptions,
+    Jumps,
+    Variables,
+    Comprehensions,
+    Logic,
+    ControlFlow,
+    Text,
+    Operators,
+    Calls,
+    Access,
+)
 
 # The last constant of rewritten code, and of the functions inside it.
 _MARK = "<rewritten by sampan>"

@@ -4,10 +4,12 @@ from __future__ import annotations
 import __future__
 
 import ast
+import contextlib
 import dis
 import functools
 import linecache
 import pickle
+import re
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
@@ -19,6 +21,7 @@ Definition = ast.FunctionDef | ast.Lambda
 
 # These depend on what else the file holds, such as whether a name is an imported module, and not on the function.
 _INCIDENTAL = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
+_PRIVATE_NAME = re.compile(r"\b__\w+(?<!__)\b")
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR", "CALL_METHOD": "CALL_FUNCTION"}
 
 
@@ -30,11 +33,30 @@ class Source(NamedTuple):
         return Source(pickle.loads(pickle.dumps(self.definition)), self.class_name)  # far quicker than deepcopy
 
 
-@functools.lru_cache(maxsize=32)
+def _block_at(lines: list[str], code: CodeType) -> list[Source]:
+    """The function alone, found by its indentation. That is far quicker than to parse its file."""
+    first = code.co_firstlineno - 1
+    end = max(line or 0 for inner in codes_in(code) for _, _, line in inner.co_lines())
+    if code.co_name == "<lambda>" or not first < end <= len(lines):
+        return []
+    indent = len(lines[first]) - len(lines[first].lstrip())
+    while end < len(lines) and (lines[end][: indent + 1].isspace() or lines[end].lstrip().startswith("#")):
+        end += 1
+    block = "".join(lines[first:end])
+    if _PRIVATE_NAME.search(block):
+        return []  # which is spelled with the name of the class around it
+    try:
+        node: Any = ast.parse("\n" * (first - 1) + "if 1:\n" + block if indent else "\n" * first + block).body[0]
+    except (SyntaxError, IndexError):
+        return []
+    node = node.body[0] if indent else node
+    return [Source(node, "_")] if isinstance(node, ast.FunctionDef) and node.name == code.co_name else []
+
+
+@functools.lru_cache(maxsize=16)
 def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
     """The functions of a file, by first line and name."""
     found: dict[tuple[int, str], list[Source]] = {}
-    searches_expressions = "lambda" in text
     pending: list[tuple[ast.AST, str]] = [(ast.parse(text), "_")]
     while pending:
         node, class_name = pending.pop()
@@ -44,9 +66,17 @@ def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
             line = min(part.lineno for part in (node, *node.decorator_list))
             found.setdefault((line, node.name), []).append(Source(node, class_name))
         inner = node.name if isinstance(node, ast.ClassDef) else class_name
-        if searches_expressions or not isinstance(node, ast.expr):
-            pending.extend((child, inner) for child in children(node))
+        pending.extend((child, inner) for child in children(node))
     return found
+
+
+def _candidates(code: CodeType, module_globals: dict[str, Any]) -> Iterator[Source]:
+    path = module_globals.get("__file__", "") if code.co_filename.startswith("<frozen ") else code.co_filename
+    yield from _block_at(linecache.getlines(path, module_globals), code)
+    linecache.checkcache(path)
+    with contextlib.suppress(SyntaxError):
+        definitions = _definitions("".join(linecache.getlines(path, module_globals)))
+        yield from (source.copy() for source in definitions.get((code.co_firstlineno, code.co_name), ()))
 
 
 def _instructions(code: CodeType) -> Iterator[Any]:
@@ -73,19 +103,10 @@ def _is_compiled_from(code: CodeType, source: Source) -> bool:
 
 def find_source(code: CodeType, module_globals: dict[str, Any]) -> Source | None:
     """A tree that may be changed freely, or None if the source of this very code is nowhere to be had."""
-    path = module_globals.get("__file__", "") if code.co_filename.startswith("<frozen ") else code.co_filename
-    for is_second_try in (False, True):
-        if is_second_try:
-            linecache.checkcache(path)
-        try:
-            definitions = _definitions("".join(linecache.getlines(path, module_globals)))
-        except SyntaxError:
-            continue
-        candidates = definitions.get((code.co_firstlineno, code.co_name), [])
-        for source in (candidate.copy() for candidate in candidates):
-            _strip(source.definition)
-            if (len(candidates) == 1 and is_own_file(code.co_filename)) or _is_compiled_from(code, source):
-                return source
+    for source in _candidates(code, module_globals):
+        _strip(source.definition)
+        if (code.co_name != "<lambda>" and is_own_file(code.co_filename)) or _is_compiled_from(code, source):
+            return source
     return None
 
 

@@ -29,6 +29,7 @@ from sampan.jit.dy2static.converters.trace import (
 )
 from sampan.jit.guards import IMMUTABLE, Kind, own_attributes, stored_attribute
 from sampan.jit.origins import is_own_file, package_of
+from sampan.tensor.conversion import to_tensor
 
 _PLAIN_TYPES = frozenset({bool, int, float, str, bytes, type(None), tuple, list, dict, set, range, slice})
 _METHOD_DESCRIPTOR = 1 << 17  # the flag of types whose instances bind as methods do
@@ -161,6 +162,8 @@ def _inherited(trace: Trace, proxy: Any, name: str) -> Any:
 def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
     if name == "stop_gradient":
         trace.asked_for_gradient[id(tensor)] = tensor
+    if name == "__deepcopy__" and type(tensor) is Tensor:
+        return functools.partial(_deep_copy, tensor)
     member = class_member(type(tensor), name)
     if isinstance(member, property) and package_of(member.fget) != "sampan":
         return _bind(member, tensor, type(tensor))
@@ -170,6 +173,11 @@ def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
     elif (is_stored or name == "name") and id(tensor) in trace.arguments and not name.startswith("__"):
         refuse(f"a graph does not know the attribute {name!r} of a tensor argument.", "Pass it as an argument.")
     return getattr(tensor, name)
+
+
+def _deep_copy(tensor: Tensor, memo: object) -> Tensor:
+    """Eagerly the copy goes through NumPy."""
+    return tensor if tensor._is_weak else to_tensor(tensor, stop_gradient=tensor.stop_gradient)
 
 
 def write_attribute(owner: Any, name: str, value: Any = MISSING, skip_hook: bool = False) -> None:
@@ -230,6 +238,7 @@ def _depends_on_tensor(index: Any) -> bool:
 
 def read_item(owner: Any, index: Any) -> Any:
     trace, owner = current(), load(owner)
+    index = load(index)
     if isinstance(owner, Dense):
         return owner[index]
     if type(owner) is OneOf:
@@ -255,7 +264,8 @@ def read_item(owner: Any, index: Any) -> Any:
 
 def write_item(owner: Any, index: Any, value: Any = MISSING) -> None:
     """Set an item, or without a value delete it."""
-    owner = load(owner)
+    owner, index = load(owner), load(index)
+    value = load(value) if isinstance(owner, Dense) else value
     given = () if value is MISSING else (value,)
     if (method := special_method(owner, "__setitem__" if given else "__delitem__")) is not None:
         method(index, *given)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from sampan import _core
-from sampan._core import Tensor
+from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import access, forms, lists, regions
@@ -70,10 +70,10 @@ def choose(condition: Any, if_true: _Block, if_false: _Block) -> Any:
 
 
 def result(value: Any) -> Any:
-    """A value that is handed on at once, to code that does not look out for one that some runs lack."""
-    if type(value) is Partial:
-        value.refuse()
-    return load(value)
+    """A value that is returned or assigned. It may go on being None in some runs, but it must have a value."""
+    if type(value) is Partial and value.otherwise is not MISSING:
+        return value
+    return result(value.load()) if type(value) is Partial else load(value)
 
 
 def logical_and(left: Any, right: _Block) -> Any:

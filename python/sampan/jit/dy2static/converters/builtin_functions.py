@@ -52,6 +52,22 @@ def _number(kind: type, dtype: dtypes.DType) -> Callable[..., Any]:
     return convert
 
 
+_float = _number(float, dtypes.float64)
+
+
+def _power(base: Any, power: Any, /) -> Any:
+    return (
+        _float(base) ** _float(power) if isinstance(base, Dense) or isinstance(power, Dense) else math.pow(base, power)
+    )
+
+
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if not is_weak(number) or ndigits is not None:
+        return _by_method(round)(number, *([] if ndigits is None else [ndigits]))
+    low = to_number(_ops.floor(_float(number)), dtypes.int64)
+    return low + ((number - low > 0.5) | ((number - low == 0.5) & (low % 2 == 1)))  # a tie goes to the even one
+
+
 def _is_int(value: Any) -> bool:
     return type(value) is int or (is_weak(value) and value.dtype is dtypes.int64)
 
@@ -169,11 +185,11 @@ def _by_method(native: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _on_number(native: Callable[[Any], Any], operator_name: str, dtype: dtypes.DType) -> Callable[..., Any]:
-    def compute(value: Any, /, *others: Any) -> Any:
-        if not isinstance(value, Dense) or others:
-            return calls.run_as_is(native, (value, *others), {})
+    def compute(value: Any, /, *others: Any, **options: Any) -> Any:
+        if not (is_weak(value) if isinstance(native, np.ufunc) else isinstance(value, Dense)) or others or options:
+            return calls.run_as_is(native, (value, *others), options)
         value = to_number(value, dtypes.float64)
-        if operator_name in ("sqrt", "log"):
+        if operator_name.startswith(("sqrt", "log")) and not isinstance(native, np.ufunc):
             raise_if(value < 0 if operator_name == "sqrt" else value <= 0, ValueError, "math domain error")
         return to_number(getattr(_ops, operator_name)(value), dtype)
 
@@ -196,12 +212,15 @@ def _str(*arguments: Any, **keywords: Any) -> Any:
 def converters() -> dict[Any, Callable[..., Any]]:
     """What to call in the place of each."""
     on_numbers = {
-        **dict.fromkeys(("sqrt", "exp", "log", "sin", "cos", "tanh"), dtypes.float64),
+        **dict.fromkeys(("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh"), dtypes.float64),
         **dict.fromkeys(("floor", "ceil"), dtypes.int64),
         **dict.fromkeys(("isnan", "isinf", "isfinite"), dtypes.bool_),
     }
     return {
         **{getattr(math, name): _on_number(getattr(math, name), name, dtype) for name, dtype in on_numbers.items()},
+        **{ufunc: _on_number(ufunc, ufunc.__name__, dtypes.float64) for ufunc in (np.sqrt, np.log, np.ceil, np.floor)},
+        math.pow: _power,
+        round: _round,
         math.prod: lambda items, /, *, start=1: _fold("*", items, start),
         np.prod: _numpy_prod,
         operator.index: iteration.to_index,
@@ -214,7 +233,7 @@ def converters() -> dict[Any, Callable[..., Any]]:
         delattr: access.write_attribute,
         divmod: lambda a, b, /: (operators.operate(a, "//", b), operators.operate(a, "%", b)),
         enumerate: iteration.make_enumerate,
-        float: _number(float, dtypes.float64),
+        float: _float,
         format: lambda value, spec="", /: text.field(value, "", spec),
         getattr: _getattr,
         hasattr: _hasattr,

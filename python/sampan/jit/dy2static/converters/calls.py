@@ -13,7 +13,7 @@ import numpy as np
 
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import access, branches, builtin_functions, iteration, library, natives, unseen
-from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak
+from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import Trace, active, current
 from sampan.jit.dy2static.rewriting import is_rewritten, rewritten_function
 from sampan.jit.guards import IMMUTABLE
@@ -33,7 +33,7 @@ def convert(function: Any) -> Any:
     trace = active.trace
     if trace is None:
         return function
-    kind = type(function)
+    kind = type(function := load(function))
     if kind is types.FunctionType:
         return _convert_function(trace, function)
     if kind is types.MethodType:
@@ -45,14 +45,25 @@ def convert(function: Any) -> Any:
     if not callable(function) or isinstance(function, Placeholder):
         return function
     if package_of(kind) in ("builtins", "numpy") and function in builtin_functions.converters():
-        return builtin_functions.converters()[function]
+        converter = builtin_functions.converters()[function]
+        return converter if converter is function else functools.partial(_call_loaded, converter)
     if package_of(kind) == "sampan" and hasattr(kind, "dygraph_function"):
         return convert(access.read_attribute(function, "_function"))
     if package_of(kind) != "enum" and (method := access.special_method(function, "__call__")) is not None:
         return method
     if isinstance(function, type):
         return functools.partial(_instantiate, function)
-    return functools.partial(natives.call_native, function)
+    return functools.partial(_call_loaded, natives.call_native, function)
+
+
+def loaded(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """For code that is not rewritten, and so cannot take a value that some runs lack."""
+    return tuple(map(load, arguments)), {name: load(value) for name, value in keywords.items()}
+
+
+def _call_loaded(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    arguments, keywords = loaded(arguments, keywords)
+    return function(*arguments, **keywords)
 
 
 def _convert_function(trace: Trace, function: types.FunctionType) -> Any:
@@ -71,6 +82,8 @@ def _choose(function: types.FunctionType) -> Any:
         return function
     if module.partition(".")[0] == "numpy":
         return functools.partial(natives.call_native, function)
+    if module == "logging" and code.co_name in ("getLogger", "isEnabledFor"):
+        return functools.partial(natives.call_memoized, function)  # so that a message that is off costs no graph
     is_ignored = any(module == name or module.startswith(f"{name}.") for name in ignored_modules)
     if not is_ignored and getattr(function, LEFT_ALONE, None) is not code:
         if (twin := rewritten(function)) is not None:
@@ -99,6 +112,7 @@ def rewritten(function: types.FunctionType) -> types.FunctionType | None:
 
 
 def _run_unseen(function: types.FunctionType, /, *arguments: Any, **keywords: Any) -> Any:
+    arguments, keywords = loaded(arguments, keywords)
     given = (*arguments, *keywords.values())
     if any(map(has_runs, given)):
         Run.refuse()
@@ -129,6 +143,7 @@ def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, *
 def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Call what is known to be pure, but may iterate over its arguments, call them or use their operators."""
     takes_functions = package_of(function).lstrip("_") in ("itertools", "functools") or function is filter
+    current().ran_unseen_code = True
     if function is functools.partial:
         return function(*arguments, **keywords)
 

@@ -50,7 +50,6 @@ class Row:
     state: State
     values: list[Any] = dataclasses.field(default_factory=list)
     names: list[str] = dataclasses.field(default_factory=list)
-    seen: set[int] = dataclasses.field(default_factory=set)
 
     def add(self, value: Any, name: str) -> None:
         self.values.append(value)
@@ -294,20 +293,13 @@ class Choice(Form):
 
 @dataclasses.dataclass(eq=False)
 class Container(Form):
-    """What is built is a copy. Where others hold the original, a change to either would miss the other."""
+    """What is built is a copy of those that were laid out."""
 
-    is_shared: bool = dataclasses.field(default=False, kw_only=True)
+    originals: set[int] = dataclasses.field(default_factory=set, kw_only=True)
 
-    def _note(self, value: Any, row: Row) -> None:
+    def _link(self, value: Any, state: State) -> Any:
         if value is not UNSET and not isinstance(value, (tuple, frozenset)):
-            if row.state.existed(value) or id(value) in row.seen or id(value) in row.state.trace.frozen:
-                self.is_shared = True
-                row.state.trace.frozen[id(value)] = value
-            row.seen.add(id(value))
-
-    def _made(self, value: Any, state: State) -> Any:
-        if self.is_shared:
-            state.trace.frozen[id(value)] = value
+            self.originals = state.trace.copies.link(value, self.originals)
         return value
 
 
@@ -336,13 +328,13 @@ class Compound(Container):
         return Compound(self.outline, parts, self.description)
 
     def lay_out(self, value: Any, row: Row, name: str) -> None:
-        self._note(value, row)
+        self._link(value, row.state)
         for position, (form, item) in enumerate(zip(self.parts, self._values(value) or (), strict=True)):
             form.lay_out(item, row, _inner_name(name, self.outline, position))
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
         values = [form.build(tensors, state, _inner_name(name, self.outline, i)) for i, form in enumerate(self.parts)]
-        return self._made(put_together(self.outline, values), state)
+        return self._link(put_together(self.outline, values), state)
 
     def inner_forms(self) -> list[Form]:
         return self.parts
@@ -367,11 +359,11 @@ class Items(Container):
 
     def lay_out(self, value: Any, row: Row, name: str) -> None:
         assert isinstance(self.element, Leaf)
-        self._note(value, row)
+        self._link(value, row.state)
         row.add(lists.to_graph(() if value is UNSET else value, self.element), name)
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
-        return self._made(self.kind([Run(next(tensors))]), state)
+        return self._link(self.kind([Run(next(tensors))]), state)
 
 
 _UNEVEN = Clash("has a length that depends on a tensor, so it must hold tensors of one dtype and rank, or numbers.")

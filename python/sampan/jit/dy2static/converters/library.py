@@ -75,6 +75,7 @@ def _call_own(function: types.FunctionType, /, *arguments: Any, **keywords: Any)
     if function.__name__ == "__init__" and isinstance(arguments[0], (Layer, Dense)):
         current().will_change(arguments[0])
         return function(*arguments, **keywords)
+    arguments, keywords = calls.loaded(arguments, keywords)
     found = _survey(keywords.values(), _survey(arguments, set()))
     if Run in found and object not in found:
         return _call_on_run(function, *arguments, **keywords)

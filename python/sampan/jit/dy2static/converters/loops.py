@@ -12,7 +12,7 @@ from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import branches, forms, iteration, regions
-from sampan.jit.dy2static.converters.placeholders import UNSET, Conflict, Run, negate
+from sampan.jit.dy2static.converters.placeholders import UNSET, Conflict, Run, load, negate
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import Trace, active, current, refuse
 
@@ -64,6 +64,7 @@ def _advancing(test: Callable[[], Any], body: Callable[[], Any]) -> Callable[[],
 def for_loop(items: Any, body: Callable[[Any], Any]) -> None:
     """``for item in items: body(item)``."""
     items, has_ended = items if type(items) is Until else (items, None)
+    items = load(items)
     if type(items) is Generator:
         items, body = items.items, functools.partial(Generator(None, items.element, *items.conditions).feed, body)
     if active.trace is not None and (indexed := iteration.as_indexed(items, may_end_early=has_ended is not None)):

@@ -77,7 +77,7 @@ def refuse_call(function: Any) -> None:
 
 def call_native(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(function, functools._lru_cache_wrapper):
-        return _call_memoized(function, arguments, keywords)
+        return call_memoized(function, *arguments, **keywords)
     if not is_pure(function):
         refuse_call(function)
     if isinstance(function, _METHOD_DESCRIPTORS) and arguments:
@@ -119,7 +119,7 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
     return calls.run_as_is(method, arguments, keywords)
 
 
-def _call_memoized(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def call_memoized(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Its cache must never hold a value of the graph, so it runs eagerly. The guard is to ask it again."""
     if text.shows_tensors((arguments, keywords)):
         refuse_call(function)

@@ -159,8 +159,7 @@ def _is(trace: Trace, left: Any, right: Any) -> Any:
         return left is right
     if all(isinstance(side, bool) or (is_weak(side) and side.dtype is dtypes.bool_) for side in (left, right)):
         return left == right
-    uncertain = (trace.merged, trace.widened, trace.frozen)
-    is_merged = any(id(side) in known for side in (left, right) for known in uncertain)
+    is_merged = any(id(side) in trace.merged or trace.copies.is_shared(side) for side in (left, right))
     is_comparable = all(isinstance(side, _NUMERIC) for side in (left, right)) or type(left) is type(right)
     is_given = [id(side) in trace.arguments for side in (left, right)]
     may_be_captured = any(is_given) and any(map(trace.guards.is_outside, (left, right)))

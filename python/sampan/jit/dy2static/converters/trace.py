@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from sampan import _core
 from sampan._core import Tensor, TraceError
+from sampan.jit.dy2static.converters.copies import Copies
 from sampan.jit.guards import Guards
 
 # This thread's settings that operators obey: how to read each, how to set it, and its name.
@@ -37,6 +38,7 @@ class Trace:
         self.guards = Guards()
         # The first reason why the graph is no good. The user's code may catch an exception, but cannot clear this.
         self.failure: BaseException | None = None
+        self.copies = Copies()
         self.depth = 0  # of branches and loops on tensors
         self.handlers: list[Callable[[], Any]] = []  # each gives the types that an enclosing `try` catches
         self.raised: BaseException | None = None  # by the latest `raise` statement
@@ -52,7 +54,6 @@ class Trace:
         self.asked_for_gradient: dict[int, Tensor] = {}
         self.merged: dict[int, Tensor] = {}  # one tensor in some runs, and another in others
         self.widened: dict[int, Tensor] = {}  # of another Python type in some runs
-        self.frozen: dict[int, Any] = {}  # containers that were copied to be merged, and those copies
         self.spent: dict[int, Any] = {}  # iterators that were read further than some runs read them
 
     def will_change(self, target: object, what: str = "") -> None:
@@ -63,7 +64,7 @@ class Trace:
                 "graph would not do so again.",
                 "Return the value and store it in the caller, or keep it in a tensor that is written in place.",
             )
-        if id(target) in self.frozen:
+        if self.copies.is_shared(target):
             refuse(
                 f"this changes a {type(target).__name__} that a variable names in some runs only, after a branch or a "
                 "loop on a tensor.",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import itertools
 from typing import Any
 
@@ -20,7 +19,6 @@ from sampan.jit.dy2static.rewriters.syntax import (
     in_scope,
     jumps_in,
     load,
-    thunk,
 )
 
 _DEBUGGERS = {"breakpoint", "set_trace"}
@@ -82,15 +80,6 @@ class ControlFlow(Rewriter):
         item = f"{PREFIX}_item"
         block = [at(node, ast.Assign([node.target], load(item))), *node.body]
         return _run(node, "For", [self._piece(node, f"body_{next(self._numbers)}", block, item)], node.iter)
-
-    def visit_Match(self, node: ast.Match) -> Any:
-        """Python does the matching. The converter gets to see the subject, and the names that patterns look up."""
-        patterns = [inner for case in node.cases for inner in ast.walk(case.pattern)]
-        named = [p.value for p in patterns if isinstance(p, ast.MatchValue) and isinstance(p.value, ast.Attribute)]
-        fields = [ast.Constant(name) for p in patterns if isinstance(p, ast.MatchClass) for name in p.kwd_attrs]
-        values = ast.List([*copy.deepcopy(named), *fields], ast.Load())
-        node.subject = call(node.subject, "Match", node.subject, thunk(values))
-        return self.generic_visit(node)
 
 
 def _as_list(result: Any) -> list[ast.stmt]:

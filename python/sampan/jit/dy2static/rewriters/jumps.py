@@ -71,7 +71,7 @@ class Jumps(Rewriter):
         last = node.body[-1]
         body = self._block([*node.body, at(last, ast.Return(None))])
         start = [assign(node, _RETURNED, False), assign(node, RESULT, converter("UNSET"))]
-        node.body = [*start, *body, at(last, ast.Return(call(last, "Result", load(RESULT))))]
+        node.body = [*start, *body, at(last, ast.Return(call(last, "Value", load(RESULT))))]
         return node
 
     def _is_lowered(self, kinds: set[type[ast.AST]]) -> bool:

@@ -29,6 +29,15 @@ class Variables(Rewriter):
     def visit_Call(self, node: ast.Call) -> Any:
         return node if is_generated(node, "Rebind") else self.generic_visit(node)
 
+    def visit_Return(self, node: ast.Return | ast.Assign) -> Any:
+        is_handed_on = all(isinstance(target, ast.Name) for target in getattr(node, "targets", ()))
+        self.generic_visit(node)
+        if is_handed_on and isinstance(node.value, ast.Call) and is_generated(node.value, "Ld"):
+            node.value = call(node.value, "Value", *node.value.args)
+        return node
+
+    visit_Assign = visit_Return
+
     # The converters of operators look at their operands themselves: `x is None` needs no value.
     def _operand(self, node: ast.expr) -> Any:
         return node if isinstance(node, ast.Name) else self.visit(node)

@@ -1,0 +1,44 @@
+"""Containers that were merged. The merged one is a copy, where eager code has one of the originals itself."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from typing import Any
+
+
+class Copies:
+    """Groups of objects that are one object in some runs. A change to one is sound only once the others are gone."""
+
+    def __init__(self) -> None:
+        self._objects: dict[int, Any] = {}
+        self._groups: dict[int, set[int]] = {}
+
+    def link(self, value: object, group: set[int]) -> set[int]:
+        """Add an object to a group, and with it all that it was linked to. Gives the joined group."""
+        joined = {id(value), *group, *self._groups.get(id(value), ())}
+        joined = joined.union(*(self._groups.get(member, ()) for member in group))
+        self._objects[id(value)] = value
+        joined &= self._objects.keys()
+        self._groups.update(dict.fromkeys(joined, joined))
+        return joined
+
+    def _forget_unused(self) -> None:
+        """Lists and dicts take no weak references, so the count tells when nothing else holds one."""
+        probe = {0: object()}
+        while unused := [key for key in self._objects if _holders(self._objects, key) <= _holders(probe, 0)]:
+            for key in unused:
+                del self._objects[key]
+                self._groups.pop(key).discard(key)
+
+    def is_shared(self, value: object) -> bool:
+        for clean_up in (self._forget_unused, gc.collect, self._forget_unused, None):
+            if len(self._groups.get(id(value), ())) <= 1:
+                return False
+            if clean_up is not None:
+                clean_up()
+        return True
+
+
+def _holders(objects: dict[int, Any], key: int) -> int:
+    return sys.getrefcount(objects[key])
