@@ -28,7 +28,8 @@ def residual(net: nn.Layer, points: Tensor) -> Tensor:
     u: Tensor = net(points)
     u_x, u_t = slopes(u).split(2, axis=1)
     u_xxx = slopes(slopes(u_x)[:, :1])[:, :1]
-    return u * 6 * u_x + u_t + u_xxx
+    error: Tensor = u_t + 6 * u * u_x + u_xxx
+    return error
 
 
 def main() -> None:

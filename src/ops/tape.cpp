@@ -105,6 +105,7 @@ void set_tensor_packer(TensorPacker packer) { tensor_packer = packer; }
 SavedTensor::SavedTensor(const Tensor& tensor)
     : tensor_(snapshot(tensor)), version_(tensor.has_data() ? tensor.storage()->version() : 0) {
   if (tensor_packer == nullptr || !tensor.has_data() || tensor.is_weak() || tensor.is_list()) return;
+  tensor_.impl().stop_gradient = tensor.impl().stop_gradient;
   packed_ = tensor_packer(tensor_);
   tensor_ = Tensor::placeholder(tensor.meta(), tensor.device());
 }

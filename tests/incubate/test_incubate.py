@@ -130,3 +130,5 @@ def test_graph_functions_under_their_first_names():
     neighbors, count = incubate.graph_sample_neighbors(row, bounds, nodes)
     assert (neighbors.tolist(), count.tolist()) == ([0, 2], [2])
     assert [part.tolist() for part in incubate.graph_reindex(nodes, neighbors, count)] == [[1, 2], [0, 0], [1, 0, 2]]
+    two_kinds = incubate.graph_reindex(nodes, sampan.to_tensor([5, 1, 7]), sampan.to_tensor([1, 2]))
+    assert [part.tolist() for part in two_kinds] == [[1, 0, 2], [0, 0, 0], [1, 5, 7]]

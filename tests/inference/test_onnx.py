@@ -138,3 +138,13 @@ def test_a_refusal_lists_every_operator_and_keeps_the_old_file(tmp_path):
     with pytest.raises(NotImplementedError, match="erfinv, lgamma"):
         exported(tmp_path, lambda x: x.lgamma().erfinv(), ([2],))
     assert (tmp_path / "model.onnx").read_text() == "old"
+
+
+def test_attention(tmp_path):
+    def attend(x):
+        masked = sampan.nn.functional.scaled_dot_product_attention(x, x, x, x[:, None, None, :, 0, 0])
+        return sampan.nn.functional.scaled_dot_product_attention(masked, x, x, is_causal=True)
+
+    x = random(2, 5, 2, 3)
+    run = exported(tmp_path, attend, ([None, None, 2, 3],))
+    np.testing.assert_allclose(run(x)[0], attend(sampan.to_tensor(x)).numpy(), atol=1e-5)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import sampan
-from sampan import nn
+from sampan import _ops, nn
 from sampan.static import InputSpec
 
 
@@ -82,3 +82,18 @@ def test_layers_of_a_stack_have_paddles_keys_and_their_own_weights():
     assert [name for name, _ in model.decoder.layers[0].named_children()][:8] == children
     assert "decoder.layers.0.self_attn.q_proj.bias" in model.state_dict()
     assert "decoder.layers.0.cross_attn.q_proj.bias" not in model.state_dict()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize(("heads", "queries", "keys"), [(3, 401, 230), (1, 210, 333)])
+def test_long_sequences_in_bands(causal, heads, queries, keys):
+    operands = [sampan.randn([1, length, heads, 12]) for length in (queries, keys, keys)]
+    for operand in operands:
+        operand.stop_gradient = False
+    mask, seed = None if causal else sampan.randn([queries, keys]), sampan.randn(operands[0].shape)
+    q, k, v = (operand.transpose([0, 2, 1, 3]) for operand in operands)
+    scores = q @ k.mT / 12**0.5 + (sampan.full([queries, keys], -np.inf).triu(1) if causal else mask)
+    composed = (nn.functional.softmax(scores) @ v).transpose([0, 2, 1, 3])
+    fused = _ops.attention(*operands, mask, 12**-0.5, causal)
+    for got, expected in zip(*([out, *sampan.grad(out, operands, seed)] for out in (fused, composed)), strict=True):
+        assert_allclose(got.numpy(), expected.numpy(), atol=2e-5)

@@ -35,6 +35,7 @@ _OPERATORS = {
     "elementwise_pow": ("pow",),
     "elementwise_max": ("maximum",),
     "elementwise_min": ("minimum",),
+    "flash_attn": ("attention",),
     "hard_swish": ("hardswish",),
     "hard_sigmoid": ("hardsigmoid",),
     "swish": ("silu",),

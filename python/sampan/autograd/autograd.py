@@ -17,7 +17,11 @@ def gradients_or_zeros(
 ) -> list[Tensor]:
     """Gradients that can be differentiated in turn."""
     grads = grad(list(ys), list(xs), seeds and list(seeds), create_graph=True, allow_unused=True)
-    return [_ops.full(x._dims, 0, x.dtype) if found is None else found for x, found in zip(xs, grads, strict=True)]
+    grads = [_ops.full(x._dims, 0, x.dtype) if found is None else found for x, found in zip(xs, grads, strict=True)]
+    for found in grads:
+        if found.stop_gradient:  # a constant, from which backward() may still be asked to start
+            found.stop_gradient = False
+    return grads
 
 
 def _on_values(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Any:

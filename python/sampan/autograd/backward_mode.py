@@ -24,12 +24,20 @@ def _seeds(given: object, name: str, count: int) -> list[Tensor | None]:
     return [None] * count if given is None else _tensor_list(given, name, may_hold_none=True)
 
 
+def _refuse_dump(path: str | None) -> None:
+    if path is not None:
+        raise NotImplementedError(f"dump_backward_graph_path is not offered, but is {path!r}.")
+
+
 def backward(
     tensors: Tensor | Sequence[Tensor],
     grad_tensors: Tensor | Sequence[Tensor | None] | None = None,
     retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> None:
     """Add the gradients of ``tensors``, weighted by ``grad_tensors`` or by ones, to the ``grad`` of each leaf."""
+    _refuse_dump(dump_backward_graph_path)
     outputs = _tensor_list(tensors, "tensors")
     _core.backward(outputs, _seeds(grad_tensors, "grad_tensors", len(outputs)), bool(retain_graph))
 
@@ -43,12 +51,15 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Tensor | Sequence[Tensor] | set[Tensor] | None = None,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
     """The gradient of the sum of ``outputs`` with respect to each of ``inputs``. No ``grad`` attribute changes.
 
     With ``create_graph`` the results can be differentiated in turn. An input that the outputs do not depend on gets
     None if ``allow_unused``, and else raises. No gradient flows through ``no_grad_vars``.
     """
+    _refuse_dump(dump_backward_graph_path)
     if not only_inputs:
         raise AssertionError("only_inputs=False is not supported.")
     outputs = _tensor_list(outputs, "outputs")

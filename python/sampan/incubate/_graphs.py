@@ -32,8 +32,11 @@ def graph_reindex(
     flag_buffer_hashtable: bool = False,
     name: str | None = None,
 ) -> Any:
-    """`geometric.reindex_graph`. The buffers are working memory for Paddle's GPU kernel."""
-    return geometric.reindex_graph(x, neighbors, count)
+    """`geometric.reindex_graph`, for one kind of edge or several end to end. The buffers are not needed."""
+    if count.shape[0] <= x.shape[0]:
+        return geometric.reindex_graph(x, neighbors, count)
+    counts = count.reshape([-1, x.shape[0]]).unbind(0)
+    return geometric.reindex_heter_graph(x, neighbors.split([part.sum() for part in counts]), counts)
 
 
 def graph_sample_neighbors(

@@ -191,6 +191,19 @@ def _softmax(g: Builder, x: Value, axis: int) -> str:
     return g.node("Softmax" if g.operator == "softmax" else "LogSoftmax", x, axis=axis)
 
 
+@translates()
+def _attention(g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool) -> Operand:
+    by_head = [0, 2, 1, 3]
+    scaled = g.node("Mul", query, g.cast(scale, g.dtype))
+    scores = g.node("MatMul", g.transpose(scaled, by_head), g.transpose(key, [0, 2, 3, 1]))
+    if mask is not None:
+        scores = g.node("Add", scores, mask)
+    if causal:
+        hidden = g.node("Expand", g.number(float("-inf")), g.node("Shape", scores, start=2))
+        scores = g.node("Add", scores, g.node("Trilu", hidden, g.constant(1)))
+    return g.transpose(g.node("MatMul", g.node("Softmax", scores, axis=-1), g.transpose(value, by_head)), by_head)
+
+
 @translates("sum", "mean", "prod", "max", "min")
 def _reduction(g: Builder, x: Value, axis: list[int], keepdim: bool) -> Operand:
     converted = g.cast(x, g.dtype)

@@ -15,16 +15,16 @@ namespace {
 constexpr int64_t kCachedBytes = 512 << 10;
 constexpr int64_t kCellGrain = 2048;
 
-// A right operand that is packed once, for the products of all steps.
+// A right operand that is packed once, for the products of all steps. A single row is quicker without tiles.
 template <class T>
 class StepWeight {
  public:
-  StepWeight(Matrix<const T> matrix, int64_t depth, int64_t columns, int64_t steps)
+  StepWeight(Matrix<const T> matrix, int64_t depth, int64_t columns, int64_t steps, int64_t rows)
       : matrix_(matrix),
         depth_(depth),
         columns_(columns),
         width_(SAMPAN_SELECT(tile_shape<T>)().panel_width),
-        is_packed_(steps > 1),
+        is_packed_(steps > 1 && rows > 1),
         memory_(is_packed_ ? depth * round_up(columns, width_) : 0),
         panels_(is_packed_ ? pack_panels(matrix, depth, columns, memory_.data()) : Panels<T>{}) {}
 
@@ -112,7 +112,7 @@ void recurrence(const Context& context, const Tensor& x, const Tensor& first_hid
   SAMPAN_WITH_LOOPS(RecurrentLoops, x.dtype(), [&]<class T>(const RecurrentLoops<T>& loops) {
     std::copy_n(first_hidden.data<T>(), first_hidden.numel(), all.row<T>(hidden, all.state(0), 0));
     if (first_cell.defined()) std::copy_n(first_cell.data<T>(), first_cell.numel(), all.row<T>(cell, all.state(0), 0));
-    const StepWeight<T> right({weight.data<T>(), 1, all.size}, all.size, all.width, all.steps);
+    const StepWeight<T> right({weight.data<T>(), 1, all.size}, all.size, all.width, all.steps, all.batch);
     const bool is_gated = gates.size(2) != 0;
     all.share(context, weight, [&](const Context& within, Range rows) {
       for (int64_t count = 0; count < all.steps; ++count) {
@@ -154,7 +154,7 @@ void recurrence_grad(const Context& context, const Tensor& hidden, const Tensor&
       loops.add(all.row<T>(hidden_grad, state, i), running(first_hidden_grad, i), all.size);
       if (cell_grad.defined()) loops.add(all.row<T>(cell_grad, state, i), running(first_cell_grad, i), cell.size(2));
     };
-    const StepWeight<T> right({weight.data<T>(), all.size, 1}, all.width, all.size, all.steps);
+    const StepWeight<T> right({weight.data<T>(), all.size, 1}, all.width, all.size, all.steps, all.batch);
     const Tensor& left = all.kind == CellKind::gru ? product_grad : x_grad;
     all.share(context, weight, [&](const Context& within, Range rows) {
       for (int64_t count = all.steps - 1; count >= 0; --count) {

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 import sampan.nn.functional as F
+from sampan import _ops
 from sampan.nn.functional.flash_attention import flash_attention, flash_attn_unpadded
 from tests.ops.spec import Case, OpSpec, Raises, rand
 
@@ -91,6 +92,21 @@ def run_bounds(*columns):
 
 ATTENTION_OPS = [
     OpSpec(
+        _ops.attention,
+        lambda q, k, v, mask, scale, causal: attention_ref(q, k, v, mask, causal, scale),
+        name="attention",
+        tolerance=4,
+        cases=[
+            Case(*QKV, rand(2, 1, 3, 5), 0.3, False),
+            Case(*QKV, rand(3, 1, grad=False), 0.5, False),
+            Case(*QKV, None, 0.5, True),
+            Case(rand(2, 4, 1, 2), *[rand(2, 2, 1, 2)] * 2, None, 0.5, True),
+            Case(*EMPTY, None, 0.5, False),
+            Case(rand(1, 0, 2, 4), *[rand(1, 3, 2, 4)] * 2, None, 0.5, False),
+            Case(rand(1, 3, 2, 4), *[rand(1, 0, 2, 4)] * 2, None, 0.5, False),
+        ],
+    ),
+    OpSpec(
         F.scaled_dot_product_attention,
         attention_ref,
         tolerance=4,
@@ -100,9 +116,12 @@ ATTENTION_OPS = [
             Case(*QKV, np.tri(3, 5, 1, dtype=bool)),
             Case(*GROUPED, is_causal=True),
             Case(rand(3, 2, 4), rand(1, 2, 4), rand(1, 2, 4)),
+            Case(rand(2, 4, 1, 2), rand(1, 2, 1, 2), rand(1, 2, 1, 2), is_causal=True),
             Case(*EMPTY),
         ],
         errors=[
+            Raises(ValueError, "a value for each key", *QKV[:2], rand(2, 4, 2, 3)),
+            Raises(ValueError, "does not broadcast", *QKV, rand(3, 4)),
             Raises(ValueError, "3-D or 4-D", rand(2, 2), rand(2, 2), rand(2, 2)),
             Raises(ValueError, "3 query heads", rand(1, 3, 2), rand(1, 2, 2), rand(1, 2, 2)),
             Raises(ValueError, "without enable_gqa", *GROUPED, enable_gqa=False),

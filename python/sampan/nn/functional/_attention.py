@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.framework.dtype import bool_, int64, is_floating
+from sampan.framework.dtype import DType, bool_, int64, is_floating
 from sampan.nn.functional._dropout import dropout
 from sampan.tensor._sizes import Size, is_exactly
 
@@ -45,17 +45,44 @@ def share_heads(x: Tensor, heads: Size) -> Tensor:
     return _ops.reshape(repeated, [*batch, heads, length, width])
 
 
-def attention_scores(query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None) -> Tensor:
+def _factor(query: Tensor, scale: float | None) -> float | Tensor:
+    return query._dims[-1] ** -0.5 if scale is None else scale
+
+
+def _additive(mask: Tensor, dtype: DType) -> Tensor:
     """A floating mask is added to the scaled products; a bool one is true where a key takes part."""
-    factor = query._dims[-1] ** -0.5 if scale is None else scale
-    scores = _ops.matmul(query * factor, key, False, True)
-    if mask is None:
-        return scores
     if mask.dtype == bool_:
-        return _ops.where(mask, scores, -math.inf)
+        return _ops.where(mask, 0.0, _ops.full([], -math.inf, dtype))
     if not is_floating(mask.dtype):
         raise TypeError(f"(InvalidType) attention: the mask must be bool or floating, but is {mask.dtype}.")
-    return scores + mask
+    return mask.astype(dtype)
+
+
+def attention_scores(query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None) -> Tensor:
+    scores = _ops.matmul(query * _factor(query, scale), key, False, True)
+    return scores if mask is None else scores + _additive(mask, scores.dtype)
+
+
+def _is_worth_keeping_weights(operands: tuple[Tensor, Tensor, Tensor], causal: bool) -> bool:
+    """The kernel's gradient computes them again, a fifth product. Long sequences repay that in memory, and causal ones
+    in the products that it skips.
+    """
+    keys = operands[1]._dims[-2]
+    is_short = isinstance(keys, int) and keys < (256 if causal else 2048)
+    return is_short and _core.grad_enabled() and not all(x.stop_gradient for x in operands)
+
+
+def attend_by_position(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float | None, dropout_p: float, causal: bool = False
+) -> Tensor:
+    """The result of `attend` alone, with positions before heads."""
+    fits_kernel = not dropout_p and query.ndim == 4 and query.dtype == key.dtype == value.dtype
+    if not fits_kernel or _is_worth_keeping_weights((query, key, value), causal):
+        mask = causal_mask(query._dims[-2], key._dims[-2]) if causal else mask
+        return swap_heads(attend(query, key, value, mask, scale, dropout_p)[0])
+    operands = _ops.broadcast_tensors([swap_heads(x) for x in (query, key, value)], [1, 3])
+    mask = None if mask is None or causal else _additive(mask, query.dtype)
+    return _ops.attention(operands[0], operands[1], operands[2], mask, _factor(query, scale), causal)
 
 
 def attend(

@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import bool_, int64
 from sampan.nn.functional._attention import (
     attend,
+    attend_by_position,
     attend_within,
     attention_scores,
     causal_mask,
@@ -72,9 +73,11 @@ def flash_attention(
     check_operands("flash_attention", query, key, value, (4,))
     dropout = dropout if training else 0.0
     _refuse_own_randomness("flash_attention", dropout, fixed_seed_offset, rng_name)
+    if not return_softmax:
+        return attend_by_position(*_by_head(query, key, value), None, softmax_scale, dropout, causal), None
     mask = causal_mask(query._dims[1], key._dims[1]) if causal else None
     out, weights = attend(*_by_head(query, key, value), mask, softmax_scale, dropout)
-    return swap_heads(out), weights if return_softmax else None
+    return swap_heads(out), weights
 
 
 def flash_attn_qkvpacked(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan._core import Tensor
-from sampan.nn.functional._attention import attend, causal_mask, check_operands, share_heads, swap_heads
+from sampan.nn.functional._attention import attend_by_position, check_operands, share_heads, swap_heads
 from sampan.tensor._sizes import may_be
 
 __all__ = ["scaled_dot_product_attention"]
@@ -41,6 +41,5 @@ def scaled_dot_product_attention(
             f"scaled_dot_product_attention: without enable_gqa, query, key and value need as many heads, but their "
             f"shapes are {query.shape}, {key.shape} and {value.shape}."
         )
-    mask = causal_mask(query._dims[-3], key._dims[-3]) if is_causal else attn_mask
     keys, values = share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
-    return swap_heads(attend(swap_heads(query), keys, values, mask, scale, dropout_p if training else 0.0)[0])
+    return attend_by_position(swap_heads(query), keys, values, attn_mask, scale, dropout_p if training else 0.0, is_causal)

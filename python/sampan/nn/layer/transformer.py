@@ -11,7 +11,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, as_dtype, get_default_dtype, is_floating
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn import functional as F
-from sampan.nn.functional._attention import attend, swap_heads
+from sampan.nn.functional._attention import attend, attend_by_position, swap_heads
 from sampan.nn.layer.common import Dropout, Linear
 from sampan.nn.layer.container import LayerList
 from sampan.nn.layer.layers import Layer
@@ -148,9 +148,13 @@ class MultiHeadAttention(Layer):
             query, query if key is None else key, query if value is None else value, cache
         )
         mask = _convert_attention_mask(attn_mask, q.dtype)
-        heads, weights = attend(q, k, v, mask, None, self.dropout if self.training else 0.0)
-        out = self.out_proj(_ops.flatten(swap_heads(heads), 2, 3))
-        extras = [weights, *caches] if self.need_weights else caches
+        dropout = self.dropout if self.training else 0.0
+        if self.need_weights:
+            heads, weights = attend(q, k, v, mask, None, dropout)
+            heads, extras = swap_heads(heads), [weights, *caches]
+        else:
+            heads, extras = attend_by_position(q, k, v, mask, None, dropout), caches
+        out = self.out_proj(_ops.flatten(heads, 2, 3))
         return (out, *extras) if extras else out
 
 
