@@ -59,6 +59,14 @@ def test_what_is_left_alone():
     assert not sampan.is_autocast_enabled()
 
 
+def test_mixed_operands_meet():
+    x = sampan.ones([2, 2])
+    with amp.auto_cast():
+        half = x @ x
+        assert sampan.einsum("ij,jk", half, x).dtype == F.linear(half, x, x[0]).dtype == sampan.float16
+        assert sampan.stack([half, x]).dtype == F.mse_loss(half, x).dtype == sampan.float32
+
+
 def test_the_state_can_be_a_key():
     states = []
     for dtype in ("float16", "bfloat16", "float16"):

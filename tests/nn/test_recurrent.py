@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import sampan
@@ -38,6 +40,20 @@ def test_stacks(kind, batch, size):
     for cell in cells:
         cell.register_forward_pre_hook(lambda *_: None)  # a cell with a hook is called at every step
     assert_same(with_gradients(layer, layer, x), fused, atol=2e-4)
+
+
+@given(st.sampled_from([nn.LSTM, nn.GRU]), st.integers(1, 40), st.lists(st.integers(1, 4), min_size=1, max_size=8))
+def test_padding_has_no_effect(kind, size, lengths):
+    layer, x = kind(2, size, direction="bidirect"), sampan.randn([len(lengths), 4, 2])
+    for row, length in enumerate(lengths):
+        x[row, length:] = np.nan
+    out, state = layer(x, None, sampan.to_tensor(lengths))
+    for row, length in enumerate(lengths):
+        assert_same(
+            [out[row : row + 1, :length], [part[:, row : row + 1] for part in flatten(state)]],
+            layer(x[row : row + 1, :length]),
+        )
+        assert not out[row, length:].any()
 
 
 def test_state_dict_has_paddles_keys():

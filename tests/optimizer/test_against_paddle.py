@@ -95,6 +95,29 @@ def test_a_subclass_may_wrap_the_update_of_a_parameter():
     assert optimizer._get_accumulator("velocity", layer.weight).all()
 
 
+class MeanOfGradients(sampan.optimizer.Optimizer):
+    def _create_accumulators(self, block, parameters):
+        for param in parameters:
+            self._add_accumulator("total", param)
+            self._add_accumulator("count", param, shape=[1])
+
+    def _append_optimize_op(self, block, param_and_grad):
+        param, grad = param_and_grad
+        total = self._get_accumulator("total", param).add_(grad)
+        count = self._get_accumulator("count", param).add_(sampan.ones([1]))
+        param.set_value(param - self._create_param_lr(param_and_grad) * total / count)
+
+
+def test_an_optimizer_written_as_in_paddle():
+    param, state = Parameter(sampan.zeros([2])), {}
+    for grad in (2.0, 6.0):
+        optimizer = MeanOfGradients(0.5, [param])
+        optimizer.set_state_dict(state)
+        optimizer.apply_gradients([(param, sampan.full([2], grad))])
+        state = optimizer.state_dict()
+    assert param.tolist() == [-3, -3]
+
+
 def test_lbfgs_solves_rosenbrocks_problem():
     x = Parameter(sampan.to_tensor([-1.2, 1.0], "float64"))
     optimizer = sampan.optimizer.LBFGS(max_iter=100, line_search_fn="strong_wolfe", parameters=[x])

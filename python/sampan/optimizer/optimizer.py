@@ -11,7 +11,7 @@ import sampan
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
-from sampan.framework.dtype import DType, bfloat16, float16, float32
+from sampan.framework.dtype import DType, DTypeLike, as_dtype, bfloat16, float16, float32
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer._saved_state import MASTER_WEIGHTS, SCHEDULER, entries_by_param, state_key
 from sampan.optimizer.lr import LambdaDecay, LRScheduler
@@ -260,11 +260,32 @@ class Optimizer:
         if target is not param:
             _ops.set_value_(param, target.astype(param.dtype))
 
-    def _create_accumulators(self, block: _Step, parameters: list[Tensor]) -> None:
-        """Called before each group's update."""
+    def _create_accumulators(self, block: _Step | None, parameters: list[Tensor]) -> None:
+        """Called before each group's update, and before state is loaded."""
 
     def _finish_update(self, block: _Step, parameters_and_grads: _Pairs) -> None:
         """Called after each group's update."""
+
+    def _create_param_lr(self, param_and_grad: tuple[Tensor, Tensor]) -> Tensor:
+        param = param_and_grad[0]
+        factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
+        return _ops.full([], self.get_lr() * factor, _working_dtype(param))
+
+    def _add_accumulator(
+        self,
+        name: str,
+        param: Tensor,
+        dtype: DTypeLike | None = None,
+        fill_value: float = 0.0,
+        shape: Sequence[int] | None = None,
+    ) -> Tensor:
+        """Every parameter must get the same names in the same order. One that it has already is left as it is."""
+        if name not in self._state_kinds:
+            self._state_kinds = (*self._state_kinds, name)
+        state = self._states.setdefault(param, [])
+        if len(state) == self._state_kinds.index(name):
+            state.append(_ops.full(param.shape if shape is None else shape, fill_value, as_dtype(dtype or param.dtype)))
+        return self._get_accumulator(name, param)
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:
         state = self._states.get(param) or self._create_state(param, _NO_SETTINGS)
@@ -329,8 +350,10 @@ class Optimizer:
         if scheduler is not None and SCHEDULER not in state_dict and not isinstance(scheduler, LambdaDecay):
             raise AssertionError(f"set_state_dict: the learning rate has a scheduler, but {SCHEDULER!r} is missing.")
         states, masters = {}, {}
+        self._create_accumulators(None, self._params())
         for param, entries in entries_by_param(state_dict, self._state_kinds, list(dict.fromkeys(self._params()))):
-            blanks = zip(self._state_kinds, self._initial_state(param, _NO_SETTINGS), strict=True)
+            like = [_ops.assign(tensor) for tensor in self._states.get(param, ())]
+            blanks = zip(self._state_kinds, like or self._initial_state(param, _NO_SETTINGS), strict=True)
             states[param] = [_filled(blank, entries, kind, param) for kind, blank in blanks]
             if self._multi_precision and param.dtype in _HALVES:
                 master = param.detach().astype(float32)

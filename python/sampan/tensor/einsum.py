@@ -9,8 +9,9 @@ import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.tensor._precision import widened
 from sampan.tensor._sizes import Size, is_exactly, may_be
 
 __all__ = ["einsum"]
@@ -221,6 +222,8 @@ def einsum(equation: str, *operands: Tensor) -> Tensor:
 
 def contract(function: str, operands: Sequence[Tensor], inputs: Sequence[str], output: str) -> Tensor:
     """``einsum``, given any one character for each axis of the operands and of the result."""
+    if _core.autocast() is not None and len({x.dtype for x in operands}) > 1:
+        operands = list(map(widened, operands))  # the products then cast them as the policy says
     terms = list(map(_Term, operands, inputs))
     _check_operands(function, terms)
     terms = list(map(_on_diagonals, terms))

@@ -1,6 +1,5 @@
 import numpy as np
 
-import sampan.nn.functional as F
 from sampan import _ops
 from tests.nn.recurrent_reference import GATES, rnn_ref
 from tests.ops.spec import Case, OpSpec, Raises, rand
@@ -40,25 +39,5 @@ RECURRENT_OPS = [
                 ValueError, r"sequence_length must be int64\[3\]", X, STATE, WEIGHTS, np.int64([1]), "GRU", 1, False
             ),
         ],
-    ),
-]
-
-
-def gather_tree_ref(ids, parents):
-    out = np.empty_like(ids)
-    for row, last in np.ndindex(ids.shape[1:]):
-        beam = last
-        for time in reversed(range(len(ids))):
-            out[time, row, last], beam = ids[time, row, beam], parents[time, row, beam]
-    return out
-
-
-BEAM_OPS = [
-    OpSpec(
-        F.gather_tree,
-        gather_tree_ref,
-        dtypes=("int32", "int64"),
-        cases=[Case(rand(4, 2, 3), rand(4, 2, 3, low=0, high=2)), Case(rand(2, 0, 3), rand(2, 0, 3))],
-        errors=[Raises(ValueError, "3-D", rand(2, 3), rand(2, 3))],
     ),
 ]

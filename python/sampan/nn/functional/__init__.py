@@ -1,6 +1,5 @@
 """Neural network operators as functions."""
 
-from sampan.nn.functional._beams import *
 from sampan.nn.functional._sparse_attention import *
 from sampan.nn.functional.activation import *
 from sampan.nn.functional.common import *
