@@ -119,7 +119,10 @@ def test_small_layers():
     assert_allclose(linear(x).numpy(), x.numpy() @ linear.weight.numpy().T, atol=1e-6)
     assert set(FusedDropoutAdd()(sampan.ones([50]), sampan.ones([50])).tolist()) == {1, 3}
     assert_allclose(FusedBiasDropoutResidualLayerNorm(4).eval()(x, x).numpy(), nn.LayerNorm(4)(2 * x).numpy())
-    usual, transposed = FusedMultiHeadAttention(4, 2).eval(), FusedMultiHeadAttention(4, 2, transpose_qkv_wb=True).eval()
+    usual, transposed = (
+        FusedMultiHeadAttention(4, 2).eval(),
+        FusedMultiHeadAttention(4, 2, transpose_qkv_wb=True).eval(),
+    )
     transposed.qkv_weight.set_value(usual.qkv_weight.reshape([12, 4]).T)
     transposed.linear_weight.set_value(usual.linear_weight)
     assert_allclose(transposed(x).numpy(), usual(x).numpy(), atol=1e-5)

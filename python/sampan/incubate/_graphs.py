@@ -8,7 +8,15 @@ from sampan import geometric
 from sampan._core import Tensor
 from sampan.geometric import segment_max, segment_mean, segment_min, segment_sum
 
-__all__ = ["graph_reindex", "graph_sample_neighbors", "graph_send_recv", "segment_max", "segment_mean", "segment_min", "segment_sum"]
+__all__ = [
+    "graph_reindex",
+    "graph_sample_neighbors",
+    "graph_send_recv",
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_sum",
+]
 
 
 def graph_send_recv(

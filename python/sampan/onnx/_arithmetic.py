@@ -192,7 +192,9 @@ def _softmax(g: Builder, x: Value, axis: int) -> str:
 
 
 @translates()
-def _attention(g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool) -> Operand:
+def _attention(
+    g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool
+) -> Operand:
     by_head = [0, 2, 1, 3]
     scaled = g.node("Mul", query, g.cast(scale, g.dtype))
     scores = g.node("MatMul", g.transpose(scaled, by_head), g.transpose(key, [0, 2, 3, 1]))

@@ -22,7 +22,8 @@ constexpr int64_t kMostRows = 192;
 template <class T>
 class Heads {
  public:
-  Heads(const Tensor& query, const Tensor& key, const Tensor& mask, const Tensor& scale, bool causal, const SoftmaxLoops<T>& loops)
+  Heads(const Tensor& query, const Tensor& key, const Tensor& mask, const Tensor& scale, bool causal,
+        const SoftmaxLoops<T>& loops)
       : count(query.size(0) * query.size(2)),
         queries(query.size(1)),
         keys(key.size(1)),
@@ -82,7 +83,9 @@ class Heads {
   }
 
   void copy_mask(int64_t head, Range rows, int64_t columns, T* target) const {
-    const auto stride = [&](int64_t back) { return back > mask_.rank() || mask_.size(-back) == 1 ? 0 : mask_.stride(-back); };
+    const auto stride = [&](int64_t back) {
+      return back > mask_.rank() || mask_.size(-back) == 1 ? 0 : mask_.stride(-back);
+    };
     const T* const source = mask_.data<T>() + head / query_.size(2) * stride(4) + head % query_.size(2) * stride(3);
     const int64_t step = stride(1);
     for (int64_t i = rows.begin; i < rows.end; ++i, target += columns) {

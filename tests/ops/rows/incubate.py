@@ -90,7 +90,10 @@ INCUBATE_OPS = [
     OpSpec(
         fused.fused_linear_activation,
         lambda x, y, bias, activation: gelu_ref(x @ y + bias) if activation == "gelu" else (x @ y + bias).clip(0),
-        cases=[Case(rand(rows, 3), rand(3, 4), rand(4), activation=name) for rows, name in [(2, "gelu"), (2, "relu"), (0, "relu")]],
+        cases=[
+            Case(rand(rows, 3), rand(3, 4), rand(4), activation=name)
+            for rows, name in [(2, "gelu"), (2, "relu"), (0, "relu")]
+        ],
         **COMPOSED,
     ),
     OpSpec(
@@ -118,7 +121,10 @@ INCUBATE_OPS = [
     OpSpec(
         fused.fused_rms_norm,
         rms_norm_ref,
-        cases=[Case(rand(2, 2, 3), rand(3), rand(3), 0.1, 2, rand(3), rand(2, 2, 3)), Case(rand(0, 3), rand(3), None, 0.1, 1, rand(3))],
+        cases=[
+            Case(rand(2, 2, 3), rand(3), rand(3), 0.1, 2, rand(3), rand(2, 2, 3)),
+            Case(rand(0, 3), rand(3), None, 0.1, 1, rand(3)),
+        ],
         **COMPOSED,
     ),
     OpSpec(
@@ -130,7 +136,9 @@ INCUBATE_OPS = [
     OpSpec(
         fused.fused_multi_head_attention,
         self_attention_ref,
-        cases=[Case(rand(rows, 3, 4), rand(3, 2, 2, 4, low=-0.5, high=0.5), rand(4, 4), training=False) for rows in (1, 0)],
+        cases=[
+            Case(rand(rows, 3, 4), rand(3, 2, 2, 4, low=-0.5, high=0.5), rand(4, 4), training=False) for rows in (1, 0)
+        ],
         **COMPOSED,
     ),
     OpSpec(
@@ -140,7 +148,13 @@ INCUBATE_OPS = [
         cases=[
             Case(rand(2, 3, 2, 4)),
             Case(rand(3, 2, 1, 4), position_ids=PLACES, use_neox_rotary_style=False, time_major=True),
-            Case(rand(2, 3, 1, 4), sin=np.sin(ANGLES), cos=np.cos(ANGLES), position_ids=PLACES, use_neox_rotary_style=False),
+            Case(
+                rand(2, 3, 1, 4),
+                sin=np.sin(ANGLES),
+                cos=np.cos(ANGLES),
+                position_ids=PLACES,
+                use_neox_rotary_style=False,
+            ),
             Case(rand(0, 3, 1, 4)),
         ],
         **COMPOSED,

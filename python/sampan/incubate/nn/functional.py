@@ -91,7 +91,9 @@ def fused_bias_dropout_residual_layer_norm(
     name: str | None = None,
 ) -> Tensor:
     """``layer_norm(dropout(x + bias) + residual)``, over the last axis."""
-    return _normed(fused_dropout_add(_plus(x, bias), residual, dropout_rate, training, mode), ln_scale, ln_bias, ln_epsilon)
+    return _normed(
+        fused_dropout_add(_plus(x, bias), residual, dropout_rate, training, mode), ln_scale, ln_bias, ln_epsilon
+    )
 
 
 def _norm_operands(
@@ -168,7 +170,7 @@ def fused_feedforward(
     add_residual: bool = True,
     name: str | None = None,
 ) -> Tensor:
-    """A Transformer's feed-forward block. The first norm comes before it with ``pre_layer_norm``, else the second after."""
+    """A Transformer's feed-forward block. ``pre_layer_norm`` picks the norm before it over the one after."""
     _refuse_ring("fused_feedforward", ring_id)
     out = _normed(x, ln1_scale, ln1_bias, ln1_epsilon) if pre_layer_norm else x
     out = getattr(F, activation)(F.linear(out, linear1_weight, linear1_bias))
@@ -252,9 +254,13 @@ def fused_rotary_position_embedding(
     features]``, are given. ``position_ids`` is ``[batch, positions]``.
     """
     if q.ndim != 4 or (sin is None) != (cos is None):
-        raise ValueError(f"fused_rotary_position_embedding needs a 4-D q, not {q.shape}, and both sin and cos or neither.")
+        raise ValueError(
+            f"fused_rotary_position_embedding needs a 4-D q, not {q.shape}, and both sin and cos or neither."
+        )
     width = q._dims[3]
-    places = _ops.arange(0, q._dims[0 if time_major else 1], 1, int64).unsqueeze(0) if position_ids is None else position_ids
+    places = (
+        _ops.arange(0, q._dims[0 if time_major else 1], 1, int64).unsqueeze(0) if position_ids is None else position_ids
+    )
     places = _ops.unsqueeze(places.mT if time_major else places, [2])
     if sin is None or cos is None:
         features = _ops.arange(0, width, 1, float64)

@@ -18,7 +18,9 @@ __all__ = ["minimize_bfgs", "minimize_lbfgs"]
 class _Search:
     """The walk that both methods take. They differ in how they keep the inverse Hessian."""
 
-    def __init__(self, objective: Callable[[Tensor], Tensor], position: Tensor, line_search_fn: str, dtype: DTypeLike) -> None:
+    def __init__(
+        self, objective: Callable[[Tensor], Tensor], position: Tensor, line_search_fn: str, dtype: DTypeLike
+    ) -> None:
         if line_search_fn != "strong_wolfe":
             raise NotImplementedError(f"line_search_fn must be 'strong_wolfe', but is {line_search_fn!r}.")
         if position.ndim != 1 or position.dtype != as_dtype(dtype):
@@ -37,7 +39,9 @@ class _Search:
 
     def _step(self, direction: Tensor, origin: Trial, step: float, tolerance: float, max_trials: int) -> Trial:
         start = self._position
-        return strong_wolfe(lambda t: self._evaluate(start + direction * t), direction, origin, step, tolerance, max_trials)
+        return strong_wolfe(
+            lambda t: self._evaluate(start + direction * t), direction, origin, step, tolerance, max_trials
+        )
 
     def run(
         self,
@@ -85,7 +89,7 @@ def minimize_bfgs(
     dtype: DTypeLike = "float32",
     name: str | None = None,
 ) -> tuple[Tensor, ...]:
-    """Return whether BFGS converged, the number of calls, and the last position, value, gradient and inverse Hessian."""
+    """Return whether BFGS converged, the count of calls, and the last position, value, gradient and inverse Hessian."""
     search = _Search(objective_func, initial_position, line_search_fn, dtype)
     estimate = sampan.eye(initial_position.shape[0], dtype=dtype)
     if initial_inverse_hessian_estimate is not None:

@@ -73,7 +73,13 @@ def _is_worth_keeping_weights(operands: tuple[Tensor, Tensor, Tensor], causal: b
 
 
 def attend_by_position(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float | None, dropout_p: float, causal: bool = False
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scale: float | None,
+    dropout_p: float,
+    causal: bool = False,
 ) -> Tensor:
     """The result of `attend` alone, with positions before heads."""
     fits_kernel = not dropout_p and query.ndim == 4 and query.dtype == key.dtype == value.dtype

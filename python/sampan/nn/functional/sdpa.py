@@ -42,4 +42,6 @@ def scaled_dot_product_attention(
             f"shapes are {query.shape}, {key.shape} and {value.shape}."
         )
     keys, values = share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
-    return attend_by_position(swap_heads(query), keys, values, attn_mask, scale, dropout_p if training else 0.0, is_causal)
+    return attend_by_position(
+        swap_heads(query), keys, values, attn_mask, scale, dropout_p if training else 0.0, is_causal
+    )
