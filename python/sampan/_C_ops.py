@@ -5,7 +5,6 @@ Those whose arguments are in the public function's order are borrowed from it, i
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,10 +26,6 @@ def _axes(axis: _Axes, reduce_all: bool = False) -> Any:
 
 def _padding(paddings: Sequence[int], algorithm: str) -> Any:
     return paddings if algorithm == "EXPLICIT" else algorithm
-
-
-def add_n(inputs: Sequence[Tensor]) -> Tensor:
-    return builtins.sum(inputs[1:], inputs[0])
 
 
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ _TYPED_TENSORS = " ".join(
 _FLAGS = ": disable_signal_handler get_flags set_flags"
 
 _SAME_ARGUMENTS = """
-    abs acos acosh add all amax amin angle any argmax argmin asin asinh assign atan atan2 atanh bitwise_and
+    abs acos acosh add add_n all amax amin angle any argmax argmin asin asinh assign atan atan2 atanh bitwise_and
     bitwise_not bitwise_or bitwise_xor bmm cast ceil clip complex concat conj copysign cos cosh diag diagonal digamma
     divide divide_ dot equal erf erfinv exp expand expm1 flatten flatten_ flip floor floor_divide fmax fmin gather
     gather_nd greater_equal greater_than heaviside imag index_sample index_select isfinite isinf isnan kron lerp

@@ -327,12 +327,12 @@ def clip_(
 
 @tensor_method
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
-    """The sum of tensors that have one shape."""
+    """The sum of tensors that have one shape. As in Paddle, ``[]`` and ``[1]`` count as one."""
     tensors = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     if not tensors:
         raise ValueError("(InvalidArgument) add_n: inputs must hold at least one tensor.")
     for tensor in tensors[1:]:
-        if not may_match(tensors[0], tensor):
+        if not (may_match(tensors[0], tensor) or all(x.ndim == 0 or may_match(x, [1]) for x in (tensors[0], tensor))):
             raise ValueError(
                 "(InvalidArgument) "
                 f"add_n: the inputs must have one shape, but have {list(tensors[0].shape)} and {list(tensor.shape)}."

@@ -158,7 +158,7 @@ ARITHMETIC_OPS = [
         sampan.add_n,
         sum,
         dtypes=("int32", "float32"),
-        cases=[Case([rand(2, 3)] * 3), Case([rand(0, 3)])],
+        cases=[Case([rand(2, 3)] * 3), Case([rand(0, 3)]), Case([rand(), rand(1, known=True), rand()])],
         errors=[Raises(ValueError, "one shape", [rand(2, 3), rand(3)]), Raises(ValueError, "at least one", [])],
     ),
     OpSpec(
