@@ -30,7 +30,7 @@ def scaled_dot_product_attention(
 
     >>> x = sampan.ones([2, 5, 4, 8])
     >>> scaled_dot_product_attention(x, x, x, is_causal=True).shape
-    [2, 5, 4, 8]
+    paddle.Size([2, 5, 4, 8])
     """
     check_operands("scaled_dot_product_attention", query, key, value, (3, 4))
     if backend == "p2p":

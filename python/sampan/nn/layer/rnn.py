@@ -275,7 +275,7 @@ class LSTM(RNNBase):
 
     >>> out, (h, c) = LSTM(8, 16, num_layers=2, direction="bidirect")(sampan.ones([4, 10, 8]))
     >>> out.shape, h.shape
-    ([4, 10, 32], [4, 4, 16])
+    (paddle.Size([4, 10, 32]), paddle.Size([4, 4, 16]))
     """
 
     def __init__(
