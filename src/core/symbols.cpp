@@ -1,5 +1,7 @@
 #include "sampan/core/symbols.h"
 
+#include <utility>
+
 namespace sampan {
 
 Dim SymbolTable::add_leaf() {
@@ -16,6 +18,8 @@ Dim SymbolTable::combine(DimOp op, Dim left, Dim right) {
       return product->left * (product->right / right);
     }
   }
+  // As a sum, it merges with others below: a convolution that keeps a size then keeps its symbol.
+  if (op == DimOp::subtract && right.known() && std::in_range<int32_t>(right.value())) return left + (0 - right);
   if (op == DimOp::multiply || op == DimOp::add) {
     if (left.known()) std::swap(left, right);
     const std::optional<Expression> inner = expression(left);

@@ -1,6 +1,7 @@
 #include "runtime/arena_layout.h"
 
 #include <map>
+#include <memory_resource>
 #include <set>
 
 #include "sampan/core/allocator.h"
@@ -17,6 +18,8 @@ size_t aligned(size_t bytes) {
 // Best fit, with neighbouring gaps merged.
 class Gaps {
  public:
+  explicit Gaps(std::pmr::memory_resource* memory) : by_offset_(memory), by_size_(memory) {}
+
   size_t end = 0;
 
   size_t take(size_t bytes) {
@@ -53,22 +56,23 @@ class Gaps {
     by_size_.emplace(bytes, offset);
   }
 
-  size_t remove(std::map<size_t, size_t>::iterator gap) {
+  size_t remove(std::pmr::map<size_t, size_t>::iterator gap) {
     const size_t bytes = gap->second;
     by_size_.erase({bytes, gap->first});
     by_offset_.erase(gap);
     return bytes;
   }
 
-  std::map<size_t, size_t> by_offset_;
-  std::set<std::pair<size_t, size_t>> by_size_;
+  std::pmr::map<size_t, size_t> by_offset_;
+  std::pmr::set<std::pair<size_t, size_t>> by_size_;
 };
 
 }  // namespace
 
 size_t lay_out_arena(std::span<LiveRange* const> ranges) {
-  Gaps gaps;
-  std::multimap<size_t, const LiveRange*> by_last;
+  std::pmr::monotonic_buffer_resource memory;
+  Gaps gaps(&memory);
+  std::pmr::multimap<size_t, const LiveRange*> by_last(&memory);
   for (LiveRange* range : ranges) {
     for (auto ended = by_last.begin(); ended != by_last.end() && ended->first < range->first;) {
       gaps.give_back(ended->second->offset, aligned(ended->second->bytes));

@@ -68,7 +68,8 @@ class Session {
     auto found = std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->fits(frame_); });
     if (found == plans.end()) {
       if (plans.size() == kPlansPerSegment) plans.pop_back();
-      found = plans.insert(plans.end(), std::make_unique<Plan>(segment, frame_));
+      found = plans.insert(plans.end(),
+                           std::make_unique<Plan>(segment, frame_, plans.empty() ? nullptr : plans.front().get()));
     }
     std::rotate(plans.begin(), found, found + 1);
     Plan& plan = *plans.front();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "runtime/arena_layout.h"
@@ -22,21 +23,32 @@ Tensor borrowing(const TensorMeta& meta, IntList strides, Device device) {
   return Tensor::from_storage(meta, std::make_shared<Storage>(nullptr, bytes, device, nullptr), {std::move(strides)});
 }
 
+bool is_laid_out_alike(const Tensor& a, const Tensor& b) { return a.meta() == b.meta() && a.strides() == b.strides(); }
+
 }  // namespace
 
 class Plan::Builder {
  public:
-  explicit Builder(Plan& plan) : plan_(plan) {}
+  explicit Builder(Plan& plan) : plan_(plan) {
+    const size_t count = plan.segment_.inputs.size() + plan.segment_.nodes.size();
+    tensors_.reserve(count);
+    buffers_.reserve(count);
+    plan.inputs_.reserve(plan.segment_.inputs.size());
+    plan.steps_.reserve(plan.segment_.nodes.size());
+  }
 
-  void add_input(ir::Value value, const Tensor& given, bool keyed) {
+  // Most inputs are weights, for which the tensor of an `earlier` plan serves again.
+  void add_input(ir::Value value, const Tensor& given, bool keyed, const Tensor* earlier) {
+    Tensor& planned = tensors_[value];
     if (keyed) {
-      tensors_[value] = Tensor::empty(given.meta());
-      std::memcpy(tensors_[value].bytes(), given.bytes(), given.nbytes());
+      planned = Tensor::empty(given.meta());
+      std::memcpy(planned.bytes(), given.bytes(), given.nbytes());
     } else {
-      tensors_[value] = borrowing(given.meta(), given.strides(), given.device());
-      buffers_[tensors_[value].storage().get()].input = plan_.inputs_.size();
+      const bool is_unchanged = earlier != nullptr && is_laid_out_alike(given, *earlier);
+      planned = is_unchanged ? *earlier : borrowing(given.meta(), given.strides(), given.device());
+      buffers_[planned.storage().get()].input = plan_.inputs_.size();
     }
-    plan_.inputs_.push_back(tensors_[value]);
+    plan_.inputs_.push_back(planned);
   }
 
   void add_node(const ir::Node& node) {
@@ -87,9 +99,11 @@ class Plan::Builder {
     if (op.view != nullptr) return {view(op, arguments, metas.front(), node)};
     const bool is_small = std::all_of(metas.begin(), metas.end(),
                                       [](const TensorMeta& meta) { return validate_meta(meta) <= kLargestFolded; });
-    const bool has_operands = std::all_of(arguments.begin(), arguments.end(),
-                                          [&](const ops::Argument& argument) { return is_known(argument); });
-    if (op.name == "dim_size" || (is_small && has_operands && !op.has_effects)) {
+    const auto has_operands = [&] {
+      return std::all_of(arguments.begin(), arguments.end(),
+                         [&](const ops::Argument& argument) { return is_known(argument); });
+    };
+    if (op.name == "dim_size" || (is_small && !op.has_effects && has_operands())) {
       return ops::evaluate(op, {ops::device_of(arguments)}, arguments, std::move(metas));
     }
     for (ops::Argument& argument : arguments) {
@@ -148,15 +162,17 @@ class Plan::Builder {
   }
 
   Plan& plan_;
-  std::unordered_map<ir::Value, Tensor> tensors_;
-  std::unordered_map<const Storage*, Buffer> buffers_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ir::Value, Tensor> tensors_{&memory_};
+  std::pmr::unordered_map<const Storage*, Buffer> buffers_{&memory_};
   std::vector<std::shared_ptr<Storage>> written_;  // in order of their steps
 };
 
-Plan::Plan(const Segment& segment, Frame& frame) : segment_(segment) {
+Plan::Plan(const Segment& segment, Frame& frame, const Plan* earlier) : segment_(segment) {
   Builder builder(*this);
   for (size_t i = 0; i < segment.inputs.size(); ++i) {
-    builder.add_input(segment.inputs[i], frame[segment.inputs[i]], segment.keyed[i]);
+    builder.add_input(segment.inputs[i], frame[segment.inputs[i]], segment.keyed[i],
+                      earlier != nullptr ? &earlier->inputs_[i] : nullptr);
   }
   for (const ir::Node& node : segment.nodes) {
     try {
@@ -174,7 +190,7 @@ bool Plan::fits(Frame& frame) const {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Tensor& planned = inputs_[i];
     const Tensor& given = frame[segment_.inputs[i]];
-    if (given.meta() != planned.meta() || given.strides() != planned.strides()) return false;
+    if (!is_laid_out_alike(given, planned)) return false;
     if (segment_.keyed[i] && std::memcmp(given.bytes(), planned.bytes(), given.nbytes()) != 0) return false;
   }
   return true;

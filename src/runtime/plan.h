@@ -22,7 +22,8 @@ class Frame {
 // for each run: from the inputs, from the arena, or from fresh storage for what outlives the segment.
 class Plan {
  public:
-  Plan(const Segment& segment, Frame& frame);
+  // It may share tensors with an `earlier` plan of the segment, so the two must not run at the same time.
+  Plan(const Segment& segment, Frame& frame, const Plan* earlier);
 
   bool fits(Frame& frame) const;
   size_t arena_bytes() const { return arena_bytes_; }

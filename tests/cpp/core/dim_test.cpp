@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <utility>
+
+#include "sampan/core/symbols.h"
 #include "sampan/core/tensor.h"
 
 namespace sampan {
@@ -18,6 +21,15 @@ TEST(Dim, AnUnknownSizeMayEqualAnyOther) {
   EXPECT_TRUE(may_equal(Dim::unknown(), 3));
   EXPECT_FALSE(may_equal(Dim(2), 3));
   EXPECT_EQ(unify(Dim::unknown(), 3), Dim(3));
+}
+
+TEST(Dim, ConstantsAddedToASymbolCancel) {
+  SymbolTable table;
+  SymbolTable* const outer = std::exchange(SymbolTable::current(), &table);
+  const Dim size = table.add_leaf();
+  EXPECT_EQ((size + 2 - 3) / 1 + 1, size);
+  EXPECT_NE(size - 1, size);
+  SymbolTable::current() = outer;
 }
 
 TEST(TensorMeta, ImpossibleShapesAreRefused) {
