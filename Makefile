@@ -73,4 +73,5 @@ clean:
 .venv/.sampan: .venv/.group-build $(NATIVE_SOURCES)
 	@echo "Compiling Sampan. The first time, this takes a few minutes."
 	$(PIP_INSTALL) --no-build-isolation --config-settings=build-dir=$(BUILD) --editable .
+	@$(PY) -m compileall -q python/sampan
 	@touch $@

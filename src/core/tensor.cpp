@@ -5,6 +5,9 @@
 namespace sampan {
 namespace {
 
+// Its members have initialisers; `make_shared` would first clear their unused inline buffers too.
+std::shared_ptr<TensorImpl> new_impl() { return std::make_shared_for_overwrite<TensorImpl>(); }
+
 template <class T>
 Tensor weak_scalar(DType dtype, T value) {
   Tensor tensor = Tensor::empty(TensorMeta{{}, dtype, true});
@@ -60,7 +63,7 @@ bool is_contiguous(const Shape& shape, const IntList& strides) {
 }
 
 Tensor Tensor::placeholder(TensorMeta meta, Device device) {
-  auto impl = std::make_shared<TensorImpl>();
+  auto impl = new_impl();
   impl->numel = validate_meta(meta);
   if (impl->numel >= 0) impl->layout.strides = contiguous_strides(meta.shape);
   impl->meta = std::move(meta);
@@ -76,7 +79,7 @@ Tensor Tensor::empty(TensorMeta meta, Device device) {
 }
 
 Tensor Tensor::from_storage(TensorMeta meta, std::shared_ptr<Storage> storage, Layout layout) {
-  auto impl = std::make_shared<TensorImpl>();
+  auto impl = new_impl();
   impl->numel = validate_meta(meta);
   impl->contiguous = sampan::is_contiguous(meta.shape, layout.strides);
   impl->meta = std::move(meta);

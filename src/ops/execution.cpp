@@ -125,7 +125,7 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
   }
 }
 
-TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList metas) {
+TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList&& metas) {
   TensorList outputs;
   if (op.view != nullptr) {
     outputs.push_back(evaluate_view(op, context, arguments, std::move(metas.front())));

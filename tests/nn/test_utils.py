@@ -82,7 +82,7 @@ def test_clipping(order):
         assert_allclose(flat(), expected, rtol=1e-5)
     nn.utils.clip_grad_value_(layer.parameters(), 0.05)
     assert_allclose(flat(), expected.clip(-0.05, 0.05), rtol=1e-5)
-    layer.bias.grad[0] = np.inf
+    layer.bias.grad.detach()[0] = np.inf
     with pytest.raises(RuntimeError, match="is inf"):
         nn.utils.clip_grad_norm_(layer.bias, 1, order, error_if_nonfinite=True)
 

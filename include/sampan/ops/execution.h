@@ -16,7 +16,7 @@ Device device_of(std::span<const Argument> arguments);
 void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs);
 
 // The outputs of an operator that is no composite. A view shares its parent's storage where the strides allow.
-TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList metas);
+TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList&& metas);
 
 // Marks work long enough that the host language should let its other threads run meanwhile. Scopes may nest.
 class LongWork {

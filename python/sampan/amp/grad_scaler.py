@@ -71,7 +71,7 @@ class AmpScaler:
             raise RuntimeError(f"{done}() has already been called on this optimizer since the last update().")
         factor = 1 / float(self._scale)
         with no_grad():
-            for grad in (param.grad for param in dict.fromkeys(optimizer._params())):
+            for grad in (param._stored_grad for param in dict.fromkeys(optimizer._params())):
                 if grad is not None and not _ops.all(_ops.isfinite(_ops.assign_(grad, widened(grad) * factor))):
                     self._overflowed.add(optimizer)
         self._found_inf = bool(self._overflowed)

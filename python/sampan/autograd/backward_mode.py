@@ -84,9 +84,17 @@ def grad(
 @tensor_members
 class _Gradients(Tensor):
     @property
+    def _stored_grad(self) -> Tensor | None:
+        return _core.leaf_grad(self) if self.is_leaf else vars(self).get("_retained_grad")
+
+    @property
     def grad(self) -> Tensor | None:
         """What `backward` has added up for this tensor, or None."""
-        return _core.leaf_grad(self) if self.is_leaf else vars(self).get("_retained_grad")
+        if (stored := self._stored_grad) is None:
+            return None
+        shown = _ops.detach(stored)
+        shown.stop_gradient = False  # as in Paddle
+        return shown
 
     @grad.setter
     def grad(self, value: Tensor | None) -> None:
@@ -112,7 +120,7 @@ class _Gradients(Tensor):
 
         def retain(grad: Tensor) -> None:
             if (tensor := owner()) is not None:
-                vars(tensor)["_retained_grad"] = _ops.assign(grad) if tensor.grad is None else tensor.grad + grad
+                vars(tensor)["_retained_grad"] = _ops.assign(grad) if tensor._stored_grad is None else tensor._stored_grad + grad
 
         self.register_hook(retain)
         vars(self)["_retained_grad"] = None

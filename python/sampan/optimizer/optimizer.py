@@ -61,7 +61,7 @@ def _check_params(params: Sequence[object]) -> None:
 
 
 def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
-    return [(param, grad) for param in params if not param.stop_gradient and (grad := param.grad) is not None]
+    return [(param, grad) for param in params if not param.stop_gradient and (grad := param._stored_grad) is not None]
 
 
 class Optimizer:

@@ -123,6 +123,21 @@ cpu::ConvProblem conv_problem(const Argument* arguments, const Tensor& out) {
   return {x.size(0), groups, weight[1].value(), weight[0].value() / groups, axis(0), axis(1)};
 }
 
+// The elements of `product_shape`, without its checks.
+template <bool is_conv>
+int64_t product_size(const Argument* arguments) {
+  const Tensor& x = as<Tensor>(arguments[kX]);
+  const Shape& weight = as<Shape>(arguments[kWeightShape]);
+  if constexpr (!is_conv) return x.numel() / weight[0].value() * weight[1].value();
+  int64_t size = x.size(0) * weight[0].value();
+  for (int i = 0; i < 2; ++i) {
+    const Dim* const padding = as<Shape>(arguments[kPadding]).data() + 2 * i;
+    const int64_t reach = (weight[i + 2].value() - 1) * as<IntList>(arguments[kDilation])[i];
+    size *= (x.size(i + 1) + padding[0].value() + padding[1].value() - reach - 1) / as<IntList>(arguments[kStride])[i] + 1;
+  }
+  return size;
+}
+
 template <bool is_conv>
 void multiply(const Context& context, const Argument* arguments, const cpu::PackedOutput& output) {
   const Tensor& x = as<Tensor>(arguments[kX]);
@@ -141,17 +156,12 @@ void run_packed(const Context& context, const Argument* arguments, TensorList& o
   const Tensor& bias = as<Tensor>(arguments[kBias]);
   const float* const offsets = bias.defined() ? bias.data<float>() : nullptr;
   SmallVector<Tensor, 8> inputs{outputs[0]};
-  bool broadcasts = false;
-  for (const Tensor& input : tensors_in(arguments[kEpilogueInputs])) {
-    inputs.push_back(input);
-    broadcasts = broadcasts || input.numel() > 1;
-  }
-  const Shape shape = broadcasts ? product_shape(arguments, is_conv) : outputs[0].shape();
-  if (shape == outputs[0].shape()) {
+  for (const Tensor& input : tensors_in(arguments[kEpilogueInputs])) inputs.push_back(input);
+  if (outputs[0].numel() == product_size<is_conv>(arguments)) {
     return multiply<is_conv>(context, arguments, {outputs[0], offsets, epilogue, {inputs.data(), inputs.size()}});
   }
   // Sizes that the graph did not know have turned out to spread the product over a larger result.
-  inputs[0] = Tensor::empty(shape, DType::float32);
+  inputs[0] = Tensor::empty(product_shape(arguments, is_conv), DType::float32);
   multiply<is_conv>(context, arguments, {inputs[0], offsets, cpu::FusedProgram{}, {}});
   cpu::run_fused(context, epilogue, {inputs.data(), inputs.size()}, {outputs.data(), 1});
 }

@@ -558,7 +558,7 @@ def _cast_layers(layers: Iterable[Layer], dtype: DTypeLike) -> None:
             if tensor is None or tensor.dtype == target:
                 continue
             if is_floating(tensor.dtype) or (is_complex(tensor.dtype) and is_complex(target)):
-                grad = tensor.grad if tensor.is_leaf else None
+                grad = tensor._stored_grad if tensor.is_leaf else None
                 tensor._replace_data(_ops.cast(tensor.detach(), target))
                 if grad is not None:
                     tensor.grad = _ops.cast(grad, target)

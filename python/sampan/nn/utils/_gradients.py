@@ -15,7 +15,7 @@ from sampan.tensor._precision import widened
 
 def _gradients_of(parameters: Iterable[Tensor] | Tensor) -> list[Tensor]:
     listed = [parameters] if isinstance(parameters, Tensor) else dict.fromkeys(parameters)
-    return [grad for parameter in listed if (grad := parameter.grad) is not None]
+    return [grad for parameter in listed if (grad := parameter._stored_grad) is not None]
 
 
 def _norm(x: Tensor, order: float) -> Tensor:
