@@ -70,6 +70,12 @@ target_link_libraries(sampan PUBLIC $<BUILD_INTERFACE:sampan_options> Threads::T
 sampan_find_python_package(json_package nlohmann_json)
 target_include_directories(sampan SYSTEM PRIVATE "${json_package}/include")
 
+# Parsing these is a third of the build.
+set(common_headers <algorithm> <array> <cmath> <complex> <functional> <map> <mutex> <numeric> <optional> <span>
+                   <unordered_map> <variant> <vector> <sampan/core/context.h> <sampan/core/tensor.h>)
+target_precompile_headers(sampan PRIVATE ${common_headers})
+set_source_files_properties(${elementwise_tables} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)  # -fwrapv must match
+
 include(cmake/InstructionSets.cmake)
 include(cmake/Install.cmake)
 

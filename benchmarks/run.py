@@ -89,7 +89,7 @@ def print_row(name: str, times: dict[str, list[float]], ratio: str, target: str,
     """Sampan's time comes first in `times`."""
     ours, *peers = ((statistics.median(samples), key) for key, samples in times.items())
     others = ", ".join(f"{key} {duration_text(seconds)}" for seconds, key in sorted(peers))
-    print(f"{name:<19}{duration_text(ours[0]):>9}  {ratio:<19}{target:<8}{verdict:<8}{others}", flush=True)
+    print(f"{name:<19}{duration_text(ours[0]):>9}  {ratio:<18} {target:<8}{verdict:<8}{others}", flush=True)
 
 
 def prepare_all(name: str, workers: dict[str, Worker]) -> dict[str, dict[str, Any]]:

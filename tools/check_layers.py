@@ -17,6 +17,8 @@ def faults(root: Path) -> Iterator[str]:
     for base in (root / "include/sampan", root / "src"):
         for path in sorted([*base.rglob("*.h"), *base.rglob("*.cpp")]):
             own = path.relative_to(base).parts[0]
+            if own == "sampan.h":  # the whole library, for its users
+                own = "runtime"
             if own not in LAYERS:
                 yield f"{path}: belongs to no layer"
                 continue

@@ -5,6 +5,7 @@ usage: run_clang_tidy.py BUILD_FOLDER [FILE ...]
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,9 @@ from pathlib import Path
 def main(build: str, *chosen: str) -> int:
     sources = Path(__file__).resolve().parent.parent / "src"
     database = json.loads(Path(build, "compile_commands.json").read_text("utf-8"))
+    # Clang cannot read GCC's precompiled headers, and without them a missing include shows.
+    for entry in database:
+        entry["command"] = re.sub(r"(-Xclang )?-include(-pch)? (-Xclang )?\S*cmake_pch\S*", "", entry["command"])
     entries = {Path(entry["file"]).resolve(): entry for entry in database}
     files = [Path(name).resolve() for name in chosen] or [path for path in entries if path.is_relative_to(sources)]
 

@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED PATHS "${nanobind_package}/cmake" NO_DEFAU
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
 target_link_libraries(_core PRIVATE sampan)
+target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> ${common_headers})
 
 install(TARGETS _core LIBRARY DESTINATION sampan COMPONENT python)
 install(FILES "${SAMPAN_GENERATED}/python/_ops.py" "${SAMPAN_GENERATED}/python/_ops.pyi" DESTINATION sampan
