@@ -63,3 +63,10 @@ def test_parameter_containers():
     assert (list(listed.state_dict()), listed[-1] is second) == (["0", "1"], True)
     keyed = nn.ParameterDict(nn.ParameterDict([("b", first), ("a", second)]))
     assert (list(keyed.state_dict()), keyed["b"] is first) == (["b", "a"], True)
+
+
+def test_lists_take_a_position_as_text():
+    layers = nn.LayerList([nn.ReLU(), nn.Linear(1, 1)])
+    layers["0"] = nn.Tanh()
+    assert isinstance(layers[0], nn.Tanh) and len(layers) == 2
+    assert nn.ParameterList(layers["1"].parameters())["1"] is layers[1].bias

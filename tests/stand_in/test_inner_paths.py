@@ -76,3 +76,8 @@ def test_the_modes_by_their_inner_names():
         static.Executor().run(startup)
         assert static.Executor().run(main, {"x": np.ones((1, 3), "float32")}, [out])[0].tolist() == [[0, 0, 2]]
     assert sampan.in_dynamic_mode()
+
+
+def test_a_block_marked_for_half_precision_keeps_its_dtype():
+    with static.amp.fp16_guard():
+        assert (sampan.ones([2]) @ sampan.ones([2])).dtype == sampan.float32

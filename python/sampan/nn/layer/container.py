@@ -12,7 +12,9 @@ from sampan.nn.layer.layers import Layer
 __all__ = ["LayerDict", "LayerList", "ParameterDict", "ParameterList", "Sequential"]
 
 
-def _key_at(members: Mapping[str, object], index: int) -> str:
+def _key_at(members: Mapping[str, object], index: int | str) -> str:
+    if isinstance(index, str):
+        return index
     index, size = operator.index(index), len(members)
     if not -size <= index < size:
         raise IndexError(f"index {index} is out of range for a container of {size}.")
@@ -65,21 +67,18 @@ class Sequential(_LayerSequence):
             input = layer(input)
         return input
 
-    def _key(self, name: int | str) -> str:
-        return name if isinstance(name, str) else _key_at(self._sub_layers, name)
-
     def __getitem__(self, name: int | str | slice) -> Any:
         if isinstance(name, slice):
             return Sequential(*list(self)[name])
-        return self._sub_layers[self._key(name)]
+        return self._sub_layers[_key_at(self._sub_layers, name)]
 
     def __setitem__(self, name: int | str, layer: Layer) -> None:
-        self.add_sublayer(self._key(name), layer)
+        self.add_sublayer(_key_at(self._sub_layers, name), layer)
 
     def __delitem__(self, name: int | str) -> None:
         """Remove a layer. The others keep their names, and so their keys in a state dict."""
         # Paddle code deletes by number in a loop, and relies on the numbers being names.
-        del self._sub_layers[str(name) if str(name) in self._sub_layers else self._key(name)]
+        del self._sub_layers[str(name) if str(name) in self._sub_layers else _key_at(self._sub_layers, name)]
 
     def append(self, module: Layer) -> Sequential:
         """Add a layer at the end."""
@@ -108,12 +107,12 @@ class LayerList(_LayerSequence):
         if sublayers is not None:
             self.extend(sublayers)
 
-    def __getitem__(self, idx: int | slice) -> Any:
+    def __getitem__(self, idx: int | str | slice) -> Any:
         if isinstance(idx, slice):
             return LayerList(list(self)[idx])
         return self._sub_layers[_key_at(self._sub_layers, idx)]
 
-    def __setitem__(self, idx: int, sublayer: Layer) -> None:
+    def __setitem__(self, idx: int | str, sublayer: Layer) -> None:
         self.add_sublayer(_key_at(self._sub_layers, idx), sublayer)
 
     def __delitem__(self, idx: int | slice) -> None:
@@ -210,10 +209,10 @@ class ParameterList(Layer):
             for parameter in parameters:
                 self.append(parameter)
 
-    def __getitem__(self, idx: int) -> Any:
+    def __getitem__(self, idx: int | str) -> Any:
         return self._parameters[_key_at(self._parameters, idx)]
 
-    def __setitem__(self, idx: int, param: Parameter) -> None:
+    def __setitem__(self, idx: int | str, param: Parameter) -> None:
         self.add_parameter(_key_at(self._parameters, idx), param)
 
     def __len__(self) -> int:
