@@ -21,7 +21,7 @@ from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.trace import Trace
 from sampan.jit.guards import IMMUTABLE, array_state, own_attributes
 from sampan.jit.nest import leaves
-from sampan.jit.structure import put_together, take_apart
+from sampan.jit.structure import parts_of, put_together
 from sampan.nn.layer.layers import Layer
 from sampan.static.input_spec import InputSpec
 from sampan.tensor._members import Size
@@ -211,7 +211,7 @@ class Arguments:
     def _rebuilt(self, value: Any, replace: Callable[[Any], Any], copies: list[Any], depth: int) -> Any:
         if depth < _DEEPEST and _is_record(value):
             parts = {key: self._rebuilt(part, replace, copies, depth + 1) for key, part in _parts(value).items()}
-            outline, _ = take_apart(value) or ()
+            outline, _ = parts_of(value)
             in_order = [parts[name] for name in outline.attributes] if outline.attributes else list(parts.values())
             copies.append(put_together(outline, in_order))
         elif type(value) in (np.ndarray, set) and _equal_to(value):

@@ -42,7 +42,7 @@ class _Drawing:
         for position, argument in enumerate(arguments):
             yield self.node([f"{entrance} {position}"], [], [argument], "ellipse")
         for operator, operands, outputs, place, regions in nodes:
-            ends = []
+            ends: list[tuple[int, str]] = []
             for title, inner in zip(("then", "else") if operator == "if" else ("body",), regions, strict=False):
                 yield f"subgraph cluster_{next(self._numbers)} {{ label={_quoted(title)};"
                 yield from self.region(inner, "value", "yield")

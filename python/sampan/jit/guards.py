@@ -17,7 +17,7 @@ from sampan.jit.dense import Dense
 
 # Values that cannot change, and that hold nothing which can.
 IMMUTABLE = (int, float, complex, str, bytes, type(None), type(...), range, slice, enum.Enum, np.generic, np.dtype)
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
 
 
 class Kind(enum.IntEnum):
@@ -95,7 +95,7 @@ def stored_attribute(owner: Any, name: str) -> Any:
 
 def own_attributes(owner: Any) -> dict[str, Any]:
     """``vars(owner)``, or an empty dict. Unlike `getattr`, this runs none of the owner's code."""
-    return object.__getattribute__(owner, "__dict__") if type(owner).__dictoffset__ else {}  # type: ignore[no-any-return]
+    return object.__getattribute__(owner, "__dict__") if type(owner).__dictoffset__ else {}
 
 
 def array_state(array: np.ndarray[Any, Any]) -> tuple[Any, ...]:

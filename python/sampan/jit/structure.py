@@ -13,7 +13,7 @@ from sampan._core import MISSING
 from sampan.jit.dense import Dense
 from sampan.jit.guards import IMMUTABLE, own_attributes, stored_attribute
 
-_HEAP_TYPE = 1 << 9
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
 _KNOWN_BASES = (object, types.SimpleNamespace, dict, collections.OrderedDict, collections.defaultdict, *_SEQUENCES)
 
@@ -39,7 +39,8 @@ def _native_base(kind: type) -> Any:
 
 
 def _is_python_class(kind: type) -> bool:
-    return bool(kind.__flags__ & _HEAP_TYPE) and not isinstance(vars(kind).get("__new__"), types.BuiltinMethodType)
+    is_made_at_run_time = kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+    return is_made_at_run_time and not isinstance(vars(kind).get("__new__"), types.BuiltinMethodType)
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -63,6 +64,13 @@ def take_apart(value: Any) -> tuple[Outline, list[Any]] | None:
     option = value.maxlen if base is collections.deque else None
     option = value.default_factory if base is collections.defaultdict else option
     return Outline(kind, keys, tuple(attributes), option), items + list(attributes.values())
+
+
+def parts_of(value: Any) -> tuple[Outline, list[Any]]:
+    """For an object that is known to have parts."""
+    parts = take_apart(value)
+    assert parts is not None
+    return parts
 
 
 def parts_as(outline: Outline, value: Any) -> list[Any] | None:

@@ -63,7 +63,7 @@ def _definitions(text: str) -> dict[tuple[int, str], list[Source]]:
         if isinstance(node, ast.Lambda):
             found.setdefault((node.lineno, "<lambda>"), []).append(Source(node, class_name))
         elif isinstance(node, ast.FunctionDef):
-            line = min(part.lineno for part in (node, *node.decorator_list))
+            line = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
             found.setdefault((line, node.name), []).append(Source(node, class_name))
         inner = node.name if isinstance(node, ast.ClassDef) else class_name
         pending.extend((child, inner) for child in children(node))
@@ -138,7 +138,7 @@ def compile_like(code: CodeType, source: Source) -> CodeType:
     outer = define(definition, PREFIX, body, PREFIX, *(name for name in code.co_freevars if name != "__class__"))
     module = ast.fix_missing_locations(ast.Module([outer], []))
     flags = code.co_flags & __future__.annotations.compiler_flag
-    compiled = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    compiled: CodeType = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
     for _ in ("module", "outer function", "class"):
         compiled = [constant for constant in compiled.co_consts if isinstance(constant, CodeType)][-1]
     return compiled

@@ -63,7 +63,7 @@ def special_method(owner: Any, name: str) -> Callable[..., Any] | None:
 
 
 def converted_method(owner: Any, name: str) -> Callable[..., Any]:
-    return special_method(owner, name) or calls.convert(getattr(owner, name))  # type: ignore[no-any-return]
+    return special_method(owner, name) or calls.convert(getattr(owner, name))
 
 
 def read_attribute(owner: Any, name: str) -> Any:

@@ -127,7 +127,7 @@ class _Fields:
 
 def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, **keywords: Any) -> None:
     """Its ``__init__`` has no source. Run on a blank object, it shows what to store, and the rest can be converted."""
-    if not dataclasses.is_dataclass(record):
+    if not dataclasses.is_dataclass(type(record)):
         _run_unseen(init, record, *arguments, **keywords)
         return
     fields = _Fields()
@@ -137,7 +137,7 @@ def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, *
         if name == "__post_init__":
             access.converted_method(record, name)(*value)
         else:
-            access.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)  # type: ignore[union-attr]
+            access.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)
 
 
 def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -88,7 +88,7 @@ def _call_own(function: types.FunctionType, /, *arguments: Any, **keywords: Any)
 def _call_on_run(function: types.FunctionType, /, *arguments: Any, **keywords: Any) -> Any:
     name = function.__name__
     given = dict(zip(("x", "dtype" if name == "to_tensor" else "axis"), arguments, strict=False)) | keywords
-    items = next((given.pop(key) for key in ("x", "tensors", "data", "inputs") if key in given), None)
+    items: Any = next((given.pop(key) for key in ("x", "tensors", "data", "inputs") if key in given), None)
     if has_runs(items) and name in ("stack", "concat") and set(given) <= {"axis", "dim", "name"}:
         return lists.join(items, given.get("axis", given.get("dim", 0)), stack=name == "stack")
     if has_runs(items) and name == "add_n":

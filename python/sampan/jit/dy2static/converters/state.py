@@ -18,7 +18,7 @@ from sampan.jit.dy2static.converters.placeholders import UNSET, Partial, Placeho
 from sampan.jit.dy2static.converters.trace import Trace, refuse
 from sampan.jit.dy2static.rewriters.jumps import RESULT
 from sampan.jit.guards import IMMUTABLE, array_state, cell_value, set_cell
-from sampan.jit.structure import Outline, is_mutable, parts_as, put_together, refill, take_apart
+from sampan.jit.structure import is_mutable, parts_as, parts_of, put_together, refill, take_apart
 
 _OPAQUE = (*IMMUTABLE, Dense, Trace, BaseException, type(UNSET))
 
@@ -87,25 +87,19 @@ class State:
             elif isinstance(place, np.ndarray):
                 place[...] = np.frombuffer(value[2], place.dtype).reshape(place.shape)
             else:
-                refill(place, *_parts(value))
-
-
-def _parts(value: Any) -> tuple[Outline, list[Any]]:
-    parts = take_apart(value)
-    assert parts is not None
-    return parts
+                refill(place, *parts_of(value))
 
 
 def _read(place: Any) -> Any:
     """A variable's value, or a shallow copy of an object."""
     if isinstance(place, types.CellType):
         return cell_value(place)
-    return array_state(place) if isinstance(place, np.ndarray) else put_together(*_parts(place))
+    return array_state(place) if isinstance(place, np.ndarray) else put_together(*parts_of(place))
 
 
 def _is_unchanged(place: Any, before: Any, after: Any) -> bool:
     if before is after or isinstance(place, (types.CellType, np.ndarray)):
         return _core.is_same_value(before, after)
-    outline, values = _parts(before)
+    outline, values = parts_of(before)
     others = parts_as(outline, after)
     return others is not None and _core.is_same_value(tuple(values), tuple(others))

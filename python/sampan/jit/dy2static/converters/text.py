@@ -18,7 +18,7 @@ from sampan.jit.guards import IMMUTABLE
 
 _Part = str | Tensor | Shown
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
-_BRACKETS = {list: "[]", tuple: "()"}
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()"}
 
 
 def shows_tensors(value: Any) -> bool:

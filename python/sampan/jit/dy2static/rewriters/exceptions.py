@@ -25,7 +25,7 @@ class Exceptions(Rewriter):
             node.exc = call(node, "Raise", node.exc)
         return node
 
-    def visit_Try(self, node: ast.Try) -> Any:
+    def visit_Try(self, node: Any) -> Any:
         self.generic_visit(node)
         caught = [handler.type or load("BaseException") for handler in node.handlers if not _only_cleans_up(handler)]
         if caught:

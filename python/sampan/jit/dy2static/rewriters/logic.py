@@ -46,7 +46,8 @@ class Logic(Rewriter):
         if len(node.ops) == 1:
             return node
         if not can_defer(*node.comparators):
-            node.left, *node.comparators = (call(node, "Decided", v) for v in [node.left, *node.comparators])
+            node.left = call(node, "Decided", node.left)
+            node.comparators = [call(node, "Decided", value) for value in node.comparators]
             return node
         links = [part for op, v in zip(node.ops, node.comparators, strict=True) for part in (symbol(op), thunk(v))]
         return call(node, "Chain", node.left, *links)
