@@ -220,7 +220,17 @@ def always_raises(x, n):
     return x
 
 
+def list_of_records(x, n):
+    history = [(x[0], 0, {"low": x.min()})]
+    for i in range(n):
+        row, _, extra = history[-1]
+        history.append((row + x[i], i + 1, {"low": extra["low"] * 2}))
+    history[0] = history.pop() if n > 2 else history[0]
+    return sampan.stack([row * step for row, step, _ in history[::-1]]), history
+
+
 CONVERTED = [
+    list_of_records,
     while_with_counter,
     ranges,
     rows,
@@ -297,6 +307,23 @@ def written_after_it_is_handed_on(x, n):
     return total
 
 
+def record_in_a_list_is_changed(x, n):
+    history = [{"value": x}]
+    for i in range(n):
+        history.append({"value": x * i})
+    history[-1]["value"] = x
+    return history[-1]["value"]
+
+
+def record_is_changed_after_it_is_listed(x, n):
+    first = {"value": x}
+    history = [first]
+    for i in range(n):
+        history.append({"value": x * i})
+    first["value"] = x * 5
+    return history[0]["value"]
+
+
 def rank_grows(x, n):
     for _ in range(n):
         x = x.unsqueeze(0)
@@ -313,6 +340,8 @@ def unpacks_unknown_length(x, n):
     [
         (written_after_it_is_listed, "shares? memory", "for _ in range(n):"),
         (written_after_it_is_handed_on, "shares? memory", "total + previous"),
+        (record_in_a_list_is_changed, "in some runs only", 'history[-1]["value"] = x'),
+        (record_is_changed_after_it_is_listed, "in some runs only", 'first["value"] = x * 5'),
         (rank_grows, "on one path", "x.unsqueeze(0)"),
         (unpacks_unknown_length, "length of this list", "first, *_"),
     ],

@@ -19,7 +19,7 @@ START = """
 def f(x, n):
     a, b, k, flag = x[0] * 1, x[1] + 0.3, 1, False
     items, table, maybe = [x[0] * 2], {"t": x[1] * 1, "k": 0}, None
-    late = None
+    pairs, late = [(x[0] + 1, 0)], None
     del late
     def bump(v):
         nonlocal k
@@ -28,7 +28,7 @@ def f(x, n):
             return v * 0.5
         return v - 0.25
 """
-END = "return a, b, k, flag, table, sampan.stack(items), a if maybe is None else maybe"
+END = "return a, b, k, flag, table, pairs, sampan.stack(items), a if maybe is None else maybe"
 
 # A grammar. In a rule, <name> is replaced by one of that name's rules; the first is the one that ends soonest.
 GRAMMAR = {
@@ -57,6 +57,12 @@ GRAMMAR = {
         *("table['k'] += 1", "items[0] = <tensor>", "a = items.pop() if len(items) > 1 else a", "late = <tensor>"),
         *("items.extend([r + 1 for r in x if r.sum() > 0][:2])", "assert <condition> or k < 4, 'failed'"),
         *("a = a * 1; a[0] = 0.5", "b = b + 0; b.scale_(0.5)", "a.scale_(0.9)", "b = b + late", "maybe = None"),
+        *(
+            "pairs.append((<tensor>, <int>))",
+            "b, k = pairs[-1]",
+            "table = dict(table, t=<tensor>)",
+            "items = items[-2:]",
+        ),
     ],
     "items": [
         *("i in range(n)", "i in range(2)", "i, row in enumerate(x)", "row in reversed(x)", "i in range(n, 0, -1)"),

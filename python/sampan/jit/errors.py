@@ -10,7 +10,7 @@ import traceback
 from types import FunctionType, TracebackType
 from typing import Any, NamedTuple, TypeVar
 
-from sampan.jit.origins import is_own_file, is_user_file
+from sampan.jit.origins import is_user_file
 
 _HEADING = "In user code:"
 _FRAME = re.compile(r'^  File "(.*)", line (\d+), in (.*)$', re.MULTILINE)
@@ -90,13 +90,13 @@ def _format(frames: list[Frame]) -> str:
     return "\n".join(lines)
 
 
-def _without_own_frames(link: TracebackType | None) -> TracebackType | None:
+def _only_user_frames(link: TracebackType | None) -> TracebackType | None:
     links = []
     while link is not None:
         links.append(link)
         link = link.tb_next
     for old in reversed(links):
-        if not is_own_file(old.tb_frame.f_code.co_filename):
+        if is_user_file(old.tb_frame.f_code.co_filename):
             link = TracebackType(link, old.tb_frame, old.tb_lasti, old.tb_lineno)
     return link
 
@@ -126,4 +126,4 @@ def reported(error: _Error, definition: Frame | None = None) -> _Error:
         error.args = (shown,)
     else:
         vars(error)["__notes__"] = [*notes, report]
-    return error.with_traceback(_without_own_frames(error.__traceback__)) if is_simplified else error
+    return error.with_traceback(_only_user_frames(error.__traceback__)) if is_simplified else error

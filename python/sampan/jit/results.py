@@ -79,6 +79,15 @@ class Template:
             refuse("the result holds itself.", "Return a tree of lists, dicts and objects.")
         return known[id(value)][1]  # type: ignore[no-any-return]
 
+    def _run_builder(self, run: Run) -> Callable[[Sequence[Tensor]], list[Any]]:
+        numbers, element = [self._add(column) for column in run.columns], run.element
+
+        def build(tensors: Sequence[Tensor]) -> list[Any]:
+            rows = zip(*(list_elements(tensors[number]) for number in numbers), strict=True)
+            return [element.example(iter(row)) for row in rows]
+
+        return build
+
     def _object_builder(self, trace: Trace, value: Any, copies: dict[int, int], known: dict[int, Any]) -> _Builder:
         identity = id(value)
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -86,7 +95,7 @@ class Template:
         if (parts := take_apart(value)) is None:
             refuse(f"a graph cannot return a {type(value).__name__}.", "Return tensors, and containers of them.")
         outline, values = parts
-        runs = {i: self._add(item.items) for i, item in enumerate(values) if type(item) is Run}
+        runs = {i: self._run_builder(item) for i, item in enumerate(values) if type(item) is Run}
         builders = [None if i in runs else self._builder(trace, item, copies, known) for i, item in enumerate(values)]
         is_shareable = is_mutable(outline)
 
@@ -95,7 +104,7 @@ class Template:
                 return made[identity]
             items: list[Any] = []
             for i, builder in enumerate(builders):
-                items += list_elements(tensors[runs[i]]) if builder is None else [builder(tensors, containers, made)]
+                items += runs[i](tensors) if builder is None else [builder(tensors, containers, made)]
             made[identity] = put_together(outline, items)
             return made[identity]
 

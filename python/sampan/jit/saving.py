@@ -89,7 +89,7 @@ def _outputs(value: Any) -> Iterator[Tensor]:
     if type(value) is Partial and value.otherwise is not None:
         yield from _outputs(value.load())
     elif isinstance(value, Placeholder):
-        yield value.items if type(value) is Run else value.refuse()
+        yield value.columns[0] if type(value) is Run and len(value.columns) == 1 else value.refuse()
     elif isinstance(value, Dense) and not value._is_weak:
         yield value
     elif isinstance(value, (Dense, int, float, complex, np.ndarray, np.number, np.bool_)):

@@ -80,7 +80,7 @@ def _choose(function: types.FunctionType) -> Any:
         return library.convert_own(function)
     if module.partition(".")[0] in _FOR_TRACE_TIME:
         return function
-    if module.partition(".")[0] == "numpy":
+    if module.partition(".")[0] in ("numpy", "re"):
         return functools.partial(natives.call_native, function)
     if module == "logging" and code.co_name in ("getLogger", "isEnabledFor"):
         return functools.partial(natives.call_memoized, function)  # so that a message that is off costs no graph
@@ -145,7 +145,7 @@ def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords
     takes_functions = package_of(function).lstrip("_") in ("itertools", "functools") or function is filter
     current().ran_unseen_code = True
     if function is functools.partial:
-        return function(*arguments, **keywords)
+        return functools.partial(*arguments, **keywords)
 
     def prepared(value: Any, is_function: bool) -> Any:
         if isinstance(value, (*IMMUTABLE, Dense, type)) and not (is_function and callable(value)):

@@ -39,7 +39,7 @@ def looking_up(function: Callable[..., Any], /, *arguments: Any, **keywords: Any
 
 def _is_unbound(error: Exception) -> bool:
     """Whether a local variable had no value. In a block that was made a function, it is a free one."""
-    return isinstance(error, NameError) and "free variable" in str(error)
+    return isinstance(error, UnboundLocalError) or (isinstance(error, NameError) and "free variable" in str(error))
 
 
 def is_deliberate(trace: Trace, error: Exception) -> bool:
@@ -57,7 +57,9 @@ def raise_when_run(trace: Trace, error: BaseException) -> None:
     if error is not trace.raised:
         kind, trace.may_fail_alone = UnboundLocalError, True
     is_plain = not any(isinstance(member, types.FunctionType) for member in (kind.__init__, kind.__str__))
-    is_plain = is_plain and len(arguments) <= 1 and all(isinstance(a, (str, Message)) for a in arguments)
+    is_plain = (
+        is_plain and not vars(error) and len(arguments) <= 1 and all(isinstance(a, (str, Message)) for a in arguments)
+    )
     parts = text.parts_of(arguments[0] if len(arguments) == 1 else arguments, str) if arguments else []
     if not any(map(text.shows_tensors, arguments)) and not is_plain:
         if not trace.is_for_saving:

@@ -30,8 +30,9 @@ from sampan.jit.dy2static.converters.placeholders import (
     to_number,
 )
 from sampan.jit.dy2static.converters.state import State
+from sampan.jit.dy2static.converters.trace import current
 from sampan.jit.guards import IMMUTABLE
-from sampan.jit.structure import Outline, parts_as, put_together, take_apart
+from sampan.jit.structure import Outline, is_mutable, parts_as, put_together, take_apart
 
 NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ALIKE = "Give it the same structure, dtype and rank on every path."
@@ -76,6 +77,10 @@ class Form:
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
         raise NotImplementedError
 
+    def example(self, parts: Iterator[Any]) -> Any:
+        """For the form of a list's elements: one with these in the place of its tensors."""
+        return next(parts)
+
     def inner_forms(self) -> list[Form]:
         return []
 
@@ -104,6 +109,9 @@ class Clash(Form):
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
         return Conflict(self.reason if self.is_whole else f"{name} {self.reason}")
+
+
+_LOST = Clash("shares memory, in some runs only, with a tensor that was written since. Write to a clone().")
 
 
 @dataclasses.dataclass(eq=False)
@@ -180,7 +188,7 @@ class Leaf(Form):
         if not isinstance(value, (Dense, *NUMBERS)):
             return _clash(self._describe(), value)
         if isinstance(value, Dense) and _core.is_lost(value):
-            return Clash("shares memory, in some runs only, with a tensor that was written since. Write to a clone().")
+            return _LOST
         other = Leaf.of(value)
         is_mixed = self.is_mixed or id(value) in state.trace.widened
         if (self.dtype, len(self.sizes), self.is_weak) == (other.dtype, len(other.sizes), other.is_weak):
@@ -336,6 +344,9 @@ class Compound(Container):
         values = [form.build(tensors, state, _inner_name(name, self.outline, i)) for i, form in enumerate(self.parts)]
         return self._link(put_together(self.outline, values), state)
 
+    def example(self, parts: Iterator[Any]) -> Any:
+        return put_together(self.outline, [form.example(parts) for form in self.parts])
+
     def inner_forms(self) -> list[Form]:
         return self.parts
 
@@ -353,29 +364,62 @@ class Items(Container):
         if type(value) is not self.kind:
             return _clash(f"a {self.kind.__name__}", value)
         element = element_form(self.element, value, state)
-        if not isinstance(element, Leaf) and element is not self.element:
-            return element if isinstance(element, Clash) else _UNEVEN
+        if isinstance(element, Clash):
+            return element
         return self if element is self.element else Items(self.kind, element)
 
     def lay_out(self, value: Any, row: Row, name: str) -> None:
-        assert isinstance(self.element, Leaf)
         self._link(value, row.state)
-        row.add(lists.to_graph(() if value is UNSET else value, self.element), name)
+        for column in lists.to_run(() if value is UNSET else value, self.element).columns:
+            row.add(column, name)
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
-        return self._link(self.kind([Run(next(tensors))]), state)
+        run = run_of([next(tensors) for _ in leaves_of(self.element)], self.element)
+        return self._link(self.kind([run]), state)
 
 
-_UNEVEN = Clash("has a length that depends on a tensor, so it must hold tensors of one dtype and rank, or numbers.")
+_UNEVEN = Clash(
+    "has a length that depends on a tensor, so its elements must be alike: tensors of one dtype and rank, numbers, or "
+    "tuples, dicts or objects of those."
+)
+
+
+def _all_forms(form: Form) -> list[Form]:
+    return [form, *(inner for part in form.inner_forms() for inner in _all_forms(part))]
+
+
+def leaves_of(form: Form) -> list[Leaf]:
+    return [inner for inner in _all_forms(form) if isinstance(inner, Leaf)]
+
+
+def link_records(run: Run, element: Form) -> Run:
+    """A record that is put in a run or read from it is a copy, for as long as the run lives."""
+    for form in _all_forms(element):
+        if isinstance(form, Compound) and is_mutable(form.outline):
+            form.originals = current().copies.link(run, form.originals)
+    return run
+
+
+def run_of(columns: list[Tensor], element: Form) -> Run:
+    return link_records(Run(columns, element), element)
+
+
+def _record_form(item: Any, state: State) -> Form:
+    if isinstance(item, (Dense, *NUMBERS)):
+        return Leaf.of(item)
+    is_object = isinstance(item, Placeholder) or (state.trace.guards.is_outside(item) and not isinstance(item, tuple))
+    if is_object or (parts := take_apart(item)) is None:
+        return _UNEVEN
+    return Compound(parts[0], [_record_form(part, state) for part in parts[1]], describe(item))
 
 
 def element_form(form: Form, sequence: Any, state: State) -> Form:
-    """``form`` widened to take each element of a sequence. Only if that is a `Leaf` can a graph's list hold them."""
+    """``form`` widened to take each element of a sequence, or a `Clash` if no lists of a graph can hold them."""
     for item in sequence:
-        item = item.items if type(item) is Run else item
-        if not isinstance(item, (Dense, *NUMBERS)):
+        item = item.sample() if type(item) is Run else item
+        form = (_record_form(item, state) if isinstance(form, Same) else form).widen(item, state)
+        if others := [inner for inner in _all_forms(form) if not isinstance(inner, (Leaf, Compound))]:
+            return _LOST if _LOST in others else _UNEVEN
+        if not leaves_of(form):
             return _UNEVEN
-        form = (form if isinstance(form, Leaf) else Leaf.of(item)).widen(item, state)
-        if not isinstance(form, Leaf):
-            return form if isinstance(item, Dense) and _core.is_lost(item) else _UNEVEN
     return form

@@ -132,7 +132,7 @@ def make_reversed(items: Any) -> Any:
     if (method := access.special_method(items, "__reversed__")) is not None:
         return method()
     if not has_unknown_length(items):
-        is_own_sequence = access.special_method(items, "__getitem__") is not None
+        is_own_sequence = isinstance(items, Dense) or access.special_method(items, "__getitem__") is not None
         return reversed(list(iterable(items)) if is_own_sequence else items)
     inner = _by_position(items)
     length = inner.length()

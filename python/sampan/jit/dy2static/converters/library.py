@@ -79,7 +79,9 @@ def _call_own(function: types.FunctionType, /, *arguments: Any, **keywords: Any)
     found = _survey(keywords.values(), _survey(arguments, set()))
     if Run in found and object not in found:
         return _call_on_run(function, *arguments, **keywords)
-    computes = Tensor in found or function.__module__.startswith("sampan.tensor.")
+    computes = Tensor in found or (
+        function.__module__.startswith("sampan.tensor.") and not function.__name__.startswith("set_")
+    )
     if computes and object not in found:
         return function(*arguments, **keywords)
     return (calls.rewritten(function) or function)(*arguments, **keywords)

@@ -1,9 +1,12 @@
-"""Lists and tuples whose length depends on a tensor, or that a tensor indexes."""
+"""Lists and tuples whose length depends on a tensor, or that a tensor indexes.
+
+A graph's list holds tensors of one type, or numbers. A list of records, such as pairs, is one such list for each field.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
@@ -12,65 +15,79 @@ from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import branches, forms, iteration
 from sampan.jit.dy2static.converters.placeholders import UNSET, Run, has_runs, load
 from sampan.jit.dy2static.converters.state import State
-from sampan.jit.dy2static.converters.trace import current, refuse
+from sampan.jit.dy2static.converters.trace import Unreachable, current, refuse
 
 
 def length(sequence: Sequence[Any]) -> Any:
     runs = [item for item in sequence if type(item) is Run]
-    return sum((_ops.list_length(run.items) for run in runs), len(sequence) - len(runs))
+    return sum((_ops.list_length(run.columns[0]) for run in runs), len(sequence) - len(runs))
 
 
-def _holding(items: Tensor, *sources: Any) -> Tensor:
+def _holding(column: Tensor, *sources: Any) -> Tensor:
     """Eagerly a list holds the very tensors that were put in it, and shows what is written to them later."""
     for source in sources:
         if isinstance(source, Dense):
-            _core.may_alias(items, source)
-    return items
+            _core.may_alias(column, source)
+    return column
 
 
-def _appended(items: Tensor, item: Any) -> Tensor:
-    return _ops.list_write(items, _ops.list_length(items), item)
+def _fields(element: forms.Form, item: Any) -> list[Any]:
+    row = forms.Row(State(current()))
+    element.lay_out(item, row, "")
+    return row.values
 
 
-def _empty(element: forms.Leaf) -> Tensor:
+def _appended(column: Tensor, value: Any) -> Tensor:
+    return _ops.list_write(column, _ops.list_length(column), value)
+
+
+def _empty(field: forms.Leaf) -> Tensor:
     """A list that has had an element, and so has a type."""
-    return _ops.list_shorten(_ops.list_write(_ops.list_new(element.dtype), 0, element.convert(UNSET)))
+    return _ops.list_shorten(_ops.list_write(_ops.list_new(field.dtype), 0, field.convert(UNSET)))
 
 
-def _extended(items: Tensor, source: Tensor, positions: iteration.Indexed, element: forms.Leaf) -> Tensor:
+def _extended(column: Tensor, source: Tensor, positions: iteration.Indexed, field: forms.Leaf) -> Tensor:
     def one_pass(values: list[Tensor]) -> list[Any]:
-        item = element.convert(_ops.list_read(source, positions.item(values[0])))
-        return [values[0] + 1 < count, values[0] + 1, _appended(values[1], item)]
+        value = field.convert(_ops.list_read(source, positions.item(values[0])))
+        return [values[0] + 1 < count, values[0] + 1, _appended(values[1], value)]
 
     count = positions.length()
-    return _core.while_loop(count > 0, [0, items], one_pass, [])[1]
+    return _holding(_core.while_loop(count > 0, [0, column], one_pass, [])[1], source)
 
 
-def _common_element(sequence: Sequence[Any]) -> forms.Leaf | None:
-    element = forms.element_form(forms.Same(UNSET), sequence, State(current()))
-    if any(_core.is_lost(item.items) for item in sequence if type(item) is Run):
-        load(element.build(iter(()), State(current()), "this list"))
-    return element if isinstance(element, forms.Leaf) else None
-
-
-def _refuse_elements() -> NoReturn:
-    refuse("a graph can only hold a list of tensors of one dtype and rank, or of numbers.", "Keep one for each kind.")
-
-
-def to_graph(sequence: Sequence[Any], element: forms.Leaf | None = None) -> Tensor:
-    """The sequence as one value of the graph."""
-    element = element or _common_element(sequence) or _refuse_elements()
-    items = None
-    for item in sequence:
-        if type(item) is not Run:
-            items = _appended(_ops.list_new(element.dtype) if items is None else items, element.convert(item))
-        elif items is None and (item.items.dtype, item.items._is_weak) == (element.dtype, element.is_weak):
-            items = item.items
+def _joined_column(parts: Sequence[Any], field: forms.Leaf) -> Tensor:
+    """``parts`` are single values, and lists of them."""
+    column = None
+    for part in parts:
+        if not (isinstance(part, Dense) and part._is_list):
+            column = _appended(_ops.list_new(field.dtype) if column is None else column, part)
+        elif column is None and (part.dtype, part._is_weak) == (field.dtype, field.is_weak):
+            column = part
         else:
-            positions = iteration.make_range(_ops.list_length(item.items))
-            items = _extended(_empty(element) if items is None else items, item.items, positions, element)
-    sources = [item.items if type(item) is Run else item for item in sequence]
-    return _empty(element) if items is None else _holding(items, *sources)
+            positions = iteration.make_range(_ops.list_length(part))
+            column = _extended(_empty(field) if column is None else column, part, positions, field)
+    return _empty(field) if column is None else _holding(column, *parts)
+
+
+def _element_of(sequence: Sequence[Any]) -> forms.Form:
+    return forms.element_form(forms.Same(UNSET), sequence, State(current()))
+
+
+def to_run(sequence: Sequence[Any], element: forms.Form | None = None) -> Run:
+    """The whole sequence as values of the graph."""
+    element = element or _element_of(sequence)
+    if isinstance(element, forms.Clash):
+        load(element.build(iter(()), State(current()), "this list"))
+    rows = [
+        forms.link_records(item, element).columns if type(item) is Run else _fields(element, item) for item in sequence
+    ]
+    fields = forms.leaves_of(element)
+    return forms.run_of([_joined_column([row[i] for row in rows], field) for i, field in enumerate(fields)], element)
+
+
+def _item_at(run: Run, index: Any) -> Any:
+    values = [_holding(_ops.list_read(column, index), column) for column in run.columns]
+    return run.element.build(iter(values), State(current()), "this element")
 
 
 def _fixed_place(sequence: Sequence[Any], index: Any) -> bool:
@@ -85,7 +102,6 @@ def _checked(sequence: Sequence[Any], index: Any, message: str) -> Any:
     count = length(sequence)
     index = index + count * (index < 0)
     raise_if((index < 0) | (index >= count), IndexError, message)
-    current().may_fail_alone |= bool(current().handlers)
     return index
 
 
@@ -96,13 +112,11 @@ def read(sequence: Sequence[Any], key: Any) -> Any:
     if _fixed_place(sequence, index):
         return sequence[index]
     index = _checked(sequence, index, f"{'list' if isinstance(sequence, list) else 'tuple'} index out of range")
-    element = _common_element(sequence)
-    if has_runs(sequence) or (element is not None and not element.is_mixed):
-        items = to_graph(sequence, element)
-        item = _holding(_ops.list_read(items, index), items)
-        current().merged[id(item)] = item
-        return item
-    if current().can_unroll or not sequence:
+    if not sequence:
+        raise Unreachable
+    if has_runs(sequence) or (isinstance(element := _element_of(sequence), forms.Leaf) and not element.is_mixed):
+        return _item_at(to_run(sequence), index)
+    if current().can_unroll:
         refuse("a tensor indexes a list of Python objects.", "Use a Python int.")
     return branches.switch(index, sequence, lambda option: option)
 
@@ -111,7 +125,7 @@ def _sliced(sequence: Sequence[Any], key: slice) -> Any:
     step = 1 if key.step is None else iteration.to_index(key.step)
     if isinstance(step, Dense):
         refuse("the step of this slice of a list is a tensor.", "Loop over a range instead.")
-    if key.start is None and key.stop is None and step == 1:
+    if not sequence or (key.start is None and key.stop is None and step == 1):
         return sequence[:]
     count = length(sequence)
     low, high = (0, count) if step > 0 else (-1, count - 1)
@@ -124,9 +138,9 @@ def _sliced(sequence: Sequence[Any], key: slice) -> Any:
 
     start, stop = (low, high) if step > 0 else (high, low)
     positions = iteration.make_range(bound(key.start, start), bound(key.stop, stop), step)
-    source = to_graph(sequence)
-    element = forms.Leaf.of(source)
-    run = Run(_holding(_extended(_empty(element), source, positions, element), source))
+    whole = to_run(sequence)
+    pairs = zip(whole.columns, forms.leaves_of(whole.element), strict=True)
+    run = forms.run_of([_extended(_empty(field), column, positions, field) for column, field in pairs], whole.element)
     return [run] if isinstance(sequence, list) else (run,)
 
 
@@ -139,9 +153,10 @@ def write(target: list[Any], key: Any, value: Any) -> None:
         target[index] = value
     else:
         index = _checked(target, index, "list assignment index out of range")
-        element = _common_element([*target, value]) or _refuse_elements()
-        items = to_graph(target, element)
-        target[:] = [Run(_holding(_ops.list_write(items, index, element.convert(value)), items, value))]
+        run = to_run(target, _element_of([*target, value]))
+        pairs = zip(run.columns, _fields(run.element, value), strict=True)
+        columns = [_holding(_ops.list_write(column, index, field), column, field) for column, field in pairs]
+        target[:] = [forms.run_of(columns, run.element)]
 
 
 def pop(target: list[Any], key: Any = -1) -> Any:
@@ -150,14 +165,14 @@ def pop(target: list[Any], key: Any = -1) -> Any:
         return target.pop(index)
     is_last = type(index) is int and index == -1
     index = _checked(target, index, "pop from empty list" if is_last else "pop index out of range")
-    items = to_graph(target)
-    item = _holding(_ops.list_read(items, index), items)
-    whole = [Run(items)]
+    if not target:
+        raise Unreachable
+    run = to_run(target)
     if is_last:
-        target[:] = [Run(_holding(_ops.list_shorten(items), items))]
+        target[:] = [forms.run_of([_holding(_ops.list_shorten(c), c) for c in run.columns], run.element)]
     else:
-        target[:] = _sliced(whole, slice(None, index)) + _sliced(whole, slice(index + 1, None))
-    return item
+        target[:] = _sliced([run], slice(None, index)) + _sliced([run], slice(index + 1, None))
+    return _item_at(run, index)
 
 
 def insert(target: list[Any], key: Any, value: Any) -> None:
@@ -173,5 +188,7 @@ def reverse(target: list[Any]) -> None:
 
 
 def join(sequence: Sequence[Any], axis: int, stack: bool) -> Tensor:
-    items = to_graph(sequence)
-    return _ops.list_join(items, items, axis, stack)
+    run = to_run(sequence)
+    if not isinstance(run.element, forms.Leaf):
+        Run.refuse()
+    return _ops.list_join(run.columns[0], run.columns[0], axis, stack)

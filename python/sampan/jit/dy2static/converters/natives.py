@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import operator
+import os
 import re
 import threading
 import types
@@ -56,8 +57,8 @@ def is_pure(function: Any) -> bool:
     """Whether it reads and writes nothing but its arguments."""
     home, name = _home(function), getattr(function, "__name__", "")
     package = home.partition(".")[0].lstrip("_")
-    if function is threading.get_ident:
-        return True  # a dataclass's repr asks, to notice recursion
+    if function is threading.get_ident or function is os.fspath:
+        return True  # a dataclass's repr asks for the first, to notice recursion
     if package == "numpy":
         return ".random" not in home and not _NUMPY_FILES.match(name)
     if package == "sampan":

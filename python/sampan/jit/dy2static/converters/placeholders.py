@@ -93,13 +93,18 @@ class OneOf(Placeholder):
 
 
 class Run(Placeholder):
-    """Stands in a list or a tuple for any number of its elements, which are those of a list in the graph.
+    """Stands in a list or a tuple for any number of its elements, which are held by lists in the graph.
 
     It never changes, so Python's own appending, joining and copying of the list around it stay right.
     """
 
-    def __init__(self, items: Tensor) -> None:
-        self.items = items
+    def __init__(self, columns: list[Tensor], element: Any) -> None:
+        """``element`` is the form of each element, and ``columns`` has a list for each of that form's tensors."""
+        self.columns, self.element = columns, element
+
+    def sample(self) -> Any:
+        """An element, but with whole columns in the place of its tensors."""
+        return self.element.example(iter(self.columns))
 
     @staticmethod
     def refuse() -> NoReturn:

@@ -129,7 +129,7 @@ class _Search:
         if isinstance(member, (types.WrapperDescriptorType, types.GetSetDescriptorType)):
             return
         value = stored_attribute(holder, name)
-        if value is not MISSING or self.names[name]:
+        if not isinstance(value, types.MethodWrapperType) and (value is not MISSING or self.names[name]):
             if guards.is_outside(holder):
                 guards.note_attribute(holder, name, value)
             self.pending.append(value)
