@@ -91,6 +91,19 @@ def test_a_window_that_lies_wholly_in_the_padding(tmp_path, pool, expected):
     assert_outputs(run(np.array([[[1, 2, 3]]], "float32")), [np.array([[expected]], "float32")])
 
 
+@pytest.mark.parametrize("causal", [False, True])
+def test_fused_attention(tmp_path, causal):
+    x, mask = random(2, 5, 3, 4), np.triu(np.full((5, 5), -np.inf, "float32"), 1)
+
+    def attend(x, mask):
+        with sampan.no_grad():
+            return nn.functional.scaled_dot_product_attention(x, x, x, None if causal else mask, is_causal=causal)
+
+    weights = np.exp(np.einsum("bihd,bjhd->bhij", x, x) / 2 + mask)
+    expected = np.einsum("bhij,bjhd->bihd", weights / weights.sum(-1, keepdims=True), x)
+    assert_outputs(exported(tmp_path, attend, ([None, None, 3, 4],), ([None, None],))(x, mask), [expected])
+
+
 def halve_until_small(x):
     rows = []
     while x.abs().max() > 0.1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
+import numpy as np
 
 from sampan.onnx._builder import Builder, Operand, Size, Type, Value, require, translates
 
@@ -100,7 +100,7 @@ def _padded_pool(
 
     before, after = padding[::2], [size + extra for size, extra in zip(padding[1::2], overhang, strict=True)]
     if g.operator == "max_pool":
-        return g.node("MaxPool", padded(x, before, after, float(ml_dtypes.finfo(g.dtype).min)), **window)
+        return g.node("MaxPool", padded(x, before, after, float(np.finfo(g.dtype).min)), **window)
     ones = g.node("Expand", g.number(1), g.node("Shape", x))
     counted = padded(padded(ones, before, padding[1::2], not exclusive), [0] * len(before), overhang, 0)
     sums, counts = (g.node("AveragePool", images, **window) for images in (padded(x, before, after, 0), counted))
@@ -216,6 +216,22 @@ def _sample_points(g: Builder, x: Value, points: Value, nearest: bool, slopes: l
         "GridSample", _channels_first(g, x, True), g.unsqueeze(grid, 1), mode="nearest" if nearest else "bilinear"
     )
     return g.transpose(g.node("Squeeze", out, g.constant([2])), [0, 2, 1])
+
+
+@translates()
+def _attention(
+    g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool
+) -> Operand:
+    heads_first = [0, 2, 1, 3]
+    scores = g.node("MatMul", g.transpose(query, heads_first), g.transpose(key, [0, 2, 3, 1]))
+    scores = g.node("Mul", scores, g.scalar(scale, g.dtype))
+    if mask is not None:
+        scores = g.node("Add", scores, mask)
+    if causal:
+        is_later = g.node("Greater", g.count_to(g.size_of(key, 1)), g.unsqueeze(g.count_to(g.size_of(query, 1)), 1))
+        scores = g.node("Where", is_later, g.number(-math.inf), scores)
+    weights = g.node("Softmax", scores, axis=-1)
+    return g.transpose(g.node("MatMul", weights, g.transpose(value, heads_first)), heads_first)
 
 
 def _step(g: Builder, mode: str, inputs: Value, product: str, state: list[Value]) -> list[str]:

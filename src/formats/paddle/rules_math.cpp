@@ -152,7 +152,7 @@ void clip(Call& call) {
   const Tensor x = call.tensor("x");
   // An open bound of an int32 tensor is saved as a float, which rounds to just outside its range.
   const auto bound = [&](const char* name) {
-    const Tensor value = scalar_for(x, call.scalar(name));
+    Tensor value = scalar_for(x, call.scalar(name));
     if (!value.has_data() || x.dtype() != DType::int32) return value;
     return Tensor::number(std::clamp<int64_t>(value.as_int(), INT32_MIN, INT32_MAX));
   };

@@ -51,7 +51,7 @@ struct Images {
 
 // Before and after each axis, unless the padding is SAME.
 Shape explicit_padding(const Call& call, const Images& x) {
-  const Shape given = call.sizes("paddings");
+  Shape given = call.sizes("paddings");
   if (call.text("padding_algorithm", "EXPLICIT") != "EXPLICIT") return Shape(2 * x.axes(), 0);
   if (given.size() == 2 * x.axes()) return given;
   Shape padding;
