@@ -145,7 +145,7 @@ def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords
     takes_functions = package_of(function).lstrip("_") in ("itertools", "functools") or function is filter
     current().ran_unseen_code = True
     if function is functools.partial:
-        return functools.partial(*arguments, **keywords)
+        return functools.partial(arguments[0], *arguments[1:], **keywords)
 
     def prepared(value: Any, is_function: bool) -> Any:
         if isinstance(value, (*IMMUTABLE, Dense, type)) and not (is_function and callable(value)):
