@@ -11,6 +11,7 @@ from tests.jit.harness import assert_same, check, check_refused, count, floats, 
 
 CALLS = (positive(3, 2), count(3)), (negative(3, 2), count(0)), (floats(5, 2), count(5)), (floats(2, 2), count(1))
 LAYERS = nn.LayerList([nn.Tanh(), nn.Sigmoid(), nn.Softplus(), nn.ReLU(), nn.Tanh()])
+GAINS = nn.ParameterList([sampan.create_parameter([2], "float32") for _ in range(2)])
 
 
 def while_with_counter(x, n):
@@ -229,7 +230,21 @@ def list_of_records(x, n):
     return sampan.stack([row * step for row, step, _ in history[::-1]]), history
 
 
+def sliding_window(x, n):
+    window = [x]
+    for _ in range(n):
+        window.append(window[-1] * 2)
+        window = window[-2:]
+    return sampan.stack(window)
+
+
+def parameter_by_tensor(x, n):
+    return x * GAINS[n % 2]
+
+
 CONVERTED = [
+    sliding_window,
+    parameter_by_tensor,
     list_of_records,
     while_with_counter,
     ranges,
@@ -324,6 +339,14 @@ def record_is_changed_after_it_is_listed(x, n):
     return history[0]["value"]
 
 
+def window_has_two_names(x, n):
+    window, kept = [x], [x]
+    for _ in range(n):
+        window.append(kept[-1] * 2)
+        window = kept = window[-2:] + kept[-1:]
+    return sampan.stack(window)
+
+
 def rank_grows(x, n):
     for _ in range(n):
         x = x.unsqueeze(0)
@@ -342,6 +365,7 @@ def unpacks_unknown_length(x, n):
         (written_after_it_is_handed_on, "shares? memory", "total + previous"),
         (record_in_a_list_is_changed, "in some runs only", 'history[-1]["value"] = x'),
         (record_is_changed_after_it_is_listed, "in some runs only", 'first["value"] = x * 5'),
+        (window_has_two_names, "in some runs only", "window.append("),
         (rank_grows, "on one path", "x.unsqueeze(0)"),
         (unpacks_unknown_length, "length of this list", "first, *_"),
     ],

@@ -19,7 +19,7 @@ START = """
 def f(x, n):
     a, b, k, flag = x[0] * 1, x[1] + 0.3, 1, False
     items, table, maybe = [x[0] * 2], {"t": x[1] * 1, "k": 0}, None
-    pairs, late = [(x[0] + 1, 0)], None
+    pairs, kept, late = [(x[0] + 1, 0)], [x[1] * 3], None
     del late
     def bump(v):
         nonlocal k
@@ -62,6 +62,8 @@ GRAMMAR = {
             "b, k = pairs[-1]",
             "table = dict(table, t=<tensor>)",
             "items = items[-2:]",
+            "kept = items",
+            "b = b + kept[-1]",
         ),
     ],
     "items": [

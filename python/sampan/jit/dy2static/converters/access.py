@@ -29,6 +29,7 @@ from sampan.jit.dy2static.converters.trace import (
 )
 from sampan.jit.guards import IMMUTABLE, Kind, own_attributes, stored_attribute
 from sampan.jit.origins import is_own_file, package_of
+from sampan.nn.layer.container import LayerList, ParameterList, Sequential
 from sampan.tensor.conversion import to_tensor
 
 _PLAIN_TYPES = frozenset({bool, int, float, str, bytes, type(None), tuple, list, dict, set, range, slice})
@@ -246,7 +247,7 @@ def read_item(owner: Any, index: Any) -> Any:
     if type(index) is OneOf:
         return branches.for_each_option(index, lambda option: read_item(owner, option))
     if (method := special_method(owner, "__getitem__")) is not None:
-        if isinstance(index, Dense) and package_of(method) == "sampan" and hasattr(owner, "__len__"):
+        if isinstance(index, Dense) and type(owner) in (LayerList, ParameterList, Sequential):
             return lists.read(list(iteration.iterable(owner)), index)  # a container of layers
         return method(index)
     if isinstance(owner, (list, tuple)) and (_depends_on_tensor(index) or has_runs(owner)):

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import gc
 import sys
+from types import CellType
 from typing import Any
+
+from sampan.jit.guards import cell_value
 
 
 class Copies:
@@ -22,6 +25,19 @@ class Copies:
         joined &= self._objects.keys()
         self._groups.update(dict.fromkeys(joined, joined))
         return joined
+
+    def unlink(self, value: object) -> None:
+        """For a copy that stands for an object which nothing else held."""
+        if self._objects.pop(id(value), None) is not None:
+            self._groups.pop(id(value)).discard(id(value))
+
+    def is_only_holder(self, cell: CellType, own_references: int = 0) -> bool:
+        """Whether a variable has a list or a dict that nothing else holds, but for the caller's own references."""
+        if type(cell_value(cell)) not in (list, dict) or self.is_shared(cell.cell_contents):
+            return False
+        others = own_references + (id(cell.cell_contents) in self._objects)
+        probe = CellType([])
+        return sys.getrefcount(cell.cell_contents) - others == sys.getrefcount(probe.cell_contents)
 
     def _forget_unused(self) -> None:
         """Lists and dicts take no weak references, so the count tells when nothing else holds one."""

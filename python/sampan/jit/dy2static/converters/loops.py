@@ -15,6 +15,7 @@ from sampan.jit.dy2static.converters import branches, forms, iteration, regions
 from sampan.jit.dy2static.converters.placeholders import UNSET, Conflict, Run, load, negate
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import Trace, active, current, refuse
+from sampan.jit.guards import cell_value
 
 # A loop over Python objects that a tensor may end has a branch in the graph for each pass.
 MOST_UNROLLED = 1024
@@ -153,14 +154,27 @@ def _needs_first_pass(form: forms.Form) -> bool:
 def _trace_loop(trace: Trace, condition: Any, advance: Callable[[], Any], may_peel: bool = True) -> None:
     """Trace passes until the forms of what they change take both the state on entry and that after a pass."""
     state = State(trace, advance)
+    # Variables whose container has no other holder as any pass starts. A pass may both change and replace it.
+    owners = {
+        place: cell
+        for place, cell in enumerate(state.places)
+        if isinstance(cell, types.CellType) and trace.copies.is_only_holder(cell, state.references_to(cell_value(cell)))
+    }
     entry = state.read()
     carried: dict[int, forms.Form] = {}
 
     def one_pass(tensors: list[Tensor]) -> list[Any]:
         state.write(regions.build(state, carried, iter(tensors), entry, state.names))
+        for place in owners.keys() & carried.keys():
+            trace.copies.unlink(cell_value(owners[place]))
         again = regions.run_block(trace, advance)
         if again is regions.RAISES:
             return [False, *regions.lay_out(state, carried, [UNSET] * len(entry), state.names).values]
+        for place, cell in list(owners.items()):
+            is_untouched = place not in carried and cell_value(cell) is entry[place]
+            if not is_untouched and not trace.copies.is_only_holder(cell):
+                del owners[place]
+                raise _Widened
         after, earlier = state.read(), dict(carried)
         for place in sorted(state.changes(entry, after) | set(carried)):
             carried[place] = forms.settle(carried.get(place) or forms.Same(entry[place]), after[place], state)

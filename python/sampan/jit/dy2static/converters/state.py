@@ -68,6 +68,10 @@ class State:
         """Whether others may hold this object, which is so unless it was made since."""
         return id(value) in self._known or self.trace.guards.is_outside(value)
 
+    def references_to(self, value: object) -> int:
+        """How many this state itself has to an object that can change."""
+        return (id(value) in self._known) + sum(place is value for place in self.places)
+
     def read(self) -> list[Any]:
         return [_read(place) for place in self.places]
 
