@@ -23,6 +23,22 @@ bool calls_host(const ir::Region& region) {
   });
 }
 
+// Whether a gradient may flow back into one of the first `count` results from further on in the graph.
+bool builds_on_output(const ir::Graph& graph, size_t count) {
+  std::vector<bool> is_output(graph.types.size());
+  for (size_t i = 0; i < count; ++i) is_output[static_cast<size_t>(graph.body.results[i])] = true;
+  const auto has_gradient = [&](ir::Value value) {
+    return is_inexact(graph.type(value).dtype) && !graph.type(value).weak;
+  };
+  bool found = false;
+  for (const ir::Node& node : graph.body.nodes) {
+    if (node.op->name == "detach" || std::none_of(node.results.begin(), node.results.end(), has_gradient)) continue;
+    ir::for_each_use(
+        node, [&](ir::Value use) { found = found || (is_output[static_cast<size_t>(use)] && has_gradient(use)); });
+  }
+  return found;
+}
+
 bool needs_gradients(const TensorList& arguments) {
   return ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad);
 }
@@ -31,14 +47,12 @@ bool needs_gradients(const TensorList& arguments) {
 
 Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names,
                    std::vector<size_t> weights)
-    : written_(std::move(written)),
-      names_(std::move(names)),
-      weights_(std::move(weights)),
-      calls_host_(calls_host(graph.body)) {
+    : written_(std::move(written)), names_(std::move(names)), weights_(std::move(weights)) {
   // A graph that writes is most likely a step of training, after which its weights are others.
   if (!written_.empty()) weights_.clear();
   passes::remove_dead_code(graph);
   graph_ = std::make_shared<const ir::Graph>(std::move(graph));
+  needs_tape_ = calls_host(graph_->body) || builds_on_output(*graph_, output_count());
   std::vector<bool> hidden(graph_->types.size());
   for (const ir::Node& node : graph_->body.nodes) {
     if (!node.regions.empty() || !ops::operator_of(node).untracked) continue;
@@ -106,7 +120,14 @@ TensorList Function::replay(TensorList arguments) const {
   }
   TensorList results = autograd::replay(*graph_, arguments);
   // In the graph, a result may be the very value that another is, or an argument.
-  for (Tensor& result : results) result = result.is_weak() ? result : ops::assign(result);
+  // One that is not stays itself, so that the caller finds it on the tape between the others.
+  for (Tensor& result : results) {
+    const auto shares = [&](const Tensor& other) { return &other != &result && result.shares_storage(other); };
+    const bool is_own = result.has_data() && ops::requires_grad(result) && !ops::is_leaf(result) &&
+                        std::none_of(arguments.begin(), arguments.end(), shares) &&
+                        std::none_of(results.begin(), &result, shares);
+    if (!is_own && !result.is_weak()) result = ops::assign(result);
+  }
   return results;
 }
 
@@ -131,7 +152,7 @@ TensorList Function::call(const TensorList& given, const Context& context) const
   TensorList arguments;
   arguments.reserve(given.size());
   for (const Tensor& argument : given) arguments.push_back(ops::current(argument));
-  const bool replays = Tracer::active() != nullptr || (calls_host_ && needs_gradients(arguments));
+  const bool replays = Tracer::active() != nullptr || (needs_tape_ && needs_gradients(arguments));
   TensorList results = replays ? replay(arguments) : compute(arguments, context);
   write_back(arguments, results);
   return results;

@@ -69,3 +69,12 @@ def test_a_captured_tensor_is_read_and_written_in_each_run():
     graph = traced(lambda x: counter.add_(x) * 2, sampan.ones([1]))
     assert counter.tolist() == [0]
     assert [graph(sampan.ones([1]))[0].item() for _ in range(3)] == [2, 4, 6]
+
+
+def test_one_result_leads_to_another_on_the_tape():
+    x, seen = leaf([1.0, 2.0]), []
+    hidden, loss = traced(lambda x: (h := x * 3, (h * h).sum()), x)(x)
+    assert sampan.grad(loss, hidden, retain_graph=True)[0].tolist() == [6, 12]
+    hidden.register_hook(lambda grad: seen.append(grad.tolist()) or grad * 2)
+    loss.backward()
+    assert (seen, x.grad.tolist()) == ([[6, 12]], [36, 72])

@@ -46,8 +46,9 @@ class Function {
   std::vector<bool> hidden_writes_;  // by position in `written_`: those that autograd does not see
   std::vector<std::string> names_;
   std::vector<size_t> weights_;
-  // Such a graph gets no gradient graph: its operators go on the tape one by one, among the host's own nodes.
-  bool calls_host_;
+  // One node of the tape has no inside, where the host's code could run or one output could lead to another. So such a
+  // graph's operators go on the tape one by one.
+  bool needs_tape_;
 
   // Made on first use.
   mutable std::mutex mutex_;
