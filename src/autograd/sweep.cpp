@@ -152,8 +152,9 @@ class Sweep {
     const std::shared_ptr<GradNode> node = std::move(state.node);
     TensorList grads = std::move(state.grads);
     if (grads.empty()) return;
-    // On a copy, since a hook may remove itself.
-    for (const GradNode::Hook& hook : std::vector(node->hooks)) {
+    // As in Paddle, a leaf's hooks are for the gradient that it keeps. On a copy, since a hook may remove itself.
+    const bool runs_hooks = targets_ == nullptr || !node->is_leaf();
+    for (const GradNode::Hook& hook : runs_hooks ? node->hooks : std::vector<GradNode::Hook>()) {
       Tensor& grad = grads[hook.slot];
       if (grad.defined()) grad = fit((*hook.call)(grad), node->outputs[hook.slot]);
     }

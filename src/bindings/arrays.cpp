@@ -1,6 +1,7 @@
 // Data in and out: NumPy, DLPack and Python numbers.
 
 #include "bindings/arrays.h"
+#include "bindings/gil.h"
 
 #include <nanobind/ndarray.h>
 
@@ -136,25 +137,25 @@ nb::object array_over(const Tensor& tensor) { return export_array<nb::numpy>(ten
 
 // Kernels call the next four, with or without the GIL.
 void* find_routine(const char* name) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   return nb::cast<nb::capsule>(library_function("find_routine")(name)).data();
 }
 
 void fourier_transform(const Tensor& x, const IntList& axes, bool forward, const std::string& scaling, int threads,
                        const Tensor& out) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   nb::list axis_list;
   for (const int64_t axis : axes) axis_list.append(axis);
   library_function("fourier_transform")(array_over(x), axis_list, forward, scaling.c_str(), threads, array_over(out));
 }
 
 void matrix_exp(const Tensor& x, const Tensor& out) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   library_function("matrix_exp")(array_over(x), array_over(out));
 }
 
 void special_function(const char* name, const TensorList& arguments, const Tensor& out) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   nb::list arrays;
   for (const Tensor& argument : arguments) arrays.append(array_over(argument));
   library_function("special_function")(name, arrays, array_over(out));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "bindings/gil.h"
 #include "bindings/host_reference.h"
 #include "sampan/autograd/sweep.h"
 #include "sampan/ops/gradient_tools.h"
@@ -21,7 +22,7 @@ class PythonHook final : public GradHook {
   void* host_object() const override { return function_.get().ptr(); }
 
   Tensor operator()(const Tensor& grad) override {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     const nb::object result = function_.get()(grad);
     if (result.is_none()) return grad;
     check(is_tensor(result), ErrorKind::type, "a gradient hook must return a Tensor or None, but returned {}.",
@@ -75,7 +76,7 @@ class CustomNode final : public GradNode {
       const GradEdge edge = saved.output ? GradEdge{shared_from_this(), *saved.output} : saved.edge;
       restored.push_back(saved.tensor ? saved.tensor->restore(*this, edge) : Tensor());
     }
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     const nb::object function = function_->get();
     if (!keep) {
       saved_.clear();

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "bindings/gil.h"
 #include "bindings/host_reference.h"
 #include "sampan/core/host.h"
 #include "sampan/ops/views.h"
@@ -14,7 +15,7 @@ class PythonFunction final : public HostFunction {
   explicit PythonFunction(nb::object function) : function_(std::move(function)) {}
 
   TensorList operator()(const TensorList& arguments) override {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     return nb::cast<TensorList>(function_.get()(arguments));
   }
 
@@ -23,14 +24,14 @@ class PythonFunction final : public HostFunction {
 };
 
 std::string describe(const Tensor& value, bool stop_gradient) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   value.impl().stop_gradient = stop_gradient;
   const nb::object object = wrap(value);
   return nb::cast<std::string>(nb::str(value.is_weak() ? object.attr("item")() : object));
 }
 
 void write(std::string_view text) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   nb::print(nb::str(text.data(), text.size()), nb::str(""));
 }
 

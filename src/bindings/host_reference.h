@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "sampan/ops/tape.h"
 
@@ -16,7 +17,7 @@ class HostReference {
       object_.release();
       return;
     }
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     object_.reset();
   }
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/ops/observer.h"
@@ -42,7 +43,7 @@ nb::tuple describe(const ir::Graph& graph, const ir::Region& region) {
 
 nb::object observe(const nb::callable& observer, const nb::callable& work) {
   ops::set_observer([&](const ops::Operator& op, const TensorList& outputs) {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     observer(op.name, describe(Tracer::location()), outputs);
   });
   try {

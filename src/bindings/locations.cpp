@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "sampan/ops/tracer.h"
 
@@ -22,7 +23,7 @@ std::string text_of(nb::handle text) {
 }
 
 ir::Location user_location() {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   std::vector<ir::SourceFrame> frames;
   auto* innermost = reinterpret_cast<PyObject*>(PyEval_GetFrame());
   for (nb::object frame = innermost != nullptr ? nb::borrow(innermost) : nb::none();

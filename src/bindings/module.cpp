@@ -1,3 +1,4 @@
+#include "bindings/gil.h"
 #include "bindings/profiling.h"
 #include "bindings/python.h"
 #include "bindings/training.h"
@@ -77,8 +78,7 @@ Registered& registered() {
 NB_MODULE(_core, module) {
   using namespace sampan::python;
   nb::set_leak_warnings(false);  // the Tensor type, and what it refers to, live as long as the process
-  sampan::ops::LongWork::set_hooks({[]() -> void* { return PyEval_SaveThread(); },
-                                    [](void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }});
+  sampan::ops::LongWork::set_hooks({release_gil, retake_gil});
   bind_errors(module);
   bind_registration(module);
   bind_settings(module);

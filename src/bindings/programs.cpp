@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.h"
+#include "bindings/gil.h"
 #include "formats/weights_file.h"
 #include "ops/tracing/value_origin.h"
 #include "runtime/hand_built.h"
@@ -93,7 +94,7 @@ void bind_building(nb::module_& module) {
   module.def("register_variable_describer", [](nb::handle describe) {
     variable_describer = describe.inc_ref().ptr();
     ops::set_variable_describer([](const Tensor& value) {
-      const nb::gil_scoped_acquire gil;
+      const GilLock gil;
       return nb::cast<std::string>(nb::handle(variable_describer)(value));
     });
   });

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "sampan/autograd/control_flow.h"
 #include "sampan/ir/text.h"
@@ -110,7 +111,7 @@ void bind_tracing(nb::module_& module) {
   bind_tracer(module);
   bind_control_flow(module);
   runtime::Executable::set_interrupt_check([] {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });
 }

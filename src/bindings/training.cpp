@@ -3,6 +3,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 
+#include "bindings/gil.h"
 #include "bindings/training.h"
 
 #include "bindings/host_reference.h"
@@ -21,7 +22,7 @@ class PythonPacked final : public ops::PackedTensor {
   explicit PythonPacked(nb::object unpack) : unpack_(std::move(unpack)) {}
 
   Tensor unpack() const override {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     const nb::object result = unpack_.get()();
     check(is_tensor(result), ErrorKind::type, "unpack_hook must return a Tensor, but returned {}.", class_name(result));
     return unwrap(result);
@@ -34,7 +35,7 @@ class PythonPacked final : public ops::PackedTensor {
 thread_local PyObject* packer = nullptr;
 
 std::shared_ptr<ops::PackedTensor> pack_with_python(const Tensor& tensor) {
-  const nb::gil_scoped_acquire gil;
+  const GilLock gil;
   const ops::GradMode unrecorded(false);
   return std::make_shared<PythonPacked>(nb::borrow(packer)(tensor));
 }

@@ -31,6 +31,11 @@ class Folder {
     return !value || (graph_.is_steady(*value) && is_float32(*value));
   }
 
+  // The user's own numbers are not folded: they may be infinite, or be there for the rounding that they cause.
+  bool is_learnt(std::optional<ir::Value> value) const {
+    return value && graph_.change(*value) == Change::with_weights;
+  }
+
   static void become(ir::Node& node, std::string_view name, std::vector<ir::Operand> operands) {
     node.op = ops::find_operator(name);
     node.operands = std::move(operands);
@@ -96,11 +101,13 @@ class Folder {
   void fold(const Affine& affine, ir::Node& node) {
     const ir::Node* const found = graph_.sole_maker(affine.x);
     if (found == nullptr) return;
-    if (found->op->name == "conv" || found->op->name == "linear") return fold_into_product(affine, *found, node);
+    if (found->op->name == "conv" || found->op->name == "linear") {
+      if (is_learnt(affine.factor) || is_learnt(affine.shift)) fold_into_product(affine, *found, node);
+      return;
+    }
     if (found->op->name != "multiply" || affine.factor) return;
-    // Only a learnt factor: what the user's own numbers give stays the same to the bit.
     const std::optional<Affine> first = as_affine(*found);
-    if (first && graph_.change(*first->factor) == Change::with_weights) {
+    if (first && is_learnt(first->factor)) {
       become(node, "scale", {first->x, *first->factor, *affine.shift});
     }
   }

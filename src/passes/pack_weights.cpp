@@ -9,13 +9,17 @@ namespace {
 
 // Beyond this, fetching four times the weights takes longer than the products that the larger tile saves.
 constexpr int64_t kMostWinograd4Filters = 256 * 256;
+// The depthwise kernel copies whole rows of a patch, with the pixels and the padding that the filter steps over.
+constexpr int64_t kWidestDepthwiseStep = 64;
 
 std::optional<cpu::PackedForm> conv_form(const ir::Node& node, const IntList& sizes, bool winograd) {
   if (sizes.size() != 4 || !setting<bool>(node, "channels_last")) return std::nullopt;
   const auto [outputs, inputs, groups] = std::tuple(sizes[0], sizes[1], setting<int64_t>(node, "groups"));
   if (groups > 1) {
     const bool is_depthwise = inputs == 1 && outputs == groups && groups >= cpu::kLeastPackedChannels;
-    return is_depthwise ? std::optional(cpu::PackedForm::depthwise) : std::nullopt;
+    const bool is_compact = setting<IntList>(node, "stride")[1] <= kWidestDepthwiseStep &&
+                            setting<IntList>(node, "dilation")[1] <= kWidestDepthwiseStep;
+    return is_depthwise && is_compact ? std::optional(cpu::PackedForm::depthwise) : std::nullopt;
   }
   const IntList ones{1, 1};
   if (winograd && sizes[2] == 3 && sizes[3] == 3 && setting<IntList>(node, "stride") == ones &&

@@ -75,6 +75,16 @@ def test_hooks_run_in_order_on_the_whole_gradient_until_removed():
     assert x.grad.item() == 40
 
 
+def test_grad_runs_hooks_except_those_of_a_leaf():
+    x = leaf(1.0)
+    x.register_hook(lambda grad: grad * 2)
+    hidden = x * 1
+    hidden.register_hook(lambda grad: grad * 10)
+    assert [grad.item() for grad in sampan.grad(hidden * 3, [x, hidden], retain_graph=True)] == [30, 30]
+    (hidden * 3).backward()
+    assert x.grad.item() == 60
+
+
 def test_a_cycle_through_a_hook_is_collected():
     def make():
         hidden = leaf(1.0) * 2

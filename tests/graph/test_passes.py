@@ -140,6 +140,27 @@ def test_winograds_error_is_within_its_stated_bound(channels, bound):
     assert np.abs(got.numpy() - exact).max() <= bound * np.abs(exact).max()
 
 
+@pytest.mark.parametrize("window", [{"stride": 2**31 - 1}, {"dilation": 2**31 - 1, "padding": 2**31 - 1}])
+@pytest.mark.parametrize("groups", [1, 16])
+def test_a_huge_step_takes_no_memory(window, groups):
+    weight, x = normal(16, 16 // groups, 3, 3), normal(1, 16, 5, 5)
+
+    def layer(x):
+        return F.conv2d(x, weight, groups=groups, **window)
+
+    assert_runs_as_eager(compiled(layer, x), layer, x, tolerance=2e-6)
+
+
+@pytest.mark.parametrize("finish", [lambda y: y * np.inf, lambda y: (y + 1.5 * 2**23) + -1.5 * 2**23])
+def test_numbers_are_not_folded_into_weights(finish):
+    weight, x = normal(8, 9), normal(3, 8)
+
+    def layer(x):
+        return finish(x @ weight)
+
+    assert_runs_as_eager(compiled(layer, x), layer, x)
+
+
 class Branchy(nn.Layer):
     def __init__(self):
         super().__init__()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import pickle
 import sys
 import types
 import warnings
+from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
@@ -83,7 +85,7 @@ def _dump(obj: Any, file: IO[bytes], protocol: int) -> None:
         warnings.warn(
             f"save: the file holds {', '.join(sorted(pickler.unloadable))}, so load() will refuse it: it reads only "
             "tensors, arrays, numbers, strings and plain containers.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
@@ -97,20 +99,30 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO, protocol: int = 4,
     With ``safetensors=True`` or the suffix ``.safetensors``, a flat dict of tensors is written in that format.
     An existing file is replaced only once the new one is whole. Missing folders are made.
     """
+    if not isinstance(path, str | os.PathLike | io.BytesIO):
+        raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
+    save_together([(obj, path)], protocol, **configs)
+
+
+def save_together(
+    files: Iterable[tuple[Any, str | os.PathLike[str] | io.BytesIO]], protocol: int = 4, **configs: Any
+) -> None:
+    """`save` each object to its path. No file is replaced until all are written, so a full disk leaves the old set."""
     _check_configs("save", configs, ("pickle_protocol", "safetensors"), ("use_binary_format",))
     protocol = configs.get("pickle_protocol") or protocol
     if not isinstance(protocol, int) or not 2 <= protocol <= 4:
         raise ValueError(f"save: protocol must be 2, 3 or 4, but is {protocol!r}.")
-    dump = _dump_safetensors if safetensors_file.is_meant(path, configs) else _dump
-    if isinstance(path, io.BytesIO):
-        draft = io.BytesIO()
-        dump(obj, draft, protocol)
-        path.write(draft.getbuffer())
-    elif isinstance(path, str | os.PathLike) and os.path.basename(path):
-        with replacing(path) as file:
-            dump(obj, file, protocol)
-    else:
-        raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
+    with contextlib.ExitStack() as drafts:
+        for obj, path in files:
+            dump = _dump_safetensors if safetensors_file.is_meant(path, configs) else _dump
+            if isinstance(path, io.BytesIO):
+                dump(obj, draft := io.BytesIO(), protocol)
+                path.write(draft.getbuffer())
+            elif os.path.basename(path):
+                dump(obj, file := drafts.enter_context(replacing(path)), protocol)
+                file.flush()
+            else:
+                raise ValueError(f"save: path must be the name of a file, but is {path!r}.")
 
 
 def _is_named_array(value: object) -> bool:

@@ -355,9 +355,11 @@ class Model:
             if not (specs := self._inputs or self._seen_inputs):
                 raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")
             return sampan.jit.save(self.network, path, specs)
-        for suffix, owner in ((".pdparams", self.network), (".pdopt", self._optimizer), (".pdscaler", self._scaler)):
-            if owner is not None and ((state := owner.state_dict()) or owner is self.network):
-                io.save(state, path + suffix)
+        files = [(self.network.state_dict(), path + ".pdparams")]
+        for suffix, owner in ((".pdopt", self._optimizer), (".pdscaler", self._scaler)):
+            if owner is not None and (state := owner.state_dict()):
+                files.append((state, path + suffix))
+        io.save_together(files)
 
     @_eagerly
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:

@@ -13,7 +13,7 @@ from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike, check_place
 from sampan.sparse._coordinates import from_flat_keys
 from sampan.sparse._tensor import SparseTensor
-from sampan.tensor._sizes import Size, as_list, may_be, may_match
+from sampan.tensor._sizes import Size, as_list, may_be, may_match, part_count
 from sampan.tensor.conversion import to_tensor
 
 
@@ -73,7 +73,7 @@ def sparse_coo_tensor(
     function = "sparse_coo_tensor"
     index = _index(function, "indices", indices, 2)
     stored = _values(function, values, index._dims[1], dtype, place, stop_gradient)
-    rows = [_ops.select(index, 0, axis) for axis in range(index._dims[0])]
+    rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, index._dims[0]))]
     dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else as_list(shape)
     if not rows or len(dims) < len(rows) or not may_match(dims[len(rows) :], stored._dims[1:]):
         raise ValueError(f"{function}: indices {list(index.shape)} and values {list(stored.shape)} do not fit {dims}.")

@@ -40,9 +40,11 @@ def _prefix_of(model_path: PathLike) -> str:
 def save(program: _AnyProgram, model_path: PathLike, protocol: int = 4, **configs: Any) -> None:
     """Write the parameters to ``model_path.pdparams``, and the other persistable variables to ``.pdopt``."""
     states = {suffix: Executor._program_of(program).state_dict(part) for part, suffix in _SUFFIXES.items()}
-    for suffix, state in states.items():
-        arrays = {name: tensor.numpy() for name, tensor in state.items()}
-        io.save(arrays, _prefix_of(model_path) + suffix, protocol, **configs)
+    files = (
+        ({name: tensor.numpy() for name, tensor in state.items()}, _prefix_of(model_path) + suffix)
+        for suffix, state in states.items()
+    )
+    io.save_together(files, protocol, **configs)
 
 
 def load_program_state(model_path: PathLike, var_list: Sequence[Tensor] | None = None) -> dict[str, Any]:

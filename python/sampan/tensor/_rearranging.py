@@ -9,7 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._call_forms import spread_list, takes_out
-from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly
+from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, part_count
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -61,7 +61,7 @@ def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: T
 
 def _equal_sections(function: str, x: Tensor, count: Size, axis: Size) -> list[Size]:
     size = x._dims[axis_position(function, axis, x.ndim)]
-    parts = operator.index(count)
+    parts = part_count(function, count)
     if parts <= 0 or (isinstance(size, int) and size % parts):
         raise ValueError(
             "(InvalidArgument) "
@@ -95,7 +95,7 @@ def chunk(x: Tensor, chunks: int, axis: Size = 0, name: str | None = None) -> li
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """Copies of the slices along ``axis``, each without that axis. ``num`` says how many where a graph cannot tell."""
     size = x._dims[axis_position("unstack", axis, x.ndim)]
-    count = operator.index(size if num is None else num)
+    count = part_count("unstack", size if num is None else num)
     if isinstance(size, int) and size != count:
         raise ValueError(f"unstack: num is {num}, but axis {axis} of the shape {x.shape} has size {size}.")
     return [_ops.squeeze(part, [axis], False) for part in _ops.split(x, [1] * count, axis)] if count else []

@@ -14,6 +14,7 @@ Size: TypeAlias = int | Tensor
 Sizes: TypeAlias = Sequence[Size] | Tensor | int
 
 _OPEN_END = 1 << 62
+_MOST_PARTS = 1 << 24
 
 
 def as_list(items: Any) -> list[Any]:
@@ -48,6 +49,14 @@ def axis_position(function: str, axis: Size, rank: int, error: type[Exception] =
     if not -rank <= index < rank:
         raise error(f"(InvalidArgument) {function}: axis {index} is out of range; it must be in [{-rank}, {rank}).")
     return index % rank
+
+
+def part_count(function: str, count: Size) -> int:
+    """``count`` as a number of tensors to make, which the size of an empty input does not limit."""
+    parts = operator.index(count)
+    if parts > _MOST_PARTS:
+        raise ValueError(f"(InvalidArgument) {function}: cannot cut into {parts} tensors; the most is {_MOST_PARTS}.")
+    return parts
 
 
 def index_dtype(function: str, dtype: DTypeLike | None) -> DType:

@@ -12,7 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._rearranging import concat, flip
-from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, sliced
+from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, part_count, sliced
 from sampan.tensor._twins import method_named
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_method
@@ -125,7 +125,7 @@ def tensor_split(x: Tensor, num_or_indices: Sizes, axis: int = 0, name: str | No
     if isinstance(num_or_indices, Sequence) or getattr(num_or_indices, "ndim", 0) > 0:
         cuts: list[Any] = [0, *as_list(num_or_indices), None]
         return [_ops.assign(sliced(x, axis, start, end)) for start, end in itertools.pairwise(cuts)]
-    size, parts = x._dims[axis], operator.index(num_or_indices)
+    size, parts = x._dims[axis], part_count("tensor_split", num_or_indices)
     if parts <= 0:
         raise ValueError(f"tensor_split: the number of parts must be positive, but is {parts}.")
     return _ops.split(x, [(size + parts - 1 - part) // parts for part in range(parts)], axis)

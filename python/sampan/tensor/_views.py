@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import perm_or_two_axes, spread_list, takes_out
-from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be
+from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be, part_count
 from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members, tensor_method
 
@@ -223,4 +222,4 @@ def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: s
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """The slices along ``axis``, each without that axis."""
     size = input._dims[axis_position("unbind", axis, input.ndim)]
-    return [_ops.select(input, axis, index) for index in range(operator.index(size))]
+    return [_ops.select(input, axis, index) for index in range(part_count("unbind", size))]

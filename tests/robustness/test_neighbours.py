@@ -1,0 +1,174 @@
+"""Sampan shares a process: with signal handlers, threads, forks and other frameworks."""
+
+import importlib.util
+import itertools
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import sampan
+from sampan import nn
+from tests.robustness.children import run_child
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def test_importing_and_working_change_nothing_in_the_process(tmp_path):
+    def child():
+        import ctypes
+        import os
+        import platform
+        import sys
+        import warnings
+
+        import numpy as np
+
+        def state():
+            with open("/proc/self/status") as status:
+                signals = [line for line in status if line.startswith(("SigBlk", "SigIgn", "SigCgt"))]
+            # The C library takes two signals of its own, 32 and 33, with the first thread.
+            masks = [int(line.split()[1], 16) & ~(3 << 31) for line in signals]
+            subnormal = float(np.float32(1e-38) / np.float32(8))
+            rounding = ctypes.CDLL("libm.so.6").fegetround() if platform.libc_ver()[0] == "glibc" else 0
+            return masks, subnormal, rounding, np.geterr(), sys.excepthook, dict(os.environ), os.listdir()
+
+        before, threads, filters = state(), os.listdir("/proc/self/task"), list(warnings.filters)
+        import sampan
+
+        assert (state(), os.listdir("/proc/self/task"), warnings.filters) == (before, threads, filters)
+        net = sampan.jit.to_static(sampan.nn.Linear(300, 300), full_graph=True)
+        net(sampan.randn([300, 300])).tanh().sum().backward()
+        sampan.optimizer.Adam(parameters=net.parameters()).step()
+        assert state() == before
+
+    result = run_child(tmp_path, child)
+    assert result.stdout == result.stderr == ""
+
+
+def test_a_fork_works_while_another_thread_computes(tmp_path):
+    def child():
+        import os
+        import signal
+        import threading
+
+        import sampan
+
+        x, layer = sampan.ones([200, 200]), sampan.nn.Linear(200, 200)
+        net = sampan.jit.to_static(layer, full_graph=True)
+
+        def work():
+            with sampan.no_grad():
+                layer.weight.set_value(x)  # so that the packed weights are made again
+                served = net(x)
+            return served[0, 0].item(), net(x)[0, 0].item(), (x @ x + sampan.rand([200, 200]) * 0)[0, 0].item()
+
+        def keep_working():
+            while not done.is_set():
+                work()
+
+        work()
+        done = threading.Event()
+        threading.Thread(target=keep_working).start()
+        try:
+            for _ in range(40):
+                if os.fork() == 0:
+                    signal.alarm(60)
+                    os._exit(work() != (200, 200, 200))
+                assert os.wait()[1] == 0
+        finally:
+            done.set()
+
+    run_child(tmp_path, child)
+
+
+def test_many_threads_get_their_own_answers():
+    shared = sampan.jit.to_static(nn.Sequential(nn.Conv2D(16, 16, 3), nn.ReLU()), full_graph=True)
+
+    def work(number):
+        x = sampan.to_tensor(np.random.default_rng(number).random((2, 16, 8 + number % 5, 20), "float32"))
+        with sampan.no_grad():
+            served = shared(x)
+        x.stop_gradient = False
+        return served.numpy(), sampan.grad(shared(x).square().sum(), x)[0].numpy()
+
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(work, range(64)))
+    for got, wanted in zip(itertools.chain(*together), itertools.chain(*map(work, range(64))), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("loop", ["converted", "program"])
+def test_ctrl_c_stops_an_endless_graph_loop(tmp_path, loop):
+    def child(loop):
+        import signal
+
+        import sampan
+        from sampan import static
+
+        def count_down(x):
+            return static.nn.while_loop(lambda x: x > 0, lambda x: [x - 1], [x])[0]
+
+        if loop == "converted":
+            converted = sampan.jit.to_static(count_down, full_graph=True)
+        else:
+            sampan.enable_static()
+            result = count_down(static.data("x", []))
+            sampan.disable_static()
+
+        def run(start):
+            x = sampan.to_tensor(start)
+            return float(converted(x) if loop == "converted" else static.Executor().run(None, {"x": x}, [result])[0])
+
+        run(3.0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)  # as Ctrl-C has, but on a timer
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            run(float("inf"))
+        except KeyboardInterrupt:
+            print("stopped, then", run(3.0))
+
+    assert run_child(tmp_path, child, loop).stdout == "stopped, then 0.0\n"
+
+
+def test_the_interpreter_exits_under_working_daemon_threads(tmp_path):
+    def child():
+        import threading
+        import time
+
+        import sampan
+
+        @sampan.jit.to_static(full_graph=True)
+        def endless(x):
+            while x > 0:
+                x = x + 1
+            return x
+
+        def multiply(x):
+            while True:
+                x @ x
+
+        endless(sampan.zeros([]))
+        threading.Thread(target=endless, args=[sampan.ones([])], daemon=True).start()
+        threading.Thread(target=multiply, args=[sampan.ones([200, 200])], daemon=True).start()
+        time.sleep(0.1)
+
+    assert run_child(tmp_path, child).stderr == ""
+
+
+@pytest.mark.parametrize("other", ["torch", "paddle"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_beside_another_framework(tmp_path, other, order):
+    def child(names):
+        import importlib
+
+        modules = [importlib.import_module(name) for name in names]
+        for module, neighbour in (modules, modules[::-1]):
+            x = module.ones([200, 200])
+            assert float((x @ x)[0, 0]) == 200
+            assert float(neighbour.from_dlpack(x).sum()) == 40000
+
+    if importlib.util.find_spec(other) is None:
+        pytest.skip(f"{other} is not installed")
+    run_child(tmp_path, child, ["sampan", other][::order])
