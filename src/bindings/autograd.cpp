@@ -138,7 +138,7 @@ void set_grad(const Tensor& tensor, const Tensor& grad) {
   ops::leaf_node(tensor).set_grad(ops::snapshot(grad));
 }
 
-void clear_grad(const Tensor& tensor, bool set_to_zero) {
+void clear_gradient(const Tensor& tensor, bool set_to_zero) {
   LeafNode* leaf = existing_leaf(tensor);
   if (leaf == nullptr) return;
   if (set_to_zero) {
@@ -169,9 +169,8 @@ void bind_autograd(nb::module_& module) {
     return leaf != nullptr ? leaf->grad() : Tensor();
   });
   module.def("set_grad", set_grad, nb::arg(), nb::arg().none());
-  for (const char* name : {"clear_grad", "clear_gradient"}) {
-    add_tensor_method(name, clear_grad, nb::arg("set_to_zero") = true, "Set the gradient to zeros, or else to None.");
-  }
+  add_tensor_method("clear_gradient", clear_gradient, nb::arg("set_to_zero") = true,
+                    "Set the gradient to zeros, or else to None.");
 }
 
 }  // namespace sampan::python

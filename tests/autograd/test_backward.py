@@ -1,5 +1,6 @@
 import gc
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ def test_gradients_add_up_over_paths_and_calls():
     assert x.grad.tolist() == [6, 10]
     x.clear_grad()
     assert x.grad.tolist() == [0, 0]
-    x.clear_grad(False)
+    x.clear_gradient(False)
     assert x.grad is None
 
 
@@ -105,3 +106,11 @@ def test_a_tape_of_a_million_nodes_is_run_and_freed(sweep):
         y.backward()
     assert (y.item(), x.grad.item() if sweep else x.grad) == (1, 1 if sweep else None)
     del y
+
+
+@pytest.mark.parametrize("run", [sampan.Tensor.backward, sampan.autograd.backward, partial(sampan.grad, inputs=[])])
+def test_a_dump_of_the_backward_graph_is_refused(run):
+    x = leaf(1.0)
+    with pytest.raises(NotImplementedError, match="dump_backward_graph_path .* 'graphs'"):
+        run(x * x, dump_backward_graph_path="graphs")
+    assert x.grad is None

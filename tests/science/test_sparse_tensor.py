@@ -152,3 +152,12 @@ def test_a_converted_layer_follows_its_sparse_attribute(tmp_path):
         assert layer(x).tolist() == dense
     sampan.jit.save(layer, str(tmp_path / "net"), [x])
     assert sampan.jit.load(str(tmp_path / "net"))(x).tolist() == dense
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"weight": x}, lambda x: [sampan.ones([1]), x]])
+def test_save_refuses_one_and_keeps_the_old_file(wrap, tmp_path):
+    path = tmp_path / "state.pdparams"
+    sampan.save({"step": 3}, path)
+    with pytest.raises(ValueError, match="cannot save a sparse tensor"):
+        sampan.save(wrap(sampan.to_tensor(DENSE).to_sparse_csr()), path)
+    assert sampan.load(path) == {"step": 3}

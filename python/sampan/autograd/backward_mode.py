@@ -100,11 +100,22 @@ class _Gradients(Tensor):
     def grad(self, value: Tensor | None) -> None:
         _core.set_grad(self, value)
 
-    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(
+        self,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        *,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
         """Add the gradient of this tensor, weighted by ``grad_tensor`` or by ones, to the ``grad`` of each leaf."""
+        _refuse_dump(dump_backward_graph_path)
         if isinstance(grad_tensor, Tensor) and not self._is_traced and grad_tensor.shape != self.shape:
             raise AssertionError(f"grad_tensor has shape {grad_tensor.shape}, but the tensor has shape {self.shape}.")
         _core.backward([self], _seeds(grad_tensor, "grad_tensor", 1), bool(retain_graph))
+
+    def clear_grad(self) -> None:
+        """Set the gradient, if there is one, to zeros."""
+        self.clear_gradient()
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _core.HookHandle | GraphHookHandle:
         """Call ``hook`` with each gradient of this tensor; what it returns, unless None, replaces the gradient."""

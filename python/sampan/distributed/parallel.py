@@ -13,12 +13,19 @@ from sampan.nn import Layer
 __all__ = [
     "DataParallel",
     "ParallelEnv",
+    "ReduceOp",
     "get_rank",
     "get_world_size",
     "init_parallel_env",
     "is_available",
     "is_initialized",
 ]
+
+
+class ReduceOp:
+    """The ways to combine values over processes. Libraries name them in signatures, so they need them to import."""
+
+    SUM, MAX, MIN, PROD, AVG = range(5)
 
 
 class ParallelEnv:

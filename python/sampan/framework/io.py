@@ -50,6 +50,8 @@ class _Pickler(pickle.Pickler):
             return tuple, ((obj.name, obj.numpy()),)
         if _is_instance(obj, "static.scope", "DenseTensor"):
             return self.reducer_override(obj._tensor())
+        if _is_instance(obj, "sparse._tensor", "SparseTensor"):
+            raise ValueError("save: cannot save a sparse tensor; save its values(), its indices and its shape.")
         if _is_instance(obj, "static.program", "Program"):
             raise ValueError("save: cannot save a Program; save its state_dict(), or use static.save_inference_model.")
         if _is_instance(obj, "nn.layer.layers", "Layer"):

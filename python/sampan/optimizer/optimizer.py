@@ -164,7 +164,7 @@ class Optimizer:
         """Set the trainable parameters' gradients to zero, or else to None."""
         for param in self._params():
             if not param.stop_gradient:
-                param.clear_grad(set_to_zero)
+                param.clear_gradient(set_to_zero)
 
     clear_gradients = clear_grad
 

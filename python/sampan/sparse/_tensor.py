@@ -86,7 +86,7 @@ class SparseTensor:
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Zero or drop the gradient."""
-        self._values.clear_grad(set_to_zero)
+        self._values.clear_gradient(set_to_zero)
 
     clear_gradient = clear_grad
 

@@ -434,12 +434,12 @@ class Layer:
         """Zero the gradients of the trainable parameters, or without ``set_to_zero`` drop them."""
         for parameter in self.parameters():
             if parameter.trainable:
-                parameter.clear_grad(set_to_zero)
+                parameter.clear_gradient(set_to_zero)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the gradients of all parameters, or without ``set_to_none`` zero them."""
         for parameter in self.parameters():
-            parameter.clear_grad(not set_to_none)
+            parameter.clear_gradient(not set_to_none)
 
     def requires_grad_(self: _L, requires_grad: bool = True) -> _L:
         """Freeze or thaw all parameters."""
