@@ -1,9 +1,10 @@
 """Ways of calling the API that published models use, and its documentation does not show."""
 
+import numpy as np
 import pytest
 
 import sampan
-from sampan import distributed, jit, static
+from sampan import distributed, jit, nn, static
 
 
 @pytest.mark.parametrize("convert", [lambda function: function, jit.to_static(full_graph=True)])
@@ -18,3 +19,10 @@ def test_a_forward_inside_fp16_guard_keeps_its_dtype(convert):
 
 def test_the_reductions_over_processes_have_paddles_numbers():
     assert [getattr(distributed.ReduceOp, name) for name in ("SUM", "MAX", "MIN", "PROD", "AVG")] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("layer", "axes"), [(nn.Pad1D, 1), (nn.Pad2D, 2), (nn.ZeroPad2D, 2), (nn.Pad3D, 3)])
+def test_a_numpy_integer_pads_every_side(layer, axes):
+    x = np.ones([1, 2] + [3] * axes, "float32")
+    out = layer(np.prod([1, 2]))(sampan.to_tensor(x))
+    np.testing.assert_array_equal(out.numpy(), np.pad(x, [(0, 0)] * 2 + [(2, 2)] * axes))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from sampan._core import Tensor
 from sampan.nn import functional as F
 from sampan.nn.layer.describe import describe
@@ -18,7 +20,7 @@ class _PadnD(Layer):
         self, dims: int, padding: _Padding, mode: str, value: float, data_format: str, name: str | None
     ) -> None:
         super().__init__()
-        self.padding = [padding] * (2 * dims) if isinstance(padding, int) else padding
+        self.padding: _Padding = [int(padding)] * (2 * dims) if isinstance(padding, int | np.integer) else padding
         self._mode = mode
         self.value = value
         self._data_format = data_format
