@@ -87,9 +87,10 @@ nb::object export_array(const Tensor& tensor, nb::dlpack::dtype dtype) {
       .cast(nb::rv_policy::reference);
 }
 
-nb::object to_numpy(const Tensor& tensor) {
+nb::object to_numpy(const Tensor& tensor, bool may_share) {
   const DType dtype = tensor.dtype();
-  return export_array<nb::numpy>(copied(readable(tensor, "numpy()"), dtype),
+  const Tensor source = readable(tensor, "numpy()");
+  return export_array<nb::numpy>(may_share && source.is_contiguous() ? source : copied(source, dtype),
                                  dtype == DType::bfloat16 ? kUInt16 : dlpack_dtype(dtype));
 }
 
@@ -172,7 +173,7 @@ Tensor try_borrow(nb::handle object) {
 }
 
 nb::object as_numpy(const Tensor& tensor) {
-  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1) return to_numpy(tensor);
+  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1) return to_numpy(tensor, false);
   return export_array<nb::numpy>(tensor, tensor.dtype() == DType::bfloat16 ? kUInt16 : dlpack_dtype(tensor.dtype()));
 }
 
@@ -180,7 +181,8 @@ void bind_arrays(nb::module_& module) {
   cpu::set_numeric_library({find_routine, fourier_transform, matrix_exp, special_function});
   module.def("copy_array", copy_array, nb::arg("array").noconvert(), nb::arg("dtype").none());
   module.def("share_array", share_array, nb::arg("array").noconvert());
-  module.def("to_numpy", to_numpy);
+  module.def("to_numpy", [](const Tensor& tensor) { return to_numpy(tensor, false); });
+  module.def("peek_numpy", [](const Tensor& tensor) { return to_numpy(tensor, true); });
   module.def("to_exporter", to_exporter);
   module.def("to_number", to_number);
   module.def("share_data", share_data);

@@ -1,6 +1,6 @@
 """Makes the calls of the operator table with one argument wrong at a time, and lists those that crash or hang.
 
-    python -m tests.robustness.sweep [--whole] [ROW_PATTERN]
+    python -m tests.robustness.sweep [--whole] [--graph] [ROW_PATTERN]
 
 A call passes if it returns or raises, and its gradient does too. Each row runs in a forked child, under a cap on memory
 and on processor time; when one dies, the next goes on from the call after.
@@ -21,6 +21,7 @@ import sys
 import warnings
 
 import sampan
+from tests.graph.tracing import captured_call
 from tests.ops.sample import flatten, samples, usual_samples
 from tests.ops.test_operators import ROWS
 from tests.robustness.mistakes import fresh, mistakes_for
@@ -84,7 +85,24 @@ def defaults_left(function, args, kwargs):
     }
 
 
-def wrong_calls(row, whole):
+def run_eagerly(function, args, kwargs):
+    for result in flatten(function(*args, **kwargs)):
+        if isinstance(result, sampan.Tensor) and not result.stop_gradient:
+            result.backward(retain_graph=True)
+
+
+def run_as_graph(function, args, kwargs):
+    """A first tensor is the input, of unknown sizes. Other tensors are weights, so every pass applies."""
+    count = int(bool(args) and isinstance(args[0], sampan.Tensor))
+
+    def body(*inputs):
+        return [item for item in flatten(function(*inputs, *args[count:], **kwargs)) if isinstance(item, sampan.Tensor)]
+
+    with sampan.no_grad():
+        captured_call(body, *args[:count], unknown_sizes=True)(args[:count])
+
+
+def wrong_calls(row, whole, run):
     """A description of each call, and a function that makes it."""
     for label, function, args, kwargs in right_calls(row, whole):
         for key, value in {**dict(enumerate(args)), **kwargs, **defaults_left(function, args, kwargs)}.items():
@@ -93,9 +111,7 @@ def wrong_calls(row, whole):
                 def call(function=function, args=args, kwargs=kwargs, key=key, make=make):
                     positional, named = list(fresh(args)), fresh(kwargs)
                     (positional if isinstance(key, int) else named)[key] = make()
-                    for result in flatten(function(*positional, **named)):
-                        if isinstance(result, sampan.Tensor) and not result.stop_gradient:
-                            result.backward(retain_graph=True)
+                    run(function, positional, named)
 
                 yield f"{label}, {getattr(function, '__name__', row.name)}: argument {key} {description}", call
 
@@ -116,13 +132,13 @@ class Progress:
         return number, description.decode()
 
 
-def run_capped(row, whole, first, progress):
+def run_capped(calls, first, progress):
     with open("/proc/self/statm") as sizes:
         limit = int(sizes.read().split()[0]) * mmap.PAGESIZE + SPARE_BYTES
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.disable()  # the parent reports
-    for number, (description, call) in itertools.islice(enumerate(wrong_calls(row, whole)), first, None):
+    for number, (description, call) in itertools.islice(enumerate(calls), first, None):
         progress.write(number, description)
         signal.setitimer(signal.ITIMER_PROF, PROCESSOR_SECONDS)  # either signal ends the process
         signal.alarm(WAITING_SECONDS)
@@ -130,14 +146,14 @@ def run_capped(row, whole, first, progress):
             call()
 
 
-def sweep_row(row, whole, most_faults=3):
+def sweep_row(row, whole, run=run_eagerly, most_faults=3):
     """The number of calls made, and a line for each that killed its process."""
     progress, faults, first = Progress(), [], 0
     while len(faults) < most_faults:
         progress.write(first, "before the first call")
         if (child := os.fork()) == 0:
             try:
-                run_capped(row, whole, first, progress)
+                run_capped(wrong_calls(row, whole, run), first, progress)
                 os._exit(0)
             except BaseException:
                 sys.excepthook(*sys.exc_info())
@@ -157,6 +173,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the names of rows")
     parser.add_argument("--whole", action="store_true", help="every case of each row, and not only the first")
+    parser.add_argument("--graph", action="store_true", help="trace each call and run its graph")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     rows = [(name, row) for name, row in ROWS if re.search(options.pattern, name)]
@@ -164,7 +181,7 @@ def main():
     for name, row in rows:
         sample = usual_samples(row)[0]
         sample.call(sample.tensors())  # what it imports is then loaded once, and outside the cap
-        count, faults = sweep_row(row, options.whole)
+        count, faults = sweep_row(row, options.whole, run_as_graph if options.graph else run_eagerly)
         calls, failures = calls + count, failures + len(faults)
         for fault in faults:
             print(f"{name}, {fault}", flush=True)

@@ -1,10 +1,14 @@
 """Too much memory, very large tensors, and long runs. `SAMPAN_LONG_TESTS=1` runs them at full size."""
 
+import gc
 import sys
+import tracemalloc
 
+import numpy as np
 import pytest
 
 import sampan
+from sampan import _core
 from tests.robustness.children import LONG, run_child
 
 
@@ -24,22 +28,49 @@ def test_an_allocation_too_large_is_a_memory_error(allocate):
             function(x)
 
 
-@pytest.mark.skipif(not LONG, reason="takes 6 GB")
+@pytest.mark.parametrize("axis", [None, 0, 1, 2, (0, 2)])
+@pytest.mark.parametrize("shape", [(3, 300, 700), (130, 5000, 1), (20000, 1, 7)])
+def test_a_narrow_dtype_is_widened_a_part_at_a_time(shape, axis):
+    values = np.random.default_rng(0).integers(-9, 9, shape, "int32")
+    np.testing.assert_array_equal(sampan.to_tensor(values).sum(axis).numpy(), values.sum(axis))
+
+
+def test_saving_makes_one_copy_and_loading_keeps_none(tmp_path):
+    size, path = 10**7, tmp_path / "x.pdparams"
+    x = sampan.ones([size], "uint8")
+    gc.disable()
+    tracemalloc.start()
+    try:
+        allocations = _core.memory_statistics()["allocations"]
+        sampan.save({"x": x}, path)
+        assert _core.memory_statistics()["allocations"] == allocations
+        assert sampan.load(path)["x"].shape == [size]
+        assert tracemalloc.get_traced_memory()[0] < size / 10
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+
+
+@pytest.mark.skipif(not LONG, reason="takes 5 GB")
 def test_a_tensor_of_more_than_2_to_the_31_elements(tmp_path):
     def child():
+        import resource
+
         import sampan
 
+        resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9,) * 2)  # room for two copies, and not for a wider one
         size = 2**31 + 6
         x = sampan.ones([size], "uint8")
         x[-2] = 9
         x[sampan.to_tensor([2**31 + 1])] = 5
 
         def verify(x):
-            assert x.shape == [size] and x.sum().item() == size + 12
+            assert x.shape == [size] and x.sum().item() == (size + 12) % 256
+            assert (x == 1).sum().item() == size - 2
             assert x[2**31 :].tolist() == [1, 5, 1, 1, 9, 1]
             assert x[[0, 2**31 + 1, -2]].tolist() == [1, 5, 9]
             assert x.argmax().item() == size - 2 and x.max().item() == 9
-            assert x.reshape([2, -1]).sum(axis=1).tolist() == [size // 2, size // 2 + 12]
+            assert (x == 1).reshape([2, -1]).sum(axis=1).tolist() == [size // 2, size // 2 - 2]
             assert x.reshape([-1, 2]).T[0, -1].item() == 9
 
         verify(x)

@@ -1,4 +1,4 @@
-"""`SAMPAN_LONG_TESTS=1` sweeps every case of every row, which takes minutes."""
+"""`SAMPAN_LONG_TESTS=1` sweeps every case of every row, also as a graph, which takes minutes."""
 
 import itertools
 import os
@@ -16,8 +16,9 @@ from tests.robustness.children import LONG
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 
 
-def test_no_wrong_argument_crashes_or_hangs():
-    command = [sys.executable, "-m", sweep.__name__, *["--whole"] * LONG]
+@pytest.mark.parametrize("options", [["--whole"], ["--whole", "--graph"]] if LONG else [[]])
+def test_no_wrong_argument_crashes_or_hangs(options):
+    command = [sys.executable, "-m", sweep.__name__, *options]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from sampan._core import Tensor
+from sampan._core import Tensor, peek_numpy
 from sampan.framework import restricted_pickle, safetensors_file
 from sampan.framework.atomic_file import replacing
 from sampan.framework.mode import outside_program
@@ -38,6 +38,11 @@ def _is_instance(value: object, module: str, kind: str) -> bool:
     return loaded is not None and isinstance(value, getattr(loaded, kind))
 
 
+def _values_of(tensor: Tensor) -> np.ndarray[Any, Any]:
+    """An array to read at once, which may lie in the tensor's own memory. Pickling makes a copy anyway."""
+    return peek_numpy(tensor) if type(tensor).numpy is Tensor.numpy else tensor.numpy()
+
+
 class _Pickler(pickle.Pickler):
     """Writes each tensor as ``(name, array)``, and notes what `load` would refuse."""
 
@@ -47,7 +52,7 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
-            return tuple, ((obj.name, obj.numpy()),)
+            return tuple, ((obj.name, _values_of(obj)),)
         if _is_instance(obj, "static.scope", "DenseTensor"):
             return self.reducer_override(obj._tensor())
         if _is_instance(obj, "sparse._tensor", "SparseTensor"):
@@ -80,7 +85,7 @@ def _is_flat_state(obj: object) -> bool:
 def _dump(obj: Any, file: IO[bytes], protocol: int) -> None:
     if _is_flat_state(obj):
         names = {key: value.name for key, value in obj.items() if isinstance(value, Tensor)}
-        obj = {key: value.numpy() if key in names else value for key, value in obj.items()} | {_NAME_TABLE: names}
+        obj = {key: _values_of(value) if key in names else value for key, value in obj.items()} | {_NAME_TABLE: names}
     pickler = _Pickler(file, protocol)
     pickler.dump(obj)
     if pickler.unloadable:

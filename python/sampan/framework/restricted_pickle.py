@@ -113,7 +113,10 @@ def map_nested(root: Any, convert: Callable[[Any], Any], is_leaf: Callable[[Any]
                 done[id(value)] = type(value)(visit(item, depth + 1) for item in value)
         return done[id(value)]
 
-    return visit(root, 0)
+    try:
+        return visit(root, 0)
+    finally:
+        done.clear()  # `visit` is in a cycle, which would keep every array until the garbage collector runs
 
 
 def _resolve(value: object) -> object:

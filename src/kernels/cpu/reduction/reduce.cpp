@@ -1,7 +1,9 @@
 #include "kernels/cpu/reduction/reduce.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "kernels/cpu/copy.h"
+#include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {
 namespace {
@@ -24,32 +26,75 @@ struct Pass {
   int64_t blocks() const { return divide_up(length, block()); }
 };
 
+// Gives parts of the source in the reducer's type. A narrower one is converted a part at a time, never as a whole.
+class Reader {
+ public:
+  Reader(const Tensor& source, DType dtype, int64_t capacity)
+      : data_(source.bytes()),
+        source_item_(item_size(source.dtype())),
+        item_(item_size(dtype)),
+        convert_(source.dtype() == dtype ? nullptr : row_converter(source.dtype(), dtype)),
+        converted_(convert_ != nullptr ? capacity * item_ : 0) {}
+
+  struct Part {
+    const std::byte* data;
+    int64_t stride;
+  };
+
+  // `count` rows of `width` elements, which start `stride` elements apart from `first` on.
+  Part read(int64_t first, int64_t count, int64_t stride, int64_t width) const {
+    const std::byte* const from = data_ + first * source_item_;
+    if (convert_ == nullptr) return {from, stride};
+    const int64_t runs = stride == width ? 1 : count;
+    for (int64_t run = 0; run < runs; ++run) {
+      convert_(from + run * stride * source_item_, source_item_, converted_.data() + run * width * item_, item_,
+               count / runs * width);
+    }
+    return {converted_.data(), width};
+  }
+
+ private:
+  const std::byte* data_;
+  int64_t source_item_;
+  int64_t item_;
+  ConvertRow convert_;
+  Workspace<std::byte> converted_;
+};
+
 void run_pass(const Context& context, const Reducer& reducer, Pass pass, const Tensor& source, const Tensor& target) {
-  const int64_t item = item_size(source.dtype());
-  const std::byte* x = source.bytes();
+  const int64_t item = item_size(target.dtype());
   std::byte* out = target.bytes();
   const int64_t blocks = pass.blocks();
   if (pass.inner == 1 && blocks == 1) {
     // A row costs a few vectors' worth however short it is.
     return context.parallel_for(pass.outer, kGrain / (pass.length + 32), [&](int64_t begin, int64_t end) {
-      reducer.rows(x + begin * pass.length * item, end - begin, pass.length, out + begin * item);
+      const Reader reader(source, target.dtype(), kRowBlock);
+      const int64_t step = kRowBlock / pass.length;
+      for (int64_t row = begin; row < end; row += step) {
+        const int64_t count = std::min(step, end - row);
+        reducer.rows(reader.read(row * pass.length, count, pass.length, pass.length).data, count, pass.length,
+                     out + row * item);
+      }
     });
   }
   const int64_t strip = std::min(pass.inner, kColumnBytes / item);
   const int64_t strips = divide_up(pass.inner, strip);
   const int64_t grain = divide_up(kGrain, std::min(pass.length, pass.block()) * strip);
   context.parallel_for(pass.outer * blocks * strips, grain, [&](int64_t begin, int64_t end) {
+    const Reader reader(source, target.dtype(), std::min(pass.length, pass.block()) * strip);
     for (int64_t piece = begin; piece < end; ++piece) {
       const int64_t column = piece % strips * strip;
       const int64_t result_row = piece / strips;
       const int64_t first = result_row % blocks * pass.block();
       const int64_t count = std::min(pass.block(), pass.length - first);
-      const std::byte* from = x + ((result_row / blocks * pass.length + first) * pass.inner + column) * item;
+      const int64_t width = std::min(strip, pass.inner - column);
+      const auto [from, stride] =
+          reader.read((result_row / blocks * pass.length + first) * pass.inner + column, count, pass.inner, width);
       std::byte* to = out + (result_row * pass.inner + column) * item;
       if (pass.inner == 1) {
         reducer.rows(from, 1, count, to);
       } else {
-        reducer.columns(from, count, pass.inner, std::min(strip, pass.inner - column), to);
+        reducer.columns(from, count, stride, width, to);
       }
     }
   });
@@ -59,8 +104,8 @@ void run_pass(const Context& context, const Reducer& reducer, Pass pass, const T
 
 void reduce(const Context& context, const Reducer& reducer, const Tensor& x, AxisSet axes, const Tensor& out) {
   if (x.numel() == out.numel()) {
-    std::memcpy(out.bytes(), x.bytes(), out.nbytes());
-    return;
+    return row_converter(x.dtype(), out.dtype())(x.bytes(), item_size(x.dtype()), out.bytes(), item_size(out.dtype()),
+                                                 x.numel());
   }
   // Each run of neighbouring reduced axes is taken as one, innermost first.
   Tensor partial = x;
@@ -73,7 +118,7 @@ void reduce(const Context& context, const Reducer& reducer, const Tensor& x, Axi
     }
     for (; pass.length > 1; pass.length = pass.blocks()) {
       const int64_t left = pass.outer * pass.blocks() * pass.inner;
-      Tensor next = left == out.numel() ? out : Tensor::empty({left}, x.dtype(), x.device());
+      Tensor next = left == out.numel() ? out : Tensor::empty({left}, out.dtype(), x.device());
       run_pass(context, reducer, pass, partial, next);
       partial = std::move(next);
     }

@@ -7,7 +7,7 @@
 
 namespace sampan::cpu {
 
-// Reduces `x` over `axes` into `out`. Both are contiguous, not empty, and of the reducer's element type.
+// Reduces `x` over `axes` into `out`. Both are contiguous and not empty; `out` has the reducer's element type.
 // The order of the arithmetic follows from the shape alone, so the result does not depend on the number of threads.
 void reduce(const Context& context, const Reducer& reducer, const Tensor& x, AxisSet axes, const Tensor& out);
 

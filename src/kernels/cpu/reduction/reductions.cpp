@@ -92,7 +92,7 @@ void run(
   if (x.numel() == 0) {
     copy(context, Tensor::number(identity), result);
   } else {
-    reduce(context, method.reducer, contiguous_as(context, x, method.dtype), axes, result);
+    reduce(context, method.reducer, contiguous_as(context, x, x.dtype()), axes, result);
   }
   finish(result);
   if (!result.is(out)) copy(context, result, out);

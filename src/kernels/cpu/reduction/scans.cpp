@@ -84,6 +84,7 @@ void find_extremes(const Context& context, const Reducer& for_floats, const Tens
   if (x.dtype() == DType::float32 && split.inner == 1) return find_row_extremes(context, for_floats, x, split, out);
   if (x.dtype() == DType::float32) return find_extremes<float, Better>(context, x, split, out);
   if (x.dtype() == DType::float64) return find_extremes<double, Better>(context, x, split, out);
+  if (x.dtype() == DType::uint8) return find_extremes<uint8_t, Better>(context, x, split, out);
   find_extremes<int64_t, Better>(context, contiguous_as(context, x, DType::int64), split, out);
 }
 
