@@ -26,3 +26,19 @@ def test_a_numpy_integer_pads_every_side(layer, axes):
     x = np.ones([1, 2] + [3] * axes, "float32")
     out = layer(np.prod([1, 2]))(sampan.to_tensor(x))
     np.testing.assert_array_equal(out.numpy(), np.pad(x, [(0, 0)] * 2 + [(2, 2)] * axes))
+
+
+def test_a_model_with_properties_runs_and_says_that_they_are_not_saved(tmp_path):
+    class Scaled(nn.Layer):
+        @jit.to_static(property=True)
+        def rate(self):
+            return 4
+
+        def forward(self, x):
+            return x * self.rate()
+
+    model, path = Scaled(), str(tmp_path / "model")
+    assert model.rate() == 4
+    with pytest.warns(UserWarning, match="does not store rate"):
+        jit.save(model, path, [static.InputSpec([None])])
+    assert jit.load(path)(sampan.ones([2])).tolist() == [4, 4]

@@ -31,20 +31,22 @@ def to_static(
     ``input_spec`` has an `InputSpec` for each tensor argument; one graph then serves all sizes that it leaves open.
     What no graph can hold runs eagerly with a warning, or with ``full_graph`` raises an error that names the line.
     ``build_strategy`` and ``backend`` choose among Paddle's compilers, and change nothing here.
+    ``property`` marks a method that gives a setting of the model: it stays Python, and `save` leaves it out.
     """
     checked_input_spec(input_spec)
     if build_strategy is not None and not isinstance(build_strategy, BuildStrategy):
         raise TypeError(f"build_strategy must be a BuildStrategy, but got {type(build_strategy).__name__}.")
     if backend not in ("CINN", None):
         raise ValueError(f"backend must be 'CINN' or None, but is {backend!r}.")
-    if property:
-        raise NotImplementedError("to_static(property=True), which saves a value with a model, is not offered.")
     if function is None:
-        return functools.partial(to_static, input_spec=input_spec, full_graph=full_graph)
+        return functools.partial(to_static, input_spec=input_spec, full_graph=full_graph, property=property)
     if isinstance(function, (staticmethod, classmethod)):
-        return type(function)(to_static(function.__func__, input_spec, full_graph=full_graph))
+        return type(function)(to_static(function.__func__, input_spec, full_graph=full_graph, property=property))
     if not callable(function):
         raise TypeError(f"to_static takes a function or a Layer, but got {type(function).__name__}.")
+    if property:
+        function._is_model_property = True
+        return function
     target = function.forward if isinstance(function, Layer) else function
     if isinstance(target, StaticFunction):
         target, input_spec = target.dygraph_function, target._input_spec if input_spec is None else input_spec

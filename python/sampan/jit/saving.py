@@ -7,6 +7,7 @@ import dataclasses
 import itertools
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -131,6 +132,12 @@ def _weight_describer() -> Callable[[Tensor], tuple[str, bool, bool]]:
     return describe
 
 
+def _warn_of_properties(layer: Any) -> None:
+    members = [item for kind in type(layer).__mro__ for item in vars(kind).items()]
+    if names := [name for name, member in members if getattr(member, "_is_model_property", False)]:
+        warnings.warn(f"jit.save does not store {', '.join(names)}, marked by to_static(property=True).", stacklevel=3)
+
+
 def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
     """Write a layer, in eval mode, or a function as ``path.json`` and ``path.pdiparams``.
 
@@ -141,6 +148,7 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
         raise ValueError(f"jit.save does not support the options {unknown}.")
     if not callable(layer):
         raise TypeError(f"jit.save takes a Layer or a function, but got {type(layer).__name__}.")
+    _warn_of_properties(layer)
     program_path, weights_path = model_paths(path)
     function = layer.forward if isinstance(layer, Layer) else layer
     args, kwargs = map_leaves(_as_spec, _example_call(function, input_spec))
