@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import sys
 import types
 import warnings
 from collections.abc import Callable, Sequence
@@ -69,6 +70,8 @@ class StaticFunction:
         except Exception as error:
             if Switches.enabled and not _core.is_tracing():
                 errors.reported(error, self._definition())
+            if sys.version_info < (3, 11):  # where a bare raise brings back the frames that were taken out
+                raise error
             raise
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:

@@ -5,6 +5,7 @@ Converters know what to do with them. Any other use is refused, so that none pas
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -14,6 +15,12 @@ from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.trace import active, current, fail, refuse
+
+_UNBOUND = (  # as the interpreter words it
+    "cannot access local variable {!r} where it is not associated with a value"
+    if sys.version_info >= (3, 11)
+    else "local variable {!r} referenced before assignment"
+)
 
 
 class _Unset:
@@ -71,8 +78,7 @@ class Partial(Placeholder):
     def load(self) -> Any:
         current().may_fail_alone |= self.otherwise is not MISSING or bool(current().handlers)
         if self.otherwise is MISSING:
-            text = f"cannot access local variable {self.name.strip('`')!r} where it is not associated with a value"
-            raise_if(negate(self.present), UnboundLocalError, text)
+            raise_if(negate(self.present), UnboundLocalError, _UNBOUND.format(self.name.strip("`")))
         else:
             text = f"{self.name} is {self.otherwise!r} in this run, and the graph can only go on with its other value."
             raise_if(negate(self.present), RuntimeError, text, " Give it a value of one kind on every path.")
