@@ -25,10 +25,13 @@ from tests.graph.tracing import captured_call
 from tests.ops.sample import flatten, samples, usual_samples
 from tests.ops.test_operators import ROWS
 from tests.robustness.mistakes import fresh, mistakes_for
+from tests.robustness.other_calls import OTHER_ROWS
 
 SPARE_BYTES = 256 << 20
 PROCESSOR_SECONDS = 2
 WAITING_SECONDS = 120
+# A huge count of passes is not a mistake: it takes as long as was asked for.
+COUNTS_OF_PASSES = {"diff": ("n", 1), "svd_lowrank": ("niter", 2), "pca_lowrank": ("niter", 3)}
 PACKAGE = os.path.dirname(sampan.__file__)
 
 
@@ -106,14 +109,15 @@ def wrong_calls(row, whole, run):
     """A description of each call, and a function that makes it."""
     for label, function, args, kwargs in right_calls(row, whole):
         for key, value in {**dict(enumerate(args)), **kwargs, **defaults_left(function, args, kwargs)}.items():
-            for description, make in mistakes_for(value):
+            name = getattr(function, "__name__", row.name)
+            for description, make in () if key in COUNTS_OF_PASSES.get(name, ()) else mistakes_for(value):
 
                 def call(function=function, args=args, kwargs=kwargs, key=key, make=make):
                     positional, named = list(fresh(args)), fresh(kwargs)
                     (positional if isinstance(key, int) else named)[key] = make()
                     run(function, positional, named)
 
-                yield f"{label}, {getattr(function, '__name__', row.name)}: argument {key} {description}", call
+                yield f"{label}, {name}: argument {key} {description}", call
 
 
 class Progress:
@@ -176,7 +180,7 @@ def main():
     parser.add_argument("--graph", action="store_true", help="trace each call and run its graph")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    rows = [(name, row) for name, row in ROWS if re.search(options.pattern, name)]
+    rows = [(name, row) for name, row in ROWS + OTHER_ROWS if re.search(options.pattern, name)]
     calls = failures = 0
     for name, row in rows:
         sample = usual_samples(row)[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -76,7 +77,8 @@ class _Layout:
     """Lays an array out as nested rows of equally wide cells."""
 
     def __init__(self, array: _Array) -> None:
-        self._abridged = array.size > _options.threshold
+        # An empty array still has a pair of brackets for each of its rows.
+        self._abridged = math.prod(itertools.takewhile(bool, array.shape)) > _options.threshold
         # As in Paddle, only the edges set the width, even when everything is shown.
         corners = array[np.ix_(*([at for at in _edges(size) if at is not None] for size in array.shape))]
         sample = np.ravel(corners).tolist()
