@@ -42,3 +42,45 @@ def test_a_model_with_properties_runs_and_says_that_they_are_not_saved(tmp_path)
     with pytest.warns(UserWarning, match="does not store rate"):
         jit.save(model, path, [static.InputSpec([None])])
     assert jit.load(path)(sampan.ones([2])).tolist() == [4, 4]
+
+
+class KeepsItsInputs(nn.Layer):
+    def forward(self, x):
+        self.inputs = {"image": x}
+        self.doubled = x * 2
+        return self.predict()
+
+    def predict(self):
+        if self.doubled.sum() > 0:
+            self.inputs["image"] = self.inputs["image"] + 10
+        return self.inputs["image"] + self.doubled
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_layer_that_uses_attributes_as_variables_is_saved_and_left_as_it_was(has_run, tmp_path):
+    model, path = KeepsItsInputs(), str(tmp_path / "model")
+    if has_run:
+        model(sampan.ones([1]))
+    before = [getattr(model, name, None) for name in ("inputs", "doubled")]
+    jit.save(model, path, [static.InputSpec([None])])
+    assert getattr(model, "inputs", None) is before[0] and getattr(model, "doubled", None) is before[1]
+    loaded = jit.load(path)
+    assert [loaded(sampan.to_tensor([x])).item() for x in (2.0, -2.0)] == [16, -6]
+
+
+@pytest.mark.parametrize("in_a_branch", [False, True])
+def test_an_attribute_that_carries_over_to_the_next_call_is_not_saved(in_a_branch, tmp_path):
+    class Remembers(nn.Layer):
+        last = 0.0
+
+        def forward(self, x):
+            if not in_a_branch:
+                self.last = self.last + x
+            elif x.sum() > 0:
+                self.last = x
+            return x + self.last
+
+    model = Remembers()
+    with pytest.raises(Exception, match="Remembers.last, which lives outside"):
+        jit.save(model, str(tmp_path / "model"), [static.InputSpec([None])])
+    assert model.last == 0

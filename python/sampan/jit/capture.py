@@ -56,6 +56,7 @@ class Capture:
                 yield result
         finally:
             changed = self._undo_unseen_writes()
+            self.trace.scratch.undo()
             for (_, write, _), value in zip(MODES, modes, strict=True):
                 write(value)
         if changed is not None:

@@ -108,6 +108,8 @@ def _namespace_attribute(trace: Trace, owner: Any, name: str) -> Any:
 def instance_attribute(owner: Any, name: str) -> Any:
     """``object.__getattribute__(owner, name)``."""
     trace, kind = current(), type(owner)
+    if trace.scratch.holds(owner, name):
+        return vars(owner)[name]
     member, is_outside = class_member(kind, name), trace.guards.is_outside(owner)
     if _is_native_method(member) and name not in own_attributes(owner):
         return getattr(owner, name)
@@ -200,6 +202,9 @@ def write_attribute(owner: Any, name: str, value: Any = MISSING, skip_hook: bool
             return
         if (setter := special_method(member, "__set__" if given else "__delete__")) is not None:
             setter(owner, *given)
+            return
+        may_be_scratch = trace.is_for_saving and trace.depth == 0 and given
+        if may_be_scratch and trace.scratch.assign(trace.guards, owner, name, value):
             return
         if trace.guards.is_outside(owner) and given and _core.is_same_value(stored_attribute(owner, name), value):
             trace.guards.note_attribute(owner, name, value)

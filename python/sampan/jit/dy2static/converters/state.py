@@ -31,7 +31,7 @@ class State:
         self.places: list[Any] = []
         self.names: list[str] = []
         self._known: dict[int, object] = {}
-        pending: list[tuple[Any, str]] = [(root, "") for root in roots]
+        pending: list[tuple[Any, str]] = [(root, "") for root in (*trace.scratch.values(), *roots)]
         while pending:
             value, name = pending.pop()
             if not (isinstance(value, _OPAQUE) or id(value) in self._known or trace.guards.is_outside(value)):

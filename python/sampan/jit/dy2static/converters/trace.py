@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from sampan import _core
 from sampan._core import Tensor, TraceError
 from sampan.jit.dy2static.converters.copies import Copies
+from sampan.jit.dy2static.converters.scratch import Scratch
 from sampan.jit.guards import Guards
 
 # This thread's settings that operators obey: how to read each, how to set it, and its name.
@@ -39,6 +40,7 @@ class Trace:
         # The first reason why the graph is no good. The user's code may catch an exception, but cannot clear this.
         self.failure: BaseException | None = None
         self.copies = Copies()
+        self.scratch = Scratch()
         self.depth = 0  # of branches and loops on tensors
         self.handlers: list[Callable[[], Any]] = []  # each gives the types that an enclosing `try` catches
         self.raised: BaseException | None = None  # by the latest `raise` statement
