@@ -110,7 +110,7 @@ def wrong_calls(row, whole, run):
     for label, function, args, kwargs in right_calls(row, whole):
         for key, value in {**dict(enumerate(args)), **kwargs, **defaults_left(function, args, kwargs)}.items():
             name = getattr(function, "__name__", row.name)
-            for description, make in () if key in COUNTS_OF_PASSES.get(name, ()) else mistakes_for(value):
+            for description, make in () if key in COUNTS_OF_PASSES.get(row.name, ()) else mistakes_for(value):
 
                 def call(function=function, args=args, kwargs=kwargs, key=key, make=make):
                     positional, named = list(fresh(args)), fresh(kwargs)
