@@ -1,9 +1,11 @@
 #include "sampan/autograd/sweep.h"
 
 #include <algorithm>
+#include <atomic>
 #include <memory_resource>
 #include <unordered_map>
 
+#include "sampan/autograd/backward_observer.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
@@ -16,6 +18,8 @@
 
 namespace sampan::autograd {
 namespace {
+
+std::atomic<BackwardObserver*> backward_observer{nullptr};
 
 // Undoes the broadcasting and conversion that the forward operator applied.
 Tensor fit(Tensor grad, const TensorMeta& meta) {
@@ -43,7 +47,11 @@ class Sweep {
       if (roots[i].node) add(roots[i], seed(roots[i].node->outputs[roots[i].slot], output_grads[i]));
     }
     TensorList results(targets_ != nullptr ? targets_->size() : 0);
-    for (State* state : order_) visit(*state, results);
+    if (BackwardObserver* observer = targets_ == nullptr ? backward_observer.load() : nullptr) {
+      visit_observed(*observer);
+    } else {
+      for (State* state : order_) visit(*state, results);
+    }
     return results;
   }
 
@@ -53,6 +61,7 @@ class Sweep {
     TensorList grads;
     SmallVector<uint32_t, 1> targets;  // positions in `targets_`
     bool useful = false;               // it is a target, or leads to one
+    uint32_t users = 0;                // for an observer: the edges into it from nodes not yet visited
   };
 
   static Tensor seed(const TensorMeta& meta, const Tensor& given) {
@@ -148,6 +157,43 @@ class Sweep {
     sum = sum.defined() ? ops::accumulate(sum, grad) : std::move(grad);
   }
 
+  // Parameters are the oldest nodes, and so would all come last. Here each follows the last node that uses it.
+  void visit_observed(BackwardObserver& observer) {
+    std::vector<const GradNode*> leaves;
+    for (const State* state : order_) {
+      if (state->node->is_leaf()) leaves.push_back(state->node.get());
+      for (const GradEdge& input : state->node->inputs) {
+        if (State* used = find(input)) ++used->users;
+      }
+    }
+    TensorList no_results;
+    const auto settle = [&](State& leaf) {
+      const GradNode* node = leaf.node.get();
+      visit(leaf, no_results);
+      observer.settled(node);
+    };
+    observer.begin(leaves);
+    try {
+      for (State* state : order_) {
+        if (!state->node) continue;
+        if (state->node->is_leaf()) {
+          settle(*state);
+          continue;
+        }
+        SmallVector<State*, 4> used;
+        for (const GradEdge& input : state->node->inputs) used.push_back(find(input));
+        visit(*state, no_results);
+        for (State* input : used) {
+          if (input != nullptr && --input->users == 0 && input->node && input->node->is_leaf()) settle(*input);
+        }
+      }
+    } catch (...) {
+      observer.end(false);
+      throw;
+    }
+    observer.end(true);
+  }
+
   void visit(State& state, TensorList& results) {
     const std::shared_ptr<GradNode> node = std::move(state.node);
     TensorList grads = std::move(state.grads);
@@ -180,6 +226,8 @@ class Sweep {
 };
 
 }  // namespace
+
+void set_backward_observer(BackwardObserver* observer) { backward_observer.store(observer); }
 
 std::vector<GradEdge> edges_of(const TensorList& tensors) {
   std::vector<GradEdge> edges;

@@ -1,4 +1,5 @@
 #include "bindings/gil.h"
+#include "bindings/distributed.h"
 #include "bindings/profiling.h"
 #include "bindings/python.h"
 #include "bindings/training.h"
@@ -89,6 +90,7 @@ NB_MODULE(_core, module) {
   bind_autograd(module);
   bind_effects(module);
   bind_training(module);
+  bind_distributed(module);
   bind_locations(module);
   bind_tracing(module);
   bind_guards(module);

@@ -69,6 +69,6 @@ def test_one_of_several_processes_knows_its_rank_and_does_not_pretend_to_communi
     assert (distributed.get_rank(), distributed.get_world_size()) == (2, 4)
     assert list(sampan.io.DistributedBatchSampler(range(8), 2)) == [[4, 5]]
     average = distributed.fleet.utils.hybrid_parallel_util.fused_allreduce_gradients
-    for attempt in (distributed.init_parallel_env, lambda: sampan.DataParallel(nn.ReLU()), lambda: average([], None)):
-        with pytest.raises(NotImplementedError, match="PADDLE_TRAINERS_NUM is 4"):
+    for attempt in (lambda: sampan.DataParallel(nn.ReLU()), lambda: average([], None)):
+        with pytest.raises(RuntimeError, match="not initialized"):
             attempt()

@@ -7,6 +7,7 @@ import os
 import warnings
 
 from sampan.callbacks._base import Callback, Logs, first_number
+from sampan.framework import job
 from sampan.optimizer import lr
 
 __all__ = ["EarlyStopping", "LRScheduler", "ModelCheckpoint", "ReduceLROnPlateau"]
@@ -21,7 +22,7 @@ class ModelCheckpoint(Callback):
         self.save_dir = save_dir
 
     def _save(self, name: str) -> None:
-        if self.save_dir:
+        if self.save_dir and job.is_first_rank():
             path = os.path.abspath(os.path.join(self.save_dir, name))
             print(f"save checkpoint at {path}")
             self.model.save(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sampan.callbacks._base import Callback, Logs, first_number
+from sampan.framework import job
 from sampan.utils.lazy_import import try_import
 
 __all__ = ["VisualDL", "WandbCallback"]
@@ -35,10 +36,12 @@ class _Dashboard(Callback):
 
     def on_train_batch_end(self, step: int, logs: Logs | None = None) -> None:
         self.train_step += 1
-        self._write("train", self.train_step, self._values("train", logs))
+        if job.is_first_rank():
+            self._write("train", self.train_step, self._values("train", logs))
 
     def on_eval_end(self, logs: Logs | None = None) -> None:
-        self._write("eval", self.epoch, self._values("eval", logs))
+        if job.is_first_rank():
+            self._write("eval", self.epoch, self._values("eval", logs))
         if not self._is_fit:
             self._close()
 

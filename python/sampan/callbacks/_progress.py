@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sampan.callbacks._base import Callback, Logs
+from sampan.framework import job
 
 __all__ = ["ProgBarLogger"]
 
@@ -63,7 +64,7 @@ class ProgBarLogger(Callback):
     def __init__(self, log_freq: int = 1, verbose: int = 2) -> None:
         super().__init__()
         self.log_freq = log_freq
-        self.verbose = verbose
+        self.verbose = verbose if job.is_first_rank() else 0
 
     def _begin(self, title: str, facts: Logs | None) -> None:
         if self.verbose:

@@ -1,87 +1,50 @@
-"""A process's rank, and data parallelism over one process. Nothing here communicates, so with several it refuses."""
+"""Data parallelism: every rank has the whole model, and a part of each batch."""
 
 from __future__ import annotations
 
 import contextlib
-import os
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sampan._core import Tensor
-from sampan.distributed import parallel_helper
+from sampan.distributed import _reducer, _transfers
+from sampan.distributed import parallel_helper as parallel_helper
+from sampan.distributed.groups import Group, resolve
+from sampan.distributed.groups import ParallelEnv as ParallelEnv
+from sampan.distributed.groups import get_rank as get_rank
+from sampan.distributed.groups import get_world_size as get_world_size
+from sampan.distributed.groups import init_parallel_env as init_parallel_env
+from sampan.distributed.objects import gathered
 from sampan.nn import Layer
 
-__all__ = [
-    "DataParallel",
-    "ParallelEnv",
-    "ReduceOp",
-    "get_rank",
-    "get_world_size",
-    "init_parallel_env",
-    "is_available",
-    "is_initialized",
-]
+__all__ = ["DataParallel"]
 
 
-class ReduceOp:
-    """The ways to combine values over processes. Libraries name them in signatures, so they need them to import."""
-
-    SUM, MAX, MIN, PROD, AVG = range(5)
+def state_of(layer: Layer) -> list[Tensor]:
+    return [*layer.parameters(), *layer.buffers()]
 
 
-class ParallelEnv:
-    """What a launcher told this process through the ``PADDLE_*`` environment variables, or else that it is alone."""
-
-    def __init__(self) -> None:
-        self.rank = self.local_rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
-        self.world_size = self.nranks = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
-        self.device_id = self.dev_id = int(os.environ.get("FLAGS_selected_gpus", "0").partition(",")[0] or 0)  # noqa: SIM112
-        self.device_type = ""
-        self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
-        self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
-        self.nrings = 1
-
-
-def _check_no_group(group: object) -> None:
-    if group is not None:
-        raise ValueError(f"Sampan has no process groups, so group must be None, but is {group!r}.")
-
-
-def _check_alone(name: str) -> None:
-    if (count := get_world_size()) > 1:
-        raise NotImplementedError(
-            f"{name}: PADDLE_TRAINERS_NUM is {count}, but Sampan does not communicate between processes yet."
-        )
-
-
-def get_rank(group: None = None) -> int:
-    """This process's number, from zero."""
-    _check_no_group(group)
-    return ParallelEnv().rank
-
-
-def get_world_size(group: None = None) -> int:
-    """How many processes train together."""
-    _check_no_group(group)
-    return ParallelEnv().world_size
-
-
-def is_available() -> bool:
-    """Whether processes can communicate."""
-    return False
-
-
-def is_initialized() -> bool:
-    """Whether this process has joined others."""
-    return parallel_helper._is_parallel_ctx_initialized()
-
-
-def init_parallel_env(nccl_config: Any = None) -> None:
-    """Do nothing in a process that is alone. Raise ``NotImplementedError`` in one of several."""
-    _check_alone("init_parallel_env")
+def copy_from_first_rank(tensors: Iterable[Tensor], group: Group) -> None:
+    tensors = list(dict.fromkeys(tensors))
+    first, *others = gathered([f"{tensor.dtype} {list(tensor.shape)}" for tensor in tensors], group)
+    for rank, other in zip(group.ranks[1:], others, strict=True):
+        if other != first:
+            pairs = zip([*first, "nothing"], [*other, "nothing"], strict=False)
+            at, (ours, theirs) = next((at, pair) for at, pair in enumerate(pairs) if pair[0] != pair[1])
+            raise ValueError(
+                f"The ranks must build the same model, but its tensor {at} is {ours} on rank {group.ranks[0]} and "
+                f"{theirs} on rank {rank}."
+            )
+    _transfers.broadcast("copying the model", group, [(tensor, 0) for tensor in tensors]).wait()
 
 
 class DataParallel(Layer):
-    """Wraps the model of a process that is alone. Its ``state_dict`` is the model's own."""
+    """Copies the first rank's weights and buffers to all, and from then on averages the gradients in each ``backward``.
+
+    Small gradients travel in buckets of up to ``comm_buffer_size`` megabytes, and the last of them in one of
+    ``last_comm_buffer_size``. Parameters that a rank did not use are always found, whatever
+    ``find_unused_parameters`` says. Its ``state_dict`` is the model's own.
+    """
 
     def __init__(
         self,
@@ -90,27 +53,44 @@ class DataParallel(Layer):
         comm_buffer_size: float = 25,
         last_comm_buffer_size: float = 1,
         find_unused_parameters: bool = False,
-        group: None = None,
+        group: Group | None = None,
     ) -> None:
+        if not isinstance(layers, Layer):
+            raise TypeError(f"DataParallel wraps a Layer, but got a {type(layers).__name__}.")
         super().__init__(f"{layers.full_name()}_data_parallel")
-        _check_no_group(group)
-        _check_alone("DataParallel")
         self._layers = layers
         self.find_unused_parameters = find_unused_parameters
+        self.group = resolve(group)
+        self._reducer: _reducer.Reducer | None = None
+        if not self.group.is_member():
+            raise ValueError(f"DataParallel: rank {get_rank()} is not in the group of {self.group.ranks}.")
+        if self.group.nranks > 1:
+            copy_from_first_rank(state_of(layers), self.group)
+            limits = comm_buffer_size * _reducer.MEGABYTE, last_comm_buffer_size * _reducer.MEGABYTE
+            self._reducer = _reducer.Reducer(layers.parameters(), self.group._twin(), *limits)
+            _reducer.follow_backward(self._reducer)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         return self._layers(*inputs, **kwargs)
 
-    def no_sync(self) -> contextlib.AbstractContextManager[None]:
-        """A block whose gradients stay in this process."""
-        return contextlib.nullcontext()
+    @contextlib.contextmanager
+    def no_sync(self) -> Iterator[None]:
+        """A block whose gradients add up in this rank. The next ``backward`` outside it averages the sums."""
+        if self._reducer is None:
+            yield
+            return
+        before, self._reducer.is_enabled = self._reducer.is_enabled, False
+        try:
+            yield
+        finally:
+            self._reducer.is_enabled = before
 
     def scale_loss(self, loss: Tensor) -> Tensor:
-        """The loss divided by the number of processes."""
+        """``loss`` itself. Old code calls this, but the gradients are averaged already."""
         return loss
 
     def apply_collective_grads(self) -> None:
-        """Sum the gradients over the one process, which leaves them as they are."""
+        """Do nothing. Old code calls this, but ``backward`` has averaged the gradients already."""
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
         return self._layers.state_dict(*args, **kwargs)

@@ -1,5 +1,7 @@
 """A private question that code written for Paddle asks."""
 
+from sampan.distributed.groups import is_initialized
+
 
 def _is_parallel_ctx_initialized() -> bool:
-    return False
+    return is_initialized()

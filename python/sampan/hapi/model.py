@@ -8,7 +8,7 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ import sampan
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
-from sampan.framework import io
+from sampan.framework import io, job
 from sampan.framework.mode import mode_guard
+from sampan.hapi import _ranks
 from sampan.hapi.model_summary import summary
 from sampan.io import Dataset, DistributedBatchSampler, IterableDataset
 from sampan.io.reader import DataLoader
@@ -48,7 +49,7 @@ def _loader(data: Any, batch_size: int, workers: int, shuffle: bool = False, dro
         return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=workers)
     if isinstance(data, Dataset):
         # Its shuffles are seeded by the epoch, so the order of the samples is Paddle's.
-        sampler = DistributedBatchSampler(data, batch_size, 1, 0, shuffle, drop_last)
+        sampler = DistributedBatchSampler(data, batch_size, None, None, shuffle, drop_last)
         return DataLoader(data, batch_sampler=sampler, num_workers=workers)
     if not isinstance(data, Iterable):
         raise TypeError(f"The data must be a Dataset or a DataLoader, but is a {type(data).__name__}.")
@@ -81,6 +82,8 @@ class Model:
         self._inputs = self._specs(inputs)
         self._labels = _listed(list(labels.values()) if isinstance(labels, dict) else labels)
         self._seen_inputs: list[InputSpec] = []
+        self._parallel = _ranks.data_parallel(network)
+        self._join: Callable[[list[Any]], list[Any]] = list
         self.prepare()
 
     def _input_names(self) -> list[str]:
@@ -161,7 +164,8 @@ class Model:
         fields = self._forward("train", inputs) + _tensors(labels)
         losses = _listed(self._loss(*fields))
         total = sum(losses[1:], losses[0])
-        (total if self._scaler is None else self._scaler.scale(total)).backward()
+        with contextlib.nullcontext() if update or self._parallel is None else self._parallel.no_sync():
+            (total if self._scaler is None else self._scaler.scale(total)).backward()
         if update:
             if self._scaler is None:
                 self._optimizer.step()
@@ -177,7 +181,7 @@ class Model:
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Evaluate one batch. Return the losses, the metrics, or a pair of both, as ``prepare`` was given."""
         with no_grad():
-            fields = self._forward("eval", inputs) + _tensors(labels)
+            fields = self._join(self._forward("eval", inputs) + _tensors(labels))
             if self._loss is None:
                 return self._update_metrics(fields)
             values = [loss.numpy() for loss in _listed(self._loss(*fields))]
@@ -187,7 +191,7 @@ class Model:
     def predict_batch(self, inputs: Any) -> list[np.ndarray[Any, Any]]:
         """The network's outputs for one batch, as arrays."""
         with no_grad():
-            return [output.numpy() for output in self._forward("test", inputs)]
+            return [output.numpy() for output in self._join(self._forward("test", inputs))]
 
     # Loops
 
@@ -227,6 +231,14 @@ class Model:
             metric.reset()
         return logs
 
+    @contextlib.contextmanager
+    def _joining(self, loader: Any) -> Iterator[None]:
+        self._join = _ranks.joiner(loader)
+        try:
+            yield
+        finally:
+            self._join = list
+
     def _scores(self, result: Any) -> _Logs:
         values = [value for metric in self._metrics for value in _listed(metric.accumulate())]
         if self._loss is not None:
@@ -238,7 +250,10 @@ class Model:
         steps = _length(loader)
         steps = steps if steps is None or limit is None else min(steps, limit)
         _notify(callbacks, "on_eval_begin", {"steps": steps, "metrics": self._log_names()})
-        logs = self._run("eval", itertools.islice(loader, limit), callbacks, lambda _, *batch: self.eval_batch(*batch))
+        with self._joining(loader):
+            logs = self._run(
+                "eval", itertools.islice(loader, limit), callbacks, lambda _, *batch: self.eval_batch(*batch)
+            )
         _notify(callbacks, "on_eval_end", logs)
         return logs
 
@@ -300,6 +315,8 @@ class Model:
             _notify(chosen, "on_epoch_begin", epoch, None)
             logs = self._run("train", itertools.islice(loader, num_iters), chosen, train)
             num_iters = None if num_iters is None else num_iters - (logs.get("step", -1) + 1)
+            if self._parallel is not None:
+                _ranks.share_statistics(self._parallel)
             _notify(chosen, "on_epoch_end", epoch, logs)
             if eval_loader is not None and epoch % eval_freq == 0:
                 logs = self._evaluate(eval_loader, chosen)
@@ -338,7 +355,10 @@ class Model:
         chosen = self._callbacks(callbacks, 1, verbose, metrics=[])
         results: list[Any] = []
         _notify(chosen, "on_predict_begin", {"steps": _length(loader)})
-        logs = self._run("predict", loader, chosen, lambda _, inputs, __: results.append(self.predict_batch(inputs)))
+        with self._joining(loader):
+            logs = self._run(
+                "predict", loader, chosen, lambda _, inputs, __: results.append(self.predict_batch(inputs))
+            )
         _notify(chosen, "on_predict_end", logs)
         outputs = list(zip(*results, strict=True))
         return (
@@ -351,6 +371,8 @@ class Model:
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Write ``path.pdparams`` and ``path.pdopt``, to resume from, or else the model as ``jit.save`` does."""
         path = os.fspath(path)
+        if not job.is_first_rank():
+            return None
         if not training:
             if not (specs := self._inputs or self._seen_inputs):
                 raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")

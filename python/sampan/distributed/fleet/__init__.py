@@ -1,10 +1,27 @@
-"""Paddle's tools for large models, as far as they concern one process."""
+"""Collective training from one strategy: data parallelism, split layers and sharded optimizers."""
 
+from sampan.distributed.fleet import meta_parallel as meta_parallel
 from sampan.distributed.fleet import utils as utils
+from sampan.distributed.fleet._fleet import Fleet as Fleet
+from sampan.distributed.fleet._fleet import fleet as fleet
+from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy as DistributedStrategy
+from sampan.distributed.fleet.base.role_maker import PaddleCloudRoleMaker as PaddleCloudRoleMaker
+from sampan.distributed.fleet.base.topology import HybridCommunicateGroup as HybridCommunicateGroup
+
+init = fleet.init
+get_hybrid_communicate_group = fleet.get_hybrid_communicate_group
+distributed_model = fleet.distributed_model
+distributed_optimizer = fleet.distributed_optimizer
+distributed_scaler = fleet.distributed_scaler
+worker_index = fleet.worker_index
+worker_num = fleet.worker_num
+is_first_worker = fleet.is_first_worker
+is_worker = fleet.is_worker
+is_server = fleet.is_server
+barrier_worker = fleet.barrier_worker
 
 
-class Fleet:
-    """For ``isinstance``, by which training scripts tell an optimizer that is distributed. None is, here."""
-
-    def __init__(self) -> None:
-        raise NotImplementedError("Fleet: Sampan does not communicate between processes yet.")
+def __getattr__(name: str) -> object:
+    is_for_servers = name in ("init_server", "run_server", "init_worker", "stop_worker", "save_cache_table")
+    reason = ": parameter-server mode is not offered" if is_for_servers else ""
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{reason}")

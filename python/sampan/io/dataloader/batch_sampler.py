@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any, TypeVar
 
 import numpy as np
 
+from sampan.framework import job
 from sampan.io.dataloader.dataset import IterableDataset
 from sampan.io.dataloader.sampler import RandomSampler, Sampler, SequenceSampler
 
@@ -67,7 +67,7 @@ class BatchSampler(Sampler[list[int]]):
 class DistributedBatchSampler(BatchSampler):
     """Yields one process's share of the batches. Indices repeat as needed to give every process as many.
 
-    ``num_replicas`` and ``rank`` default to ``PADDLE_TRAINERS_NUM`` and ``PADDLE_TRAINER_ID``, or to one process.
+    ``num_replicas`` and ``rank`` default to those of the job that this process is part of.
     """
 
     def __init__(
@@ -80,8 +80,8 @@ class DistributedBatchSampler(BatchSampler):
         drop_last: bool = False,
     ) -> None:
         _check_batch_size(batch_size)
-        self.nranks = int(os.environ.get("PADDLE_TRAINERS_NUM", 1)) if num_replicas is None else num_replicas
-        self.local_rank = int(os.environ.get("PADDLE_TRAINER_ID", 0)) if rank is None else rank
+        self.nranks = job.rank_and_size()[1] if num_replicas is None else num_replicas
+        self.local_rank = job.rank_and_size()[0] if rank is None else rank
         if not 0 <= self.local_rank < self.nranks:
             raise AssertionError(
                 f"rank must be in [0, num_replicas), but they are {self.local_rank} and {self.nranks}."

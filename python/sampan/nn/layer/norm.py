@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sampan._core import Tensor
+from sampan.framework import job
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, get_default_dtype
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
@@ -171,6 +172,12 @@ class BatchNorm3D(_BatchNormBase):
         super().__init__(num_features, momentum, epsilon, weight_attr, bias_attr, data_format, use_global_stats, name)
 
 
+def _across_ranks(*arguments: Any) -> Tensor:
+    from sampan.distributed._differentiable import sync_batch_norm  # it is built on nn
+
+    return sync_batch_norm(*arguments)
+
+
 class SyncBatchNorm(_BatchNormBase):
     """Batch normalisation over the batches of all processes, which with one process is ``BatchNorm2D`` for any rank.
 
@@ -189,11 +196,17 @@ class SyncBatchNorm(_BatchNormBase):
     ) -> None:
         weight, bias = (ParamAttr(trainable=False) if attr is False else attr for attr in (weight_attr, bias_attr))
         super().__init__(num_features, momentum, epsilon, weight, bias, data_format, None, name)
+        self._is_alone = job.rank_and_size()[1] == 1
         self._weight_attr = weight_attr
         self._bias_attr = bias_attr
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x)
+        uses_batch = self.training if self._use_global_stats is None else not self._use_global_stats
+        if not uses_batch or self._is_alone:
+            return super().forward(x)
+        self._check_input_dim(x)
+        tensors = self._mean, self._variance, self.weight, self.bias
+        return _across_ranks(x, *tensors, self._momentum, self._epsilon, self._data_format)
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

@@ -1,16 +1,17 @@
-"""What training scripts import whether or not they have peers."""
+"""Averaging gradients by hand, after a ``backward`` under ``no_sync``."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from sampan._core import Tensor
-from sampan.distributed.parallel import _check_alone, _check_no_group
+from sampan.distributed._reducer import average_gradients
+from sampan.distributed.fleet.base.topology import HybridCommunicateGroup
+from sampan.distributed.groups import resolve
 
 __all__ = ["fused_allreduce_gradients"]
 
 
-def fused_allreduce_gradients(parameter_list: Iterable[Tensor], hcg: None) -> None:
-    """Average the gradients over the one process, which leaves them as they are. With several, raise."""
-    _check_no_group(hcg)
-    _check_alone("fused_allreduce_gradients")
+def fused_allreduce_gradients(parameter_list: Iterable[Tensor], hcg: HybridCommunicateGroup | None) -> None:
+    """Average the parameters' gradients over all ranks, or over those of ``hcg`` that hold the same weights."""
+    average_gradients(list(parameter_list), resolve(None) if hcg is None else hcg._replicas)

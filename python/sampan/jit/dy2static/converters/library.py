@@ -27,6 +27,9 @@ from sampan.jit.origins import is_own_file
 from sampan.nn.layer.layers import Layer
 
 _PLAIN = (*IMMUTABLE, type, np.ndarray, Place)
+_COMMUNICATION = {
+    f"sampan.distributed.{name}" for name in ("_differentiable", "_mpi", "collectives", "groups", "objects", "stream")
+}
 _Converter = Callable[..., Any]
 
 
@@ -66,6 +69,8 @@ def convert_own(function: types.FunctionType) -> _Converter:
         return function
     if module == "sampan.static.nn.control_flow":
         return functools.partial(_with_sealed_blocks, function)
+    if module in _COMMUNICATION:
+        return functools.partial(_communicate, function)
     if name in _SPECIAL:
         return functools.partial(_SPECIAL[name], function)
     return functools.partial(_call_own, function)
@@ -142,6 +147,16 @@ def _register_hook(register: _Converter, tensor: Tensor, hook: Any) -> Any:
 
 
 def _as_is(function: _Converter, /, *arguments: Any, **keywords: Any) -> Any:
+    return function(*arguments, **keywords)
+
+
+def _communicate(function: _Converter, /, *arguments: Any, **keywords: Any) -> Any:
+    """These put themselves in the graph, and a process's rank never changes. They fill an empty list with results."""
+    if function.__name__.endswith(("_group", "init_parallel_env", "wait")) and "." not in function.__qualname__:
+        refuse(f"a graph cannot hold {function.__name__}.", "Call it outside the converted function.")
+    for value in (*arguments, *keywords.values()):
+        if isinstance(value, list) and all(item is None for item in value):
+            current().will_change(value)
     return function(*arguments, **keywords)
 
 

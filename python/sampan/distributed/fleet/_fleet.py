@@ -1,0 +1,117 @@
+"""Collective training, set up from one strategy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sampan
+from sampan.distributed import groups
+from sampan.distributed.collectives import barrier
+from sampan.distributed.fleet._split_gradients import adapt_optimizer, is_split
+from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy
+from sampan.distributed.fleet.base.role_maker import PaddleCloudRoleMaker, check_collective
+from sampan.distributed.fleet.base.topology import HybridCommunicateGroup
+from sampan.distributed.objects import gathered
+from sampan.distributed.parallel import DataParallel, copy_from_first_rank, state_of
+from sampan.distributed.sharding import shard_state
+from sampan.nn import Layer
+
+
+class Fleet:
+    """The functions of the ``fleet`` module are the methods of one of these."""
+
+    def __init__(self) -> None:
+        self._strategy = DistributedStrategy()
+        self._grid: HybridCommunicateGroup | None = None
+
+    def init(
+        self,
+        role_maker: PaddleCloudRoleMaker | None = None,
+        is_collective: bool = False,
+        strategy: DistributedStrategy | None = None,
+        log_level: int | str = "INFO",
+    ) -> Fleet:
+        """Join the other ranks, and divide them as ``strategy.hybrid_configs`` says."""
+        check_collective(is_collective or role_maker is not None)
+        strategy = strategy or DistributedStrategy()
+        degrees, size = strategy.hybrid_configs, groups.get_world_size()
+        for name, degree in degrees.items():
+            if name.endswith("_degree") and name[:-7] not in ("dp", "mp", "sharding") and degree > 1:
+                raise NotImplementedError(f"{name} is {degree}, but only dp, mp and sharding degrees are offered.")
+        model, shards = (max(degrees[name], 1) for name in ("mp_degree", "sharding_degree"))
+        data = degrees["dp_degree"] if degrees["dp_degree"] > 1 else size // (model * shards)
+        if data * model * shards != size:
+            raise ValueError(f"The degrees in {degrees} do not multiply to the number of ranks, {size}.")
+        groups.init_parallel_env()
+        self._strategy, self._grid = strategy, HybridCommunicateGroup(data, shards, model)
+        if model > 1:
+            from sampan.distributed.fleet.meta_parallel import model_parallel_random_seed
+
+            seed = strategy.tensor_parallel_configs["tensor_init_seed"]
+            model_parallel_random_seed(None if seed == -1 else seed)
+        return self
+
+    def get_hybrid_communicate_group(self) -> HybridCommunicateGroup:
+        """This rank's groups."""
+        if self._grid is None:
+            raise AssertionError("Call fleet.init(is_collective=True) first.")
+        return self._grid
+
+    def distributed_model(self, model: Layer) -> Layer:
+        """``model`` under `DataParallel`, among the ranks that hold the same part of it."""
+        grid, strategy = self.get_hybrid_communicate_group(), self._strategy
+        copy_from_first_rank((tensor for tensor in state_of(model) if not is_split(tensor)), grid._model)
+        sizes = strategy.fuse_grad_size_in_MB, strategy.last_comm_group_size_MB
+        return DataParallel(model, None, *sizes, strategy.find_unused_parameters, grid._replicas)
+
+    def distributed_optimizer(self, optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
+        """``optimizer`` itself, with its state sharded and its clipping told of split weights."""
+        grid = self.get_hybrid_communicate_group()
+        if groups.get_world_size() > 1 and not sampan.in_dynamic_mode():
+            raise NotImplementedError("fleet does not train hand-built static programs. Use dynamic mode or to_static.")
+        if strategy is not None and strategy.hybrid_configs != self._strategy.hybrid_configs:
+            raise ValueError("The strategy's hybrid_configs differ from those that fleet.init was given.")
+        if grid._model.nranks > 1:
+            adapt_optimizer(optimizer, grid._model)
+        shard_state(optimizer, grid._sharding)
+        return optimizer
+
+    def distributed_scaler(self, scaler: Any) -> Any:
+        """``scaler`` itself, made to skip a step on all ranks if it would on any."""
+        unscale = scaler._unscale
+
+        def unscale_together(optimizer: Any) -> None:
+            unscale(optimizer)
+            if any(gathered(optimizer in scaler._overflowed)):
+                scaler._overflowed.add(optimizer)
+                scaler._found_inf = True
+
+        scaler._unscale = unscale_together
+        return scaler
+
+    def worker_index(self) -> int:
+        """This process's rank."""
+        return groups.get_rank()
+
+    def worker_num(self) -> int:
+        """The number of ranks."""
+        return groups.get_world_size()
+
+    def is_first_worker(self) -> bool:
+        """Whether this is rank 0."""
+        return groups.get_rank() == 0
+
+    def is_worker(self) -> bool:
+        """True: in collective mode every rank is a worker."""
+        return True
+
+    def is_server(self) -> bool:
+        """False: collective mode has no servers."""
+        return False
+
+    def barrier_worker(self) -> None:
+        """Wait for all ranks."""
+        barrier()
+
+
+fleet = Fleet()

@@ -1,0 +1,194 @@
+"""The ranks of a job, and groups of them."""
+
+from __future__ import annotations
+
+import datetime
+import itertools
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from sampan.distributed import _mpi
+from sampan.framework import job
+
+__all__ = [
+    "Group",
+    "ParallelEnv",
+    "destroy_process_group",
+    "get_backend",
+    "get_group",
+    "get_rank",
+    "get_world_size",
+    "init_parallel_env",
+    "is_available",
+    "is_initialized",
+    "new_group",
+]
+
+_TIMEOUT = datetime.timedelta(minutes=30)
+
+
+class ParallelEnv:
+    """This process's place in the job, from the variables that the launcher, ``mpiexec`` or ``srun`` set."""
+
+    def __init__(self) -> None:
+        self.rank, self.world_size = job.rank_and_size()
+        self.local_rank, self.nranks = self.rank, self.world_size  # Paddle's old names for the same two
+        self.device_id = self.dev_id = int(os.environ.get("FLAGS_selected_gpus", "0").partition(",")[0] or 0)  # noqa: SIM112
+        self.device_type = ""
+        self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
+        self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
+        self.nrings = 1
+
+
+class Group:
+    """Ranks that communicate. ``rank`` is this process's place among ``ranks``, or -1 if it is not one of them."""
+
+    backend = "MPI"
+
+    def __init__(self, id: int, ranks: Sequence[int], comm: Any, timeout: float) -> None:
+        self.id, self.ranks, self.name = id, list(ranks), f"group_{id}"
+        self.rank = self.get_group_rank(job.rank_and_size()[0])
+        self.nranks = self.world_size = len(self.ranks)
+        self._comm = comm  # None in a group of one, which needs no MPI
+        self._timeout = timeout
+
+    def is_member(self) -> bool:
+        """Whether this process is in the group."""
+        return self.rank >= 0
+
+    def get_group_rank(self, rank: int) -> int:
+        """The place in the group of one of the job's ranks, or -1."""
+        return self.ranks.index(rank) if rank in self.ranks else -1
+
+    def get_global_rank(self, rank: int) -> int:
+        """The job's rank for a place in the group, or -1."""
+        return self.ranks[rank] if 0 <= rank < self.nranks else -1
+
+    def _twin(self) -> Group:
+        """The same ranks, for calls that need keep no order with this group's."""
+        if self._comm is None:
+            return self
+        comm, request = self._comm.Idup()
+        _mpi.Task("making a group", [request], timeout=self._timeout).wait()
+        return Group(self.id, self.ranks, comm, self._timeout)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Group:
+        return self
+
+    def __repr__(self) -> str:
+        return f"Group(id={self.id}, ranks={self.ranks}, rank={self.rank})"
+
+
+_groups: dict[int, Group] = {}
+_numbers = itertools.count(1)
+_ALONE = Group(0, [job.rank_and_size()[0]], None, 0)
+
+
+def resolve(group: Group | None) -> Group:
+    """``group``, or the group of all ranks."""
+    if group is None:
+        if job.rank_and_size()[1] == 1:
+            return _ALONE
+        if not is_initialized():
+            raise RuntimeError("The global group is not initialized. Call init_parallel_env() first, on every rank.")
+        return _groups[0]
+    if not isinstance(group, Group):
+        raise TypeError(f"group must be None or come from new_group, but is {group!r}.")
+    if group.id and group.id not in _groups:
+        raise RuntimeError(f"{group} has been destroyed.")
+    return group
+
+
+def check_backend(backend: str | None) -> None:
+    """Paddle's name for its CPU back end is accepted for ours."""
+    if backend is not None and backend.lower() not in ("auto", "gloo", "mpi"):
+        raise NotImplementedError(
+            f"The back end {backend!r} is not offered: Sampan communicates between CPUs through MPI, and has no NCCL."
+        )
+
+
+def init_parallel_env(nccl_config: Any = None) -> Group | None:
+    """Join the other ranks and return the group of all. A process that is alone gets None, and needs no MPI."""
+    check_backend("nccl" if nccl_config is not None else os.environ.get("PADDLE_DISTRI_BACKEND"))
+    rank, size = job.rank_and_size()
+    if size == 1 or is_initialized():
+        return _groups.get(0)
+    mpi = _mpi.library()
+    world = mpi.COMM_WORLD
+    if (world.rank, world.size) != (rank, size):
+        raise RuntimeError(
+            f"The environment says that this is rank {rank} of {size}, but MPI says {world.rank} of {world.size}. "
+            "Start the job with sampan.distributed.launch, or with the mpiexec of the MPI that mpi4py uses."
+        )
+    on_host = world.Split_type(mpi.COMM_TYPE_SHARED)
+    os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(size))
+    os.environ.update(PADDLE_LOCAL_RANK=str(on_host.rank), PADDLE_LOCAL_SIZE=str(on_host.size))
+    _mpi.prepare_process(on_host)
+    on_host.Free()
+    _groups[0] = Group(0, range(size), world, _TIMEOUT.total_seconds())._twin()
+    return _groups[0]
+
+
+def new_group(
+    ranks: Sequence[int] | None = None,
+    backend: str | None = None,
+    timeout: datetime.timedelta = _TIMEOUT,
+    nccl_comm_init_option: int = 0,
+    nccl_config: Any = None,
+) -> Group:
+    """A group of these ranks, in ascending order, or of all. Every rank of the job makes the same call.
+
+    A call in the group raises ``TimeoutError`` once it has waited for ``timeout``.
+    """
+    check_backend("nccl" if nccl_config is not None or nccl_comm_init_option else backend)
+    world = resolve(None)
+    members = world.ranks if ranks is None else sorted(map(int, ranks))
+    if not members or len(set(members)) < len(members) or not set(members) <= set(world.ranks):
+        raise ValueError(f"new_group: ranks must be distinct and from 0 to {world.nranks - 1}, but are {ranks}.")
+    comm = None
+    if len(members) > 1 and world.rank in members:
+        comm = world._comm.Create_group(world._comm.group.Incl(members))
+    group = Group(next(_numbers), members, comm, timeout.total_seconds())
+    _groups[group.id] = group
+    return group
+
+
+def get_group(id: int = 0) -> Group | None:
+    """The group with this ``id``, if there is one. That of all ranks has 0."""
+    return _groups.get(id)
+
+
+def destroy_process_group(group: Group | None = None) -> None:
+    """Finish what is under way, and forget the group. Without one, forget all, until the next `init_parallel_env`."""
+    _mpi.wait_for_all()
+    for number in list(_groups) if group is None or group.id == 0 else [resolve(group).id]:
+        if (comm := _groups.pop(number)._comm) is not None:
+            comm.Free()
+
+
+def get_rank(group: Group | None = None) -> int:
+    """This process's number, from zero, in the job or in ``group``."""
+    return job.rank_and_size()[0] if group is None else resolve(group).rank
+
+
+def get_world_size(group: Group | None = None) -> int:
+    """How many processes the job, or ``group``, has."""
+    return job.rank_and_size()[1] if group is None else resolve(group).nranks
+
+
+def get_backend(group: Group | None = None) -> str:
+    """The name of what carries the group's messages."""
+    return resolve(group).backend
+
+
+def is_available() -> bool:
+    """Whether mpi4py is installed, so that processes can communicate."""
+    import importlib.util
+
+    return importlib.util.find_spec("mpi4py") is not None
+
+
+def is_initialized() -> bool:
+    """Whether this process has joined others."""
+    return 0 in _groups

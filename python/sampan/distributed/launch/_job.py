@@ -1,0 +1,161 @@
+"""One host's part of a job, run under MPI's own process manager."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import dataclasses
+import fcntl
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sampan.distributed._mpi import INSTALL_HINT
+from sampan.framework.job import STARTERS
+
+DEFAULT_PORT = 6070
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 2.0
+_JOIN_SECONDS = 600  # how long a host tries to reach the first, which may be started later
+
+
+class Failure(NamedTuple):
+    rank: int | None  # None if it was on another host, or in MPI itself
+    status: int
+    report: str
+
+
+def _mpiexec() -> str:
+    """That of the mpich wheel, which mpi4py prefers too, or else the cluster's."""
+    found = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
+    if found is None:
+        raise FileNotFoundError(f"Starting several processes needs MPI's mpiexec. {INSTALL_HINT}")
+    return found
+
+
+@contextlib.contextmanager
+def _following(log: Path) -> Iterator[Callable[[], None]]:
+    """Gives a function that prints what has been added to ``log``."""
+    log.touch()
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    with log.open("rb") as file:
+        file.seek(0, os.SEEK_END)
+        yield lambda: print(decoder.decode(file.read()), end="", flush=True)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    for insist in (process.terminate, process.kill):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+        insist()
+    process.wait()
+
+
+@dataclasses.dataclass
+class Job:
+    command: Sequence[str]
+    per_host: int
+    hosts: Sequence[str] = ("127.0.0.1",)
+    host_number: int = 0
+    port: int = DEFAULT_PORT
+    log_dir: Path | None = None
+
+    def _environment(self) -> dict[str, str]:
+        outer = {name for names in STARTERS[:-1] for name in names}
+        variables = {name: value for name, value in os.environ.items() if name not in outer}
+        size = len(self.hosts) * self.per_host
+        endpoints = (f"{host}:{self.port + local}" for host in self.hosts for local in range(self.per_host))
+        variables.update(PADDLE_TRAINERS_NUM=str(size), PADDLE_GLOBAL_SIZE=str(size))
+        variables.update(PADDLE_LOCAL_SIZE=str(self.per_host), PADDLE_NNODES=str(len(self.hosts)))
+        variables.update(PADDLE_TRAINER_ENDPOINTS=",".join(endpoints), PYTHONUNBUFFERED="1")
+        if len(self.hosts) == 1:
+            variables.setdefault("UCX_TLS", "self,sm")  # so that the ranks listen on no network
+        return variables
+
+    def _start(self, folder: Path, cleanup: contextlib.ExitStack) -> list[subprocess.Popen[bytes]]:
+        """The processes to watch. The job is over when the last of them is."""
+        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_keeper.py")), str(folder)]
+        variables = self._environment()
+
+        def start(
+            command: Sequence[str], stdout: int | None = None, stderr: int | None = None
+        ) -> subprocess.Popen[bytes]:
+            # In a session of its own, so that Ctrl-C reaches only the launcher, which ends everything in order.
+            process = subprocess.Popen(
+                command, env=variables, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
+            )
+            cleanup.callback(_end, process)
+            return process
+
+        if len(self.hosts) == 1:
+            return [start([_mpiexec(), "-n", str(self.per_host), *keeper])]
+
+        # As with Paddle, the user starts the launcher on every host. MPICH's "manual" mode is made for that: it prints
+        # a command for each host, which joins the first. Each host asks its own mpiexec what that command is, and runs
+        # its own Python and script in its own environment.
+        variables["SAMPAN_KEEPER"] = shlex.join(keeper)
+        if self.host_number == 0:
+            variables["MPIEXEC_PORTRANGE"] = f"{self.port}:{self.port}"
+        options = ["-launcher", "manual", "-localhost", self.hosts[0], "-disable-hostname-propagation", "-genvnone"]
+        options += ["-hosts", ",".join(self.hosts), "-ppn", str(self.per_host), "-wdir", "/"]
+        options += ["-n", str(len(self.hosts) * self.per_host), "sh", "-c", 'eval "exec $SAMPAN_KEEPER"']
+        manager = start([_mpiexec(), *options], subprocess.PIPE)
+        assert manager.stdout is not None
+        cleanup.enter_context(manager.stdout)
+        lines = [manager.stdout.readline().decode().split() for _ in self.hosts]
+        if any(line[:1] != ["HYDRA_LAUNCH:"] for line in lines):
+            raise OSError(
+                f"mpiexec did not start: port {self.port} may be taken (see --start_port), or it is not MPICH's. With "
+                "another MPI, start a job on several hosts with its own mpiexec."
+            )
+        proxy = lines[self.host_number][1:]
+        if self.host_number == 0:
+            return [start(proxy), manager]
+        manager.kill()
+        proxy[proxy.index("--control-port") + 1] = f"{self.hosts[0]}:{self.port}"
+        deadline = time.monotonic() + _JOIN_SECONDS
+        while time.monotonic() < deadline:
+            attempt = start(proxy, stderr=subprocess.DEVNULL)
+            while attempt.poll() is None and not (folder / "started").exists():
+                time.sleep(_POLL_SECONDS)
+            if (folder / "started").exists():
+                return [attempt]
+            time.sleep(10 * _POLL_SECONDS)
+        raise TimeoutError(f"the first host did not answer at {self.hosts[0]}:{self.port} within {_JOIN_SECONDS} s.")
+
+    def run(self) -> list[Failure]:
+        """Return once every process on this host has ended, with the failures in the order of their happening."""
+        with tempfile.TemporaryDirectory(prefix="sampan-job-") as name, contextlib.ExitStack() as cleanup:
+            folder = Path(name)
+            show: Callable[[], object] = int
+            if self.log_dir is not None:
+                self.log_dir.mkdir(parents=True, exist_ok=True)
+                show = cleanup.enter_context(_following(self.log_dir / f"workerlog.{self.host_number * self.per_host}"))
+            log_dir = self.log_dir and str(self.log_dir.resolve())
+            job = {"command": list(self.command), "cwd": os.getcwd(), "per_host": self.per_host, "log_dir": log_dir}
+            (folder / "job.json").write_text(json.dumps(job))
+            with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
+                fcntl.flock(lifeline, fcntl.LOCK_EX)
+                watched = self._start(folder, processes)
+                while watched[-1].poll() is None and not watched[0].poll() and not any(folder.glob("failed.*")):
+                    show()
+                    time.sleep(_POLL_SECONDS)
+                fcntl.flock(lifeline, fcntl.LOCK_UN)  # closing would not do, if this process has forked
+            show()
+            reports = sorted(folder.glob("failed.*"), key=lambda path: path.stat().st_mtime_ns)
+            failures = [Failure(*json.loads(path.read_text())) for path in reports]
+            finished = len(list(folder.glob("finished.*")))
+        if not failures and (finished < self.per_host or any(process.returncode for process in watched)):
+            return [
+                Failure(None, 1, "The job was ended from outside this host's ranks: see the first host's output.\n")
+            ]
+        return failures

@@ -1,0 +1,114 @@
+"""Running a function as several ranks."""
+
+from __future__ import annotations
+
+import atexit
+import multiprocessing.spawn
+import os
+import pickle
+import queue
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from sampan import _core
+from sampan.distributed.groups import check_backend, get_rank
+
+__all__ = ["spawn"]
+
+_importing_main = threading.Event()
+
+
+def _run_rank(folder: Path) -> None:
+    try:
+        with (folder / "call").open("rb") as file:
+            _importing_main.set()
+            multiprocessing.spawn.prepare(pickle.load(file))
+            _importing_main.clear()
+            function, arguments = pickle.load(file)
+        (folder / f"result.{get_rank()}").write_bytes(pickle.dumps(function(*arguments)))
+    except Exception:
+        (folder / f"error.{get_rank()}").write_text(traceback.format_exc(), errors="replace")
+        sys.exit(1)
+
+
+class MultiprocessContext:
+    """The ranks of a `spawn`. Once they are joined, each of ``return_queues`` holds what its rank returned."""
+
+    def __init__(self, call: bytes, count: int, daemon: bool, log_dir: Path | None) -> None:
+        self.return_queues: list[queue.SimpleQueue[Any]] = [queue.SimpleQueue() for _ in range(count)]
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._run, args=(call, log_dir), daemon=True)
+        self._thread.start()
+        if not daemon:
+            atexit.register(self._thread.join)
+
+    def _run(self, call: bytes, log_dir: Path | None) -> None:
+        from sampan.distributed.launch._job import Job
+
+        try:
+            with tempfile.TemporaryDirectory(prefix="sampan-spawn-") as name:
+                folder = Path(name)
+                (folder / "call").write_bytes(call)
+                command = [sys.executable, "-c", _RANK_PROGRAM, name, os.pathsep.join(sys.path)]
+                for failure in Job(command, len(self.return_queues), log_dir=log_dir).run():
+                    error = folder / f"error.{failure.rank}"
+                    raise RuntimeError(failure.report + (error.read_text() if error.exists() else ""))
+                for rank, results in enumerate(self.return_queues):
+                    result = folder / f"result.{rank}"
+                    results.put(pickle.loads(result.read_bytes()) if result.exists() else None)
+        except Exception as error:
+            self._error = error
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Whether all ranks have ended within ``timeout`` seconds. Raises ``RuntimeError`` with a rank's error."""
+        self._thread.join(timeout)
+        if self._error is not None:
+            raise self._error
+        return not self._thread.is_alive()
+
+
+_RANK_PROGRAM = """
+import os, pathlib, sys
+sys.path[:] = sys.argv[2].split(os.pathsep)
+from sampan.distributed.spawn import _run_rank
+_run_rank(pathlib.Path(sys.argv[1]))
+"""
+
+
+def spawn(
+    func: Callable[..., Any],
+    args: Iterable[Any] = (),
+    nprocs: int = -1,
+    join: bool = True,
+    daemon: bool = False,
+    **options: Any,
+) -> MultiprocessContext:
+    """Call ``func(*args)`` in ``nprocs`` new processes on this host, by default one for each core.
+
+    As with ``multiprocessing``, ``func`` is defined at the top of a module, and the main script guards its work with
+    ``if __name__ == "__main__"``. Ranks that are ``daemon`` are ended when this process exits, and others waited for.
+    The options are ``backend``, ``log_dir`` and ``start_method``, though each rank is always a fresh interpreter.
+    """
+    if _importing_main.is_set():
+        raise RuntimeError('A rank called spawn as it imported the script. Put it under `if __name__ == "__main__":`.')
+    check_backend("nccl" if options.get("gpus") or options.get("xpus") else options.get("backend"))
+    known = {"backend", "gpus", "xpus", "log_dir", "start_method", "ips"}
+    if unknown := sorted(options.keys() - known):
+        raise ValueError(f"spawn has no option {unknown[0]!r}.")
+    if options.get("ips") not in (None, "127.0.0.1", "localhost"):
+        raise NotImplementedError("spawn starts ranks on this host. For several hosts, use sampan.distributed.launch.")
+    if nprocs < 1 and nprocs != -1:
+        raise ValueError(f"spawn: nprocs must be positive, or -1, but is {nprocs}.")
+    preparation = multiprocessing.spawn.get_preparation_data("rank")
+    del preparation["authkey"]
+    call = pickle.dumps(preparation) + pickle.dumps((func, tuple(args)))
+    log_dir = Path(options["log_dir"]) if options.get("log_dir") else None
+    context = MultiprocessContext(call, _core.thread_count() if nprocs == -1 else nprocs, daemon or join, log_dir)
+    if join:
+        context.join()
+    return context

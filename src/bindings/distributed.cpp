@@ -1,0 +1,75 @@
+// What communication between processes needs of the core: plain memory, news of gradients, and the exit status.
+
+#include "bindings/distributed.h"
+
+#include <nanobind/ndarray.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "sampan/autograd/backward_observer.h"
+
+namespace sampan::python {
+namespace {
+
+// Unlike DLPack, this leaves the storage ours: whoever writes through it must call `note_write`.
+nb::object bytes_of(const Tensor& tensor) {
+  check(readable(tensor, "communication").is_contiguous(), "only a contiguous tensor is one run of bytes.");
+  using Owner = std::shared_ptr<Storage>;
+  const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return nb::ndarray<nb::numpy, uint8_t>(tensor.bytes(), {static_cast<size_t>(tensor.nbytes())}, owner)
+      .cast(nb::rv_policy::reference);
+}
+
+uintptr_t number_of(const GradNode* node) { return reinterpret_cast<uintptr_t>(node); }
+
+// Lives as long as the process.
+class PythonObserver final : public autograd::BackwardObserver {
+ public:
+  explicit PythonObserver(nb::object target) : target_(std::move(target)) {}
+
+  void begin(std::span<const GradNode* const> leaves) override {
+    const nb::gil_scoped_acquire gil;
+    nb::set numbers;
+    for (const GradNode* leaf : leaves) numbers.add(number_of(leaf));
+    target_.attr("begin")(numbers);
+  }
+  void settled(const GradNode* leaf) override {
+    const nb::gil_scoped_acquire gil;
+    target_.attr("settled")(number_of(leaf));
+  }
+  void end(bool succeeded) override {
+    const nb::gil_scoped_acquire gil;
+    target_.attr("end")(succeeded);
+  }
+
+ private:
+  nb::object target_;
+};
+
+#ifdef __GLIBC__
+// Python's own exit handlers are not told the status.
+void call_at_success(uintptr_t address) {
+  static const pid_t owner = getpid();  // a forked child inherits the handler
+  const auto handler = [](int status, void* function) {
+    if (status == 0 && getpid() == owner) reinterpret_cast<int (*)()>(function)();
+  };
+  on_exit(handler, reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr): it comes from ctypes
+}
+#endif
+
+}  // namespace
+
+void bind_distributed(nb::module_& module) {
+  module.def("bytes_of", bytes_of);
+  module.def("note_write",
+             [](const Tensor& tensor) { readable(tensor, "communication").storage()->note_write(false); });
+  module.def("leaf_number", [](const Tensor& tensor) { return number_of(tensor.impl().edge.node.get()); });
+  module.def("observe_backward",
+             [](nb::object target) { autograd::set_backward_observer(new PythonObserver(std::move(target))); });
+#ifdef __GLIBC__
+  module.def("call_at_success", call_at_success);
+#endif
+}
+
+}  // namespace sampan::python
