@@ -1,5 +1,7 @@
 """jit.save and jit.load."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,60 @@ def test_what_no_graph_holds_is_an_error_that_names_the_line(tmp_path):
     with pytest.raises(RuntimeError, match=r"(?s)In user code:.*np\.median"):
         jit.save(jit.to_static(median), tmp_path / "f", [InputSpec([3])])
     assert not list(tmp_path.iterdir())
+
+
+def test_output_spec_selects_by_position(tmp_path):
+    def multiples(x):
+        return x, {"two": x * 2, "three": x * 3}
+
+    jit.save(multiples, tmp_path / "f", [InputSpec([1])], output_spec=[0, 2], with_hook=True)
+    assert [y.tolist() for y in jit.load(tmp_path / "f")(tensor([1.0]))] == [[1], [3]]
+    with pytest.raises(ValueError, match="among the 3 outputs"):
+        jit.save(multiples, tmp_path / "f", [InputSpec([1])], output_spec=[3])
+
+
+class Autoencoder(sampan.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.down, self.up = sampan.nn.Linear(3, 2), sampan.nn.Linear(2, 3)
+
+    @jit.to_static(input_spec=[InputSpec([None, 2])])
+    def decode(self, code):
+        return self.up(code)
+
+    @jit.to_static(input_spec=[InputSpec([None, 3])])
+    def forward(self, x):
+        return self.decode(self.down(x))
+
+    @jit.to_static(property=True)
+    def labels(self):
+        return ["cat", "dog"]
+
+
+def test_other_methods_are_saved_and_share_the_weights(tmp_path):
+    net, code = Autoencoder(), tensor(floats(4, 2))
+    jit.save(net, tmp_path / "net")
+    loaded = jit.load(tmp_path / "net")
+    assert len(loaded.parameters()) == 4
+    for model in (net, loaded):
+        model(tensor(floats(5, 3))).sum().backward()
+        sampan.optimizer.SGD(0.1, model.parameters()).step()
+    assert_same(loaded.decode(code), net.decode(code))
+    assert_same(jit.to_static(lambda code: loaded.decode(code), full_graph=True)(code), net.decode(code))
+    assert_same(copy.deepcopy(loaded).decode(code), net.decode(code))
+    assert net.labels() == ["cat", "dog"]
+    assert "dog" in (tmp_path / "net.json").read_text()
+
+
+def test_a_result_that_may_be_none_raises_only_when_it_is(tmp_path):
+    def first_positive(x):
+        for row in x:
+            if row > 0:
+                return row
+        return None
+
+    jit.save(first_positive, tmp_path / "f", [InputSpec([None])])
+    loaded = jit.load(tmp_path / "f")
+    assert float(loaded(tensor([-1.0, 2.0]))) == 2
+    with pytest.raises(RuntimeError, match="is None in this run"):
+        loaded(tensor([-1.0]))

@@ -1,5 +1,7 @@
 """Ways of calling the API that published models use, and its documentation does not show."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -28,7 +30,7 @@ def test_a_numpy_integer_pads_every_side(layer, axes):
     np.testing.assert_array_equal(out.numpy(), np.pad(x, [(0, 0)] * 2 + [(2, 2)] * axes))
 
 
-def test_a_model_with_properties_runs_and_says_that_they_are_not_saved(tmp_path):
+def test_a_model_with_properties_runs_and_saves_them(tmp_path):
     class Scaled(nn.Layer):
         @jit.to_static(property=True)
         def rate(self):
@@ -39,8 +41,8 @@ def test_a_model_with_properties_runs_and_says_that_they_are_not_saved(tmp_path)
 
     model, path = Scaled(), str(tmp_path / "model")
     assert model.rate() == 4
-    with pytest.warns(UserWarning, match="does not store rate"):
-        jit.save(model, path, [static.InputSpec([None])])
+    jit.save(model, path, [static.InputSpec([None])])
+    assert json.loads(json.loads((tmp_path / "model.json").read_text())["structure"]) == {"properties": {"rate": 4}}
     assert jit.load(path)(sampan.ones([2])).tolist() == [4, 4]
 
 

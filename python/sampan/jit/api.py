@@ -31,7 +31,7 @@ def to_static(
     ``input_spec`` has an `InputSpec` for each tensor argument; one graph then serves all sizes that it leaves open.
     What no graph can hold runs eagerly with a warning, or with ``full_graph`` raises an error that names the line.
     ``build_strategy`` and ``backend`` choose among Paddle's compilers, and change nothing here.
-    ``property`` marks a method that gives a setting of the model: it stays Python, and `save` leaves it out.
+    ``property`` marks a method that gives a setting of the model: it stays Python, and `save` stores its value.
     """
     checked_input_spec(input_spec)
     if build_strategy is not None and not isinstance(build_strategy, BuildStrategy):

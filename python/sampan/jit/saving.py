@@ -7,9 +7,8 @@ import dataclasses
 import itertools
 import json
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +32,10 @@ from sampan.nn import Layer
 from sampan.static.input_spec import InputSpec
 from sampan.tensor.conversion import to_tensor
 
-# They choose among Paddle's ways of writing the same model.
-_NEUTRAL_OPTIONS = {"clip_extra", "combine_params", "skip_forward", "input_names_after_prune", "skip_prune_program"}
+# They choose among Paddle's ways of writing the same model. It too saves hooks whatever `with_hook` says.
+_NEUTRAL_OPTIONS = {
+    *("clip_extra", "combine_params", "skip_forward", "input_names_after_prune", "skip_prune_program", "with_hook"),
+}
 
 
 @contextlib.contextmanager
@@ -58,7 +59,7 @@ def _example_call(function: Any, input_spec: Sequence[Any] | None) -> tuple[tupl
         if input_spec is None and programs:
             return programs[-1]._example_call
     if input_spec is None and isinstance(getattr(function, "__self__", None), TranslatedLayer):
-        input_spec = [InputSpec(shape, dtype, name) for name, shape, dtype in function.__self__._model.inputs]
+        input_spec = [InputSpec(shape, dtype, name) for name, shape, dtype in function.__self__._forward.model.inputs]
     if (specs := checked_input_spec(input_spec)) is None:
         raise ValueError(
             "jit.save needs to know the model's inputs: give it or to_static an input_spec, or call the converted "
@@ -87,7 +88,7 @@ def _input_names(arguments: Sequence[tuple[str, Any]]) -> list[str]:
 
 def _outputs(value: Any) -> Iterator[Tensor]:
     """The tensors and numbers of a result, in order."""
-    if type(value) is Partial and value.otherwise is not None:
+    if type(value) is Partial:  # a run in which it is None has no output to give, and raises
         yield from _outputs(value.load())
     elif isinstance(value, Placeholder):
         yield value.columns[0] if type(value) is Run and len(value.columns) == 1 else value.refuse()
@@ -121,53 +122,103 @@ def _trace(function: Any, arguments: Arguments) -> tuple[_core.Tracer, list[Tens
 
 
 def _weight_describer() -> Callable[[Tensor], tuple[str, bool, bool]]:
+    """Gives each tensor a name of its own, which is the same in the graph of each method."""
     taken: set[str] = set()
+    named: dict[int, tuple[str, Tensor]] = {}
 
     def describe(tensor: Tensor) -> tuple[str, bool, bool]:
-        candidates = itertools.chain([tensor.name], (f"{tensor.name}_{n}" for n in itertools.count(1)))
-        name = next(name for name in candidates if name not in taken)
-        taken.add(name)
-        return name, isinstance(tensor, Parameter), not tensor.stop_gradient
+        if id(tensor) not in named:
+            candidates = itertools.chain([tensor.name], (f"{tensor.name}_{n}" for n in itertools.count(1)))
+            named[id(tensor)] = next(name for name in candidates if name not in taken), tensor
+            taken.add(named[id(tensor)][0])
+        return named[id(tensor)][0], isinstance(tensor, Parameter), not tensor.stop_gradient
 
     return describe
 
 
-def _warn_of_properties(layer: Any) -> None:
-    members = [item for kind in type(layer).__mro__ for item in vars(kind).items()]
-    if names := [name for name, member in members if getattr(member, "_is_model_property", False)]:
-        warnings.warn(f"jit.save does not store {', '.join(names)}, marked by to_static(property=True).", stacklevel=3)
+def _selected(outputs: list[Tensor], output_spec: Any) -> list[Tensor]:
+    if output_spec is None:
+        return outputs
+    if not isinstance(output_spec, (list, tuple)):
+        raise TypeError(f"output_spec must be a list, but got {type(output_spec).__name__}.")
+    if not output_spec or not all(type(i) is int and 0 <= i < len(outputs) for i in output_spec):
+        raise ValueError(f"output_spec must list positions among the {len(outputs)} outputs, but is {output_spec}.")
+    return [outputs[position] for position in output_spec]
+
+
+def _methods(layer: Any, is_wanted: Callable[[Any], bool]) -> dict[str, Any]:
+    """Some of a layer's, apart from ``forward``."""
+    owners = [*reversed(type(layer).__mro__), layer] if isinstance(layer, Layer) else []
+    members = {name: member for owner in owners for name, member in vars(owner).items()}
+    names = [name for name, member in members.items() if is_wanted(member) and name != "forward"]
+    return {name: getattr(layer, name) for name in names}
+
+
+def _has_inputs(method: StaticFunction) -> bool:
+    return method._input_spec is not None or method.get_traced_count() > 0
+
+
+def _is_property(member: Any) -> bool:
+    return callable(member) and getattr(member, "_is_model_property", False) is True
+
+
+def _property_value(name: str, value: Any) -> Any:
+    value = value.tolist() if isinstance(value, (Tensor, np.ndarray, np.generic)) else value
+    if not all(isinstance(item, (int, float, str)) for item in leaves(value)):
+        raise ValueError(f"the property {name} must be made of numbers and strings, but is {value!r}.")
+    return value
+
+
+class _Graph(NamedTuple):
+    tracer: _core.Tracer
+    outputs: list[Tensor]
+    input_names: list[str]
+
+    def write(self, path: PathLike, describe: Callable[[Tensor], tuple[str, bool, bool]], structure: Any) -> None:
+        program_path, weights_path = model_paths(path)
+        os.makedirs(os.path.dirname(program_path) or b".", exist_ok=True)
+        output_names = [f"fetch_name_{i}" for i in range(len(self.outputs))]
+        _core.save_trace(*self, output_names, describe, json.dumps(structure), program_path, weights_path)
+
+
+def _graph_of(subject: Any, input_spec: Sequence[Any] | None, output_spec: Any = None) -> _Graph:
+    function = subject.forward if isinstance(subject, Layer) else subject
+    args, kwargs = map_leaves(_as_spec, _example_call(function, input_spec))
+    names = parameter_names(function, len(args))
+    input_names = _input_names([*zip(names, args, strict=True), *kwargs.items()])
+    try:
+        with _evaluating(subject), enable_grad():
+            tracer, outputs = _trace(subject, Arguments(args, kwargs, names))
+    except Exception as error:
+        errors.reported(error, errors.definition_of(function))
+        raise
+    return _Graph(tracer, _selected(outputs, output_spec), input_names)
 
 
 def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
     """Write a layer, in eval mode, or a function as ``path.json`` and ``path.pdiparams``.
 
     ``input_spec`` has an `InputSpec` or an example tensor for each tensor argument, and the value itself for any other.
-    It can be left out if it was given to `to_static`, or if the converted model has been called.
+    It can be left out if it was given to `to_static`, or if the converted model has been called. A layer's other
+    converted methods whose inputs are known in that way are then saved too, each as ``path.name``.
+    ``output_spec`` lists the positions of the flattened outputs to keep.
     """
+    output_spec = configs.pop("output_spec", None)
     if unknown := sorted(set(configs) - _NEUTRAL_OPTIONS):
         raise ValueError(f"jit.save does not support the options {unknown}.")
     if not callable(layer):
         raise TypeError(f"jit.save takes a Layer or a function, but got {type(layer).__name__}.")
-    _warn_of_properties(layer)
-    program_path, weights_path = model_paths(path)
-    function = layer.forward if isinstance(layer, Layer) else layer
-    args, kwargs = map_leaves(_as_spec, _example_call(function, input_spec))
-    names = parameter_names(function, len(args))
-    input_names = _input_names([*zip(names, args, strict=True), *kwargs.items()])
-    try:
-        with _evaluating(layer), enable_grad():
-            tracer, outputs = _trace(layer, Arguments(args, kwargs, names))
-    except Exception as error:
-        errors.reported(error, errors.definition_of(function))
-        raise
-    os.makedirs(os.path.dirname(program_path) or b".", exist_ok=True)
-    _core.save_trace(
-        tracer,
-        outputs,
-        input_names,
-        [f"fetch_name_{i}" for i in range(len(outputs))],
-        _weight_describer(),
-        json.dumps({}),
-        program_path,
-        weights_path,
-    )
+    model_paths(path)
+    methods = _methods(layer, lambda member: isinstance(member, StaticFunction))
+    properties = {name: _property_value(name, method()) for name, method in _methods(layer, _is_property).items()}
+    main = _graph_of(layer, input_spec, output_spec)
+    others = {
+        name: _graph_of(method, None)
+        for name, method in methods.items()
+        if input_spec is None and _has_inputs(method)
+    }
+    describe = _weight_describer()
+    for name, graph in others.items():
+        graph.write(f"{os.fspath(path)}.{name}", describe, {})
+    structure = {"methods": list(others), "properties": properties}
+    main.write(path, describe, {key: value for key, value in structure.items() if value})

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sampan import _core
 from sampan._core import Tensor
-from sampan.framework.model_files import PathLike, find_model
+from sampan.framework.model_files import PathLike, find_model, model_paths
 from sampan.framework.parameter import Parameter
 from sampan.jit.nest import leaves
 from sampan.jit.results import list_elements
 from sampan.nn import Layer
 from sampan.tensor.conversion import to_tensor
+
+
+class _Method(NamedTuple):
+    model: _core.Model
+    input_names: list[str]
+    weight_keys: list[str]
+
+    def __deepcopy__(self, memo: object) -> _Method:
+        return self  # a graph never changes
 
 
 class TranslatedLayer(Layer):
@@ -23,32 +34,40 @@ class TranslatedLayer(Layer):
     The graph is the one saved, in eval mode: `train` does not bring dropout back.
     """
 
-    def __init__(self, model: _core.Model) -> None:
+    def __init__(self, model: _core.Model, methods: dict[str, _core.Model] | None = None) -> None:
         super().__init__()
-        self._model = model
-        self._input_names = [name for name, _, _ in model.inputs]
-        self._weight_keys = []
-        for number, (name, data, is_parameter, trainable) in enumerate(model.weights):
-            if is_parameter:
-                key = f"param_{number}"
-                self.add_parameter(key, Parameter(data, name=name, trainable=trainable))
-            else:
-                key = f"buffer_{number}"
-                data.name = name
-                self.register_buffer(key, data)
-            self._weight_keys.append(key)
+        self._weight_keys: dict[str, str] = {}  # by the saved name, which the graphs of all methods share
+        self._forward = self._adopt(model)
+        for name, method in (methods or {}).items():
+            setattr(self, name, functools.partial(self._run, self._adopt(method)))
         self.eval()
+
+    def _adopt(self, model: _core.Model) -> _Method:
+        keys = []
+        for name, data, is_parameter, trainable in model.weights:
+            if name not in self._weight_keys:
+                key = self._weight_keys[name] = f"{'param' if is_parameter else 'buffer'}_{len(self._weight_keys)}"
+                if is_parameter:
+                    self.add_parameter(key, Parameter(data, name=name, trainable=trainable))
+                else:
+                    data.name = name
+                    self.register_buffer(key, data)
+            keys.append(self._weight_keys[name])
+        return _Method(model, [name for name, _, _ in model.inputs], keys)
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         """The saved outputs, flattened: a tensor, or a list if there are several."""
+        return self._run(self._forward, *inputs, **named)
+
+    def _run(self, method: _Method, /, *inputs: Any, **named: Any) -> Any:
         given = [leaf for leaf in leaves(inputs) if isinstance(leaf, (Tensor, np.ndarray))]
-        given += [named.pop(name) for name in self._input_names[len(given) :] if name in named]
-        if named or len(given) != len(self._input_names):
+        given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
+        if named or len(given) != len(method.input_names):
             raise ValueError(
-                f"the model takes the tensors {self._input_names}, but got {len(given)}, and {list(named)}."
+                f"the model takes the tensors {method.input_names}, but got {len(given)}, and {list(named)}."
             )
         tensors = [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
-        outputs = self._model.call(tensors + [getattr(self, key) for key in self._weight_keys])
+        outputs = method.model.call(tensors + [getattr(self, key) for key in method.weight_keys])
         if len(outputs) == 1 and not outputs[0]._is_list:
             return outputs[0]
         return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
@@ -73,4 +92,15 @@ def load(path: PathLike, **configs: str) -> TranslatedLayer:
         program_path, weights_path = find_model(path)
     if not os.path.exists(program_path):
         raise ValueError(f"there is no saved model at {os.fsdecode(program_path)!r}.")
-    return TranslatedLayer(_core.Model(program_path, weights_path))
+    model = _core.Model(program_path, weights_path)
+    prefix = os.path.splitext(os.fsdecode(program_path))[0]
+    return TranslatedLayer(model, {name: _core.Model(*model_paths(f"{prefix}.{name}")) for name in _methods_of(model)})
+
+
+def _methods_of(model: _core.Model) -> list[str]:
+    structure = json.loads(model.structure or "null")
+    names = structure.get("methods", []) if isinstance(structure, dict) else []
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise ValueError(f"the saved model's methods must be a list of names, but are {names!r}.")
+    # One that would hide a member of every layer is loaded on its own, from ``path.name``.
+    return [name for name in names if not hasattr(TranslatedLayer, name) and not name.startswith("_")]

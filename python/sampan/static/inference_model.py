@@ -133,7 +133,7 @@ def load_inference_model(path_prefix: PathLike, executor: Executor, **kwargs: st
 
     with at_build_time():
         layer = jit.load(path_prefix, **{key: value for key, value in kwargs.items() if value is not None})
-    return list(_as_program(layer._model))
+    return list(_as_program(layer._forward.model))
 
 
 def serialize_program(feed_vars: _Variables, fetch_vars: _Variables, **kwargs: Any) -> bytes:

@@ -16,7 +16,16 @@ import numpy as np
 from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import branches, calls, exceptions, iteration, lists, operators, unseen
+from sampan.jit.dy2static.converters import (
+    branches,
+    builtin_functions,
+    calls,
+    exceptions,
+    iteration,
+    lists,
+    operators,
+    unseen,
+)
 from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import (
     NeedsStopGradient,
@@ -69,7 +78,7 @@ def converted_method(owner: Any, name: str) -> Callable[..., Any]:
 
 def read_attribute(owner: Any, name: str) -> Any:
     trace = current()
-    if type(owner) in _PLAIN_TYPES or isinstance(owner, IMMUTABLE):
+    if type(owner) in _PLAIN_TYPES or isinstance(owner, (*IMMUTABLE, np.finfo, np.iinfo)):
         return getattr(owner, name)
     if isinstance(owner, Dense):
         return _tensor_attribute(trace, owner, name)
@@ -145,6 +154,9 @@ def _attribute_getter(name: str) -> Callable[[Any], Any]:
 def _bind(member: Any, owner: Any, kind: type) -> Any:
     if isinstance(member, property) and member.fget is not None:
         return calls.convert(member.fget)(owner)
+    if type(member) is functools.cached_property and member.attrname and owner is not None:
+        write_attribute(owner, member.attrname, value := calls.convert(member.func)(owner), skip_hook=True)
+        return value
     getter = class_member(type(member), "__get__")
     if isinstance(getter, types.FunctionType) and not is_own_file(getter.__code__.co_filename):
         current().guards.adopt(member, kind.__name__)
@@ -165,6 +177,11 @@ def _inherited(trace: Trace, proxy: Any, name: str) -> Any:
 def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
     if name == "stop_gradient":
         trace.asked_for_gradient[id(tensor)] = tensor
+    if name == "__class__":
+        return builtin_functions.type_of(tensor)
+    if name == "size" and is_weak(count := tensor.size):
+        trace.element_counts[id(count)] = count, tensor  # type: ignore[assignment]
+        return count
     if name == "__deepcopy__" and type(tensor) is Tensor:
         return functools.partial(_deep_copy, tensor)
     member = class_member(type(tensor), name)
@@ -242,11 +259,18 @@ def _depends_on_tensor(index: Any) -> bool:
     return any(isinstance(part, Dense) for part in parts)
 
 
+def _joined(index: Any) -> Any:
+    """A tensor's index, with a tensor in the place of each list of unknown length."""
+    if type(index) is tuple:
+        return tuple(map(_joined, index))
+    return lists.join(index, 0, stack=True) if has_runs(index) else index
+
+
 def read_item(owner: Any, index: Any) -> Any:
     trace, owner = current(), load(owner)
     index = load(index)
     if isinstance(owner, Dense):
-        return owner[index]
+        return owner[_joined(index)]
     if type(owner) is OneOf:
         return branches.for_each_option(owner, lambda option: read_item(option, index))
     if type(index) is OneOf:
@@ -271,7 +295,8 @@ def read_item(owner: Any, index: Any) -> Any:
 def write_item(owner: Any, index: Any, value: Any = MISSING) -> None:
     """Set an item, or without a value delete it."""
     owner, index = load(owner), load(index)
-    value = load(value) if isinstance(owner, Dense) else value
+    if isinstance(owner, Dense):
+        index, value = _joined(index), load(value)
     given = () if value is MISSING else (value,)
     if (method := special_method(owner, "__setitem__" if given else "__delitem__")) is not None:
         method(index, *given)

@@ -113,6 +113,13 @@ def _inside(branches: _core.Branches, side: int) -> Iterator[None]:
         branches.leave()
 
 
+def _narrowed(trace: Trace, value: Any, condition: Tensor, is_true: bool) -> Any:
+    """What a branch knows of a value, as that ``y`` is a tensor where ``y is None`` is false."""
+    while id(condition) in trace.negations:
+        condition, is_true = trace.negations[id(condition)][1], not is_true
+    return value.value if is_true and type(value) is Partial and value.present is condition else value
+
+
 def _trace_branches(trace: Trace, condition: Tensor, blocks: tuple[_Block, _Block]) -> Any:
     state = State(trace, *blocks)
     before, count = state.read(), len(state.places)
@@ -136,6 +143,9 @@ def _trace_branches(trace: Trace, condition: Tensor, blocks: tuple[_Block, _Bloc
         return values or [UNSET] * (count + 1)
 
     changed = sorted({count}.union(*(state.changes(before, values[:count]) for values in live)))
+    for values, holds_there in zip(sides, (True, False), strict=True):
+        for place in changed if values is not None else ():
+            values[place] = _narrowed(trace, values[place], condition, holds_there)  # type: ignore[index]
     merged: dict[int, forms.Form] = {place: forms.Same(live[0][place]) for place in changed}
     is_settled = False
     while not is_settled:

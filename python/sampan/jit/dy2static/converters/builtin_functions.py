@@ -28,6 +28,7 @@ from sampan.jit.dy2static.converters.placeholders import (
     to_number,
 )
 from sampan.jit.dy2static.converters.trace import current, refuse
+from sampan.tensor.conversion import is_tensor
 
 
 def _length(value: Any) -> Any:
@@ -111,6 +112,22 @@ def _fold(symbol: str, items: Any, start: Any) -> Any:
     return load(total)
 
 
+def _reduce(function: Any, items: Any, start: Any = MISSING, /) -> Any:
+    if not iteration.has_unknown_length(items):
+        return calls.run_as_is(functools.reduce, (function, items, *([] if start is MISSING else [start])), {})
+    if start is MISSING:
+        items = list(iteration.splice(items))
+        raise_if(lists.length(items) == 0, TypeError, "reduce() of empty iterable with no initial value")
+        start, items = lists.read(items, 0), lists.read(items, slice(1, None))
+
+    def take(item: Any) -> None:
+        nonlocal start
+        start = calls.convert(function)(start, item)
+
+    loops.for_loop(items, take)
+    return load(start)
+
+
 def _search(items: Any, wanted: bool) -> Any:
     """Whether the truth of any item is ``wanted``."""
     found: Any = False
@@ -131,7 +148,7 @@ def every(items: Any, /) -> Any:
     return negate(_search(items, False))
 
 
-def _type_of(value: Any) -> type:
+def type_of(value: Any) -> type:
     """The class that the value has eagerly."""
     trace = current()
     if type(value) is Message:
@@ -152,7 +169,7 @@ def _isinstance(value: Any, kinds: Any, /) -> Any:
         return branches.for_each_option(value, lambda option: _isinstance(option, kinds))
     if id(value) in current().widened and len({issubclass(k, kinds) for k in (Tensor, bool, int, float)}) == 1:
         return issubclass(Tensor, kinds)
-    kind = _type_of(value)
+    kind = type_of(value)
     if hasattr(kind, "_passes_for_tensor"):  # as a sparse tensor does, though not to the code in this package
         return issubclass(Tensor, kinds) or isinstance(value, kinds)
     return isinstance(value, kinds) if kind is type(value) else issubclass(kind, kinds)
@@ -160,7 +177,7 @@ def _isinstance(value: Any, kinds: Any, /) -> Any:
 
 def _getattr(owner: Any, name: str, default: Any = MISSING, /) -> Any:
     try:
-        return getattr(_type_of(owner)(), name) if is_weak(owner) else access.read_attribute(owner, name)
+        return getattr(type_of(owner)(), name) if is_weak(owner) else access.read_attribute(owner, name)
     except AttributeError:
         if default is MISSING:
             raise
@@ -196,6 +213,11 @@ def _on_number(native: Callable[[Any], Any], operator_name: str, dtype: dtypes.D
     return compute
 
 
+def _log(value: Any, base: Any = MISSING, /) -> Any:
+    log = _on_number(math.log, "log", dtypes.float64)
+    return log(value) if base is MISSING else log(value) / log(base)
+
+
 def _numpy_prod(*arguments: Any, **keywords: Any) -> Any:
     """Models take the product of a shape this way."""
     is_sequence = len(arguments) == 1 and not keywords and isinstance(arguments[0], (list, tuple))
@@ -212,14 +234,21 @@ def _str(*arguments: Any, **keywords: Any) -> Any:
 def converters() -> dict[Any, Callable[..., Any]]:
     """What to call in the place of each."""
     on_numbers = {
-        **dict.fromkeys(("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tanh"), dtypes.float64),
+        **dict.fromkeys(("sqrt", "exp", "log2", "log10", "sin", "cos", "tanh"), dtypes.float64),
         **dict.fromkeys(("floor", "ceil"), dtypes.int64),
         **dict.fromkeys(("isnan", "isinf", "isfinite"), dtypes.bool_),
     }
     return {
         **{getattr(math, name): _on_number(getattr(math, name), name, dtype) for name, dtype in on_numbers.items()},
         **{ufunc: _on_number(ufunc, ufunc.__name__, dtypes.float64) for ufunc in (np.sqrt, np.log, np.ceil, np.floor)},
+        math.fabs: _on_number(math.fabs, "abs", dtypes.float64),
+        math.trunc: _on_number(math.trunc, "trunc", dtypes.int64),
+        math.log: _log,
         math.pow: _power,
+        functools.reduce: _reduce,
+        np.isscalar: lambda element: is_weak(element) or np.isscalar(element),
+        is_tensor: lambda x: _isinstance(x, Tensor),
+        pow: lambda base, exp, mod=None: operators.operate(base, "**", exp) if mod is None else pow(base, exp, mod),
         round: _round,
         math.prod: lambda items, /, *, start=1: _fold("*", items, start),
         np.prod: _numpy_prod,
@@ -255,7 +284,7 @@ def converters() -> dict[Any, Callable[..., Any]]:
         str: _str,
         sum: lambda items, /, start=0: _fold("+", items, start),
         tuple: lambda items=(), /: tuple(iteration.splice(items)),
-        type: lambda *arguments: _type_of(arguments[0]) if len(arguments) == 1 else type(*arguments),
+        type: lambda *arguments: type_of(arguments[0]) if len(arguments) == 1 else type(*arguments),
         vars: lambda value, /: access.read_attribute(value, "__dict__"),
         zip: iteration.make_zip,
         **{harmless: harmless for harmless in (breakpoint, callable, id, issubclass, slice, super)},

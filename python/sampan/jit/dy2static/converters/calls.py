@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import types
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sampan._core import Tensor
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import access, branches, builtin_functions, iteration, library, natives, unseen
 from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak, load
@@ -42,6 +44,9 @@ def convert(function: Any) -> Any:
         return functools.partial(convert(function.func), *function.args, **function.keywords)
     if kind is OneOf:
         return lambda *args, **kwargs: branches.for_each_option(function, lambda f: convert(f)(*args, **kwargs))
+    if id(function) in trace.element_counts:  # as in `x.size(0)`
+        shape = trace.element_counts[id(function)][1].shape
+        return lambda dim=None: shape if dim is None else shape[dim]
     if not callable(function) or isinstance(function, Placeholder):
         return function
     if package_of(kind) in ("builtins", "numpy") and function in builtin_functions.converters():
@@ -76,8 +81,12 @@ def _convert_function(trace: Trace, function: types.FunctionType) -> Any:
 
 def _choose(function: types.FunctionType) -> Any:
     code, module = function.__code__, function.__globals__.get("__name__") or ""
+    if function in builtin_functions.converters():
+        return functools.partial(_call_loaded, builtin_functions.converters()[function])
     if is_own_file(code.co_filename):
         return library.convert_own(function)
+    if function is copy.deepcopy:
+        return functools.partial(_deep_copy, rewritten(function) or function)
     if module.partition(".")[0] in _FOR_TRACE_TIME:
         return function
     if module.partition(".")[0] in ("numpy", "re"):
@@ -100,6 +109,17 @@ def _choose(function: types.FunctionType) -> Any:
                 stacklevel=1,
             )
     return functools.partial(_run_unseen, function)
+
+
+def _deep_copy(deepcopy: Callable[..., Any], /, x: Any, memo: Any = None) -> Any:
+    """It asks whether a copy is the original, which a graph cannot tell of a tensor that a branch has chosen."""
+    if type(x) is not Tensor:
+        return deepcopy(x, memo)
+    memo = {} if memo is None else memo
+    if id(x) not in memo:
+        memo[id(x)] = access.read_attribute(x, "__deepcopy__")(memo)
+        memo.setdefault(id(memo), []).append(x)
+    return memo[id(x)]
 
 
 def rewritten(function: types.FunctionType) -> types.FunctionType | None:

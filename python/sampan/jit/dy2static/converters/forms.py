@@ -17,7 +17,7 @@ from sampan import _core, _ops
 from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import lists
+from sampan.jit.dy2static.converters import lists, ragged
 from sampan.jit.dy2static.converters.placeholders import (
     UNSET,
     Conflict,
@@ -172,6 +172,8 @@ class Leaf(Form):
 
     @staticmethod
     def of(value: Any) -> Leaf:
+        if type(value) is Leaf:  # in the sample of a packed list
+            return value
         if isinstance(value, Dense):
             return Leaf(value.dtype, tuple(_core.known_sizes(value)), value._is_weak)
         kind = 0 if isinstance(value, (bool, np.bool_)) else 1 if isinstance(value, (int, np.integer)) else 2
@@ -185,7 +187,7 @@ class Leaf(Form):
     def _widen(self, value: Any, state: State) -> Form:
         if value is UNSET:
             return self
-        if not isinstance(value, (Dense, *NUMBERS)):
+        if not isinstance(value, (Dense, Leaf, *NUMBERS)):
             return _clash(self._describe(), value)
         if isinstance(value, Dense) and _core.is_lost(value):
             return _LOST
@@ -378,9 +380,47 @@ class Items(Container):
         return self._link(self.kind([run]), state)
 
 
+class Packed(Items):
+    """Such a list as an element of another, where it has to be plain tensors."""
+
+    def _widen(self, value: Any, state: State) -> Form:
+        wider = super()._widen(value, state)
+        return Packed(wider.kind, wider.element) if type(wider) is Items else wider
+
+    def lay_out(self, value: Any, row: Row, name: str) -> None:
+        self._link(value, row.state)
+        for tensor in ragged.pack(lists.to_run(() if value is UNSET else value, self.element)):
+            row.add(tensor, name)
+
+    def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
+        count, columns = next(tensors), []
+        for field in leaves_of(self.element):
+            columns += lists.to_run(ragged.unpack(count, next(tensors), next(tensors), field), field).columns
+        return self._link(self.kind([run_of(columns, self.element)]), state)
+
+    def example(self, parts: Iterator[Any]) -> Any:
+        count, fields = next(parts), leaves_of(self.element)
+        packed = [(next(parts), next(parts), field) for field in fields]
+        if not isinstance(count, int):  # a sample, which is only asked for its form
+            return self.kind([Run(fields, self.element)])  # type: ignore[arg-type]
+        rows = zip(*(ragged.unpack(count, *column) for column in packed), strict=True)
+        return self.kind(self.element.example(iter(row)) for row in rows)
+
+    def inner_forms(self) -> list[Form]:
+        return ragged.packed_fields(self.element)
+
+
+def _with_lists_packed(form: Form) -> Form:
+    if type(form) is Items:
+        return Packed(form.kind, form.element) if leaves_of(form.element) else form
+    if type(form) is Compound and (parts := list(map(_with_lists_packed, form.parts))) != form.parts:
+        return Compound(form.outline, parts, form.description)
+    return form
+
+
 _UNEVEN = Clash(
     "has a length that depends on a tensor, so its elements must be alike: tensors of one dtype and rank, numbers, or "
-    "tuples, dicts or objects of those."
+    "lists, tuples, dicts or objects of those."
 )
 
 
@@ -395,7 +435,10 @@ def leaves_of(form: Form) -> list[Leaf]:
 def link_records(run: Run, element: Form) -> Run:
     """A record that is put in a run or read from it is a copy, for as long as the run lives."""
     for form in _all_forms(element):
-        if isinstance(form, Compound) and is_mutable(form.outline):
+        if isinstance(form, Packed):
+            link_records(run, form.element)
+        can_change = is_mutable(form.outline) if isinstance(form, Compound) else getattr(form, "kind", None) is list
+        if can_change and isinstance(form, Container):
             form.originals = current().copies.link(run, form.originals)
     return run
 
@@ -405,8 +448,10 @@ def run_of(columns: list[Tensor], element: Form) -> Run:
 
 
 def _record_form(item: Any, state: State) -> Form:
-    if isinstance(item, (Dense, *NUMBERS)):
+    if isinstance(item, (Dense, Leaf, *NUMBERS)):
         return Leaf.of(item)
+    if has_runs(item) and type(item) in (list, tuple):
+        return Packed(type(item), Same(UNSET)).widen(item, state)
     is_object = isinstance(item, Placeholder) or (state.trace.guards.is_outside(item) and not isinstance(item, tuple))
     if is_object or (parts := take_apart(item)) is None:
         return _UNEVEN
@@ -415,11 +460,14 @@ def _record_form(item: Any, state: State) -> Form:
 
 def element_form(form: Form, sequence: Any, state: State) -> Form:
     """``form`` widened to take each element of a sequence, or a `Clash` if no lists of a graph can hold them."""
-    for item in sequence:
-        item = item.sample() if type(item) is Run else item
-        form = (_record_form(item, state) if isinstance(form, Same) else form).widen(item, state)
-        if others := [inner for inner in _all_forms(form) if not isinstance(inner, (Leaf, Compound))]:
-            return _LOST if _LOST in others else _UNEVEN
-        if not leaves_of(form):
-            return _UNEVEN
-    return form
+    items, earlier = [item.sample() if type(item) is Run else item for item in sequence], None
+    while items and form is not earlier:  # a form that comes to take any length has to see all the items again
+        earlier = form
+        for item in items:
+            form = (_record_form(item, state) if isinstance(form, Same) else form).widen(item, state)
+    if not items:
+        return form
+    form = _with_lists_packed(form)
+    if others := [inner for inner in _all_forms(form) if not isinstance(inner, (Leaf, Compound, Packed))]:
+        return _LOST if _LOST in others else _UNEVEN
+    return form if leaves_of(form) else _UNEVEN

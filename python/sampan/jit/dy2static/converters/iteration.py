@@ -43,7 +43,7 @@ def as_indexed(items: Any, may_end_early: bool = False) -> Indexed | None:
     """The items by position, if a loop over them may have to be one in the graph."""
     is_long = isinstance(items, Dense) and items.ndim > 0 and _core.known_sizes(items)[0] > _MOST_UNROLLED_ROWS
     if is_long or has_unknown_length(items) or (may_end_early and type(items) in (range, itertools.count)):
-        return _by_position(items)
+        return by_position(items)
     return None
 
 
@@ -55,7 +55,7 @@ def _use_up(iterator: object) -> None:
     trace.spent[id(iterator)] = iterator
 
 
-def _by_position(items: Any) -> Indexed:
+def by_position(items: Any) -> Indexed:
     if type(items) is Indexed:
         if items.is_iterator:
             _use_up(items)
@@ -69,8 +69,18 @@ def _by_position(items: Any) -> Indexed:
         _use_up(items)
         start = next(items)
         return _steps(start, next(items) - start, None)
-    sequence = items if isinstance(items, (list, tuple)) else list(iterable(items))
+    sequence = items if isinstance(items, (list, tuple)) else _read_out(iterable(items))
     return Indexed(lambda: lists.length(sequence), lambda position: access.read_item(sequence, position))
+
+
+def _read_out(items: Any) -> list[Any]:
+    if not hasattr(type(items), "__next__"):
+        return list(items)
+    _use_up(items)
+    sequence = list(itertools.islice(items, loops.MOST_UNROLLED + 1))
+    if len(sequence) > loops.MOST_UNROLLED:
+        refuse("a tensor decides how far this long or endless iterator is read.", "Index a list instead.")
+    return sequence
 
 
 def _steps(start: Any, step: Any, length: Any) -> Indexed:
@@ -113,14 +123,14 @@ def _is_one(step: Any) -> bool:
 def make_enumerate(iterable: Any, start: Any = 0) -> Any:
     if not (has_unknown_length(iterable) or isinstance(start, Dense)):
         return enumerate(_iterable(iterable), start)
-    inner, first = _by_position(iterable), to_index(start)
+    inner, first = by_position(iterable), to_index(start)
     return Indexed(inner.length, lambda position: (first + position, inner.item(position)), True)
 
 
 def make_zip(*iterables: Any, strict: bool = False) -> Any:
     if not any(map(has_unknown_length, iterables)):
         return zip(*map(iterable, iterables), strict=strict)
-    inners = [_by_position(items) for items in iterables]
+    inners = [by_position(items) for items in iterables]
     lengths = [length for inner in inners if (length := inner.length()) is not None]
     for length in lengths[1:] if strict else ():
         raise_if(length != lengths[0], ValueError, "zip() arguments differ in length")
@@ -134,7 +144,7 @@ def make_reversed(items: Any) -> Any:
     if not has_unknown_length(items):
         is_own_sequence = isinstance(items, Dense) or access.special_method(items, "__getitem__") is not None
         return reversed(list(iterable(items)) if is_own_sequence else items)
-    inner = _by_position(items)
+    inner = by_position(items)
     length = inner.length()
     return Indexed(lambda: length, lambda position: inner.item(length - 1 - position), True)
 

@@ -18,8 +18,8 @@ from sampan.framework import dtype as dtypes
 from sampan.framework.place import Place
 from sampan.jit import nest
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, calls, lists, regions
-from sampan.jit.dy2static.converters.placeholders import Placeholder, Run, has_runs
+from sampan.jit.dy2static.converters import access, calls, iteration, lists, regions
+from sampan.jit.dy2static.converters.placeholders import Placeholder, Run, has_runs, is_weak
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import current, refuse
 from sampan.jit.guards import IMMUTABLE, cell_value
@@ -146,6 +146,19 @@ def _register_hook(register: _Converter, tensor: Tensor, hook: Any) -> Any:
     return register(tensor, hook)
 
 
+def _slices(function: _Converter, /, *arguments: Any, **keywords: Any) -> Any:
+    """``unbind`` and ``unstack`` along an unknown size give a list of unknown length."""
+    arguments, keywords = calls.loaded(arguments, keywords)
+    given = dict(zip(("x", "axis", "num"), arguments, strict=False)) | keywords
+    tensor: Any = given.get("x", given.get("input"))
+    axis = given.get("axis", given.get("dim", 0))
+    is_valid = isinstance(tensor, Dense) and isinstance(axis, int) and -tensor.ndim <= axis < tensor.ndim
+    if not is_valid or given.get("num") is not None or not is_weak(size := tensor.shape[axis]):
+        return function(*arguments, **keywords)
+    before = (slice(None),) * (axis % tensor.ndim)
+    return iteration.collect(iteration.make_range(size), lambda i: [tensor[(*before, i)]])
+
+
 def _as_is(function: _Converter, /, *arguments: Any, **keywords: Any) -> Any:
     return function(*arguments, **keywords)
 
@@ -178,5 +191,8 @@ _SPECIAL: dict[str, _Converter] = {
     "Layer.__setattr__": _set_layer_attribute,
     "Layer.__delattr__": _set_layer_attribute,
     "Layer.__getattr__": _layer_attribute,
+    "unbind": _slices,
+    "unstack": _slices,
+    "finfo": _as_is,
     "Layer.create_parameter": _as_is,
 }

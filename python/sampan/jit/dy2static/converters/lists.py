@@ -12,7 +12,7 @@ from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import branches, forms, iteration
+from sampan.jit.dy2static.converters import branches, forms, iteration, operators
 from sampan.jit.dy2static.converters.placeholders import UNSET, Run, has_runs, load
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import Unreachable, current, refuse
@@ -23,7 +23,7 @@ def length(sequence: Sequence[Any]) -> Any:
     return sum((_ops.list_length(run.columns[0]) for run in runs), len(sequence) - len(runs))
 
 
-def _holding(column: Tensor, *sources: Any) -> Tensor:
+def holding(column: Tensor, *sources: Any) -> Tensor:
     """Eagerly a list holds the very tensors that were put in it, and shows what is written to them later."""
     for source in sources:
         if isinstance(source, Dense):
@@ -52,7 +52,7 @@ def _extended(column: Tensor, source: Tensor, positions: iteration.Indexed, fiel
         return [values[0] + 1 < count, values[0] + 1, _appended(values[1], value)]
 
     count = positions.length()
-    return _holding(_core.while_loop(count > 0, [0, column], one_pass, [])[1], source)
+    return holding(_core.while_loop(count > 0, [0, column], one_pass, [])[1], source)
 
 
 def _joined_column(parts: Sequence[Any], field: forms.Leaf) -> Tensor:
@@ -66,7 +66,7 @@ def _joined_column(parts: Sequence[Any], field: forms.Leaf) -> Tensor:
         else:
             positions = iteration.make_range(_ops.list_length(part))
             column = _extended(_empty(field) if column is None else column, part, positions, field)
-    return _empty(field) if column is None else _holding(column, *parts)
+    return _empty(field) if column is None else holding(column, *parts)
 
 
 def _element_of(sequence: Sequence[Any]) -> forms.Form:
@@ -86,7 +86,7 @@ def to_run(sequence: Sequence[Any], element: forms.Form | None = None) -> Run:
 
 
 def _item_at(run: Run, index: Any) -> Any:
-    values = [_holding(_ops.list_read(column, index), column) for column in run.columns]
+    values = [holding(_ops.list_read(column, index), column) for column in run.columns]
     return run.element.build(iter(values), State(current()), "this element")
 
 
@@ -155,7 +155,7 @@ def write(target: list[Any], key: Any, value: Any) -> None:
         index = _checked(target, index, "list assignment index out of range")
         run = to_run(target, _element_of([*target, value]))
         pairs = zip(run.columns, _fields(run.element, value), strict=True)
-        columns = [_holding(_ops.list_write(column, index, field), column, field) for column, field in pairs]
+        columns = [holding(_ops.list_write(column, index, field), column, field) for column, field in pairs]
         target[:] = [forms.run_of(columns, run.element)]
 
 
@@ -169,7 +169,7 @@ def pop(target: list[Any], key: Any = -1) -> Any:
         raise Unreachable
     run = to_run(target)
     if is_last:
-        target[:] = [forms.run_of([_holding(_ops.list_shorten(c), c) for c in run.columns], run.element)]
+        target[:] = [forms.run_of([holding(_ops.list_shorten(c), c) for c in run.columns], run.element)]
     else:
         target[:] = _sliced([run], slice(None, index)) + _sliced([run], slice(index + 1, None))
     return _item_at(run, index)
@@ -185,6 +185,23 @@ def insert(target: list[Any], key: Any, value: Any) -> None:
 
 def reverse(target: list[Any]) -> None:
     target[:] = _sliced(target, slice(None, None, -1))
+
+
+def count_of(sequence: Sequence[Any], value: Any) -> Any:
+    return length(_positions_of(sequence, value))
+
+
+def index_of(sequence: Sequence[Any], value: Any) -> Any:
+    positions = _positions_of(sequence, value)
+    raise_if(length(positions) == 0, ValueError, "the value is not in the list")
+    return read(positions, 0)
+
+
+def _positions_of(sequence: Sequence[Any], value: Any) -> list[Any]:
+    def part_for(pair: tuple[Any, Any]) -> Any:
+        return branches.choose(operators.equals(pair[1], value), lambda: [pair[0]], list)
+
+    return iteration.collect(iteration.make_enumerate(sequence), part_for)
 
 
 def join(sequence: Sequence[Any], axis: int, stack: bool) -> Tensor:

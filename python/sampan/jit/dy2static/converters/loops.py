@@ -12,7 +12,7 @@ from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import branches, forms, iteration, regions
-from sampan.jit.dy2static.converters.placeholders import UNSET, Conflict, Run, load, negate
+from sampan.jit.dy2static.converters.placeholders import UNSET, Conflict, Run, has_runs, load, negate
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import Trace, active, current, refuse
 from sampan.jit.guards import cell_value
@@ -76,7 +76,8 @@ def for_loop(items: Any, body: Callable[[Any], Any]) -> None:
 
 def _unroll(items: Any, body: Callable[[Any], Any], has_ended: Callable[[], Any] | None) -> None:
     ended, guarded_passes, iterator = False, 0, iter(items)
-    for item in iterator:
+    walked = [] if active.trace is None else [x for x in _sources(iterator) if not active.trace.guards.is_outside(x)]
+    for passes, item in enumerate(iterator, 1):
         if type(item) is Run:
             item.refuse()
         if ended is False:
@@ -88,10 +89,27 @@ def _unroll(items: Any, body: Callable[[Any], Any], has_ended: Callable[[], Any]
             branches.if_else(negate(ended), lambda item=item: body(item))  # type: ignore[misc]
         if has_ended is not None and (ended := has_ended()) is True:
             return
+        if any(map(has_runs, walked)):  # the body has changed a list that is being read, as a queue of work
+            if type(items) is not list:
+                refuse("this loop changes the length of a list that it reads, in some runs.", "Loop over a copy.")
+            _count_through(current(), iteration.by_position(items), body, has_ended, passes)
+            return
         if ended is not False and guarded_passes == 0:
             if _runs_code(iterator):
                 refuse("a tensor may end this loop over a generator.", "Make a list of the generator first.")
             current().spent[id(iterator)] = iterator
+
+
+def _sources(iterator: object) -> list[list[Any]]:
+    """The lists that an iterator has yet to read."""
+    if isinstance(iterator, list):
+        return [iterator]
+    if isinstance(iterator, tuple):
+        inner = [part for part in iterator if hasattr(type(part), "__next__")]
+    else:
+        is_native = hasattr(type(iterator), "__next__") and not isinstance(iterator, types.GeneratorType)
+        inner = gc.get_referents(iterator) if is_native else []
+    return [source for part in inner for source in _sources(part)]
 
 
 def _runs_code(iterator: object) -> bool:
@@ -103,10 +121,12 @@ def _runs_code(iterator: object) -> bool:
 
 
 def _count_through(
-    trace: Trace, items: iteration.Indexed, body: Callable[[Any], Any], has_ended: Callable[[], Any] | None
+    trace: Trace,
+    items: iteration.Indexed,
+    body: Callable[[Any], Any],
+    has_ended: Callable[[], Any] | None,
+    position: Any = 0,
 ) -> None:
-    position: Any = 0
-
     def goes_on() -> Any:
         length = items.length()
         is_inside, ended = length is None or position < length, has_ended is not None and has_ended()

@@ -79,6 +79,10 @@ def refuse_call(function: Any) -> None:
 def call_native(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(function, functools._lru_cache_wrapper):
         return call_memoized(function, *arguments, **keywords)
+    if isinstance(function, operator.attrgetter):
+        paths = [name.split(".") for name in function.__reduce__()[1]]
+        values = tuple(functools.reduce(access.read_attribute, path, *arguments) for path in paths)
+        return values if len(values) > 1 else values[0]
     if not is_pure(function):
         refuse_call(function)
     if isinstance(function, _METHOD_DESCRIPTORS) and arguments:
@@ -110,6 +114,8 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
             return method(iteration.splice(*arguments))
         if name in ("append", "copy", "clear"):
             return method(*arguments)
+        if name in ("index", "count") and len(arguments) == 1 and text.shows_tensors([owner, *arguments]):
+            return (lists.index_of if name == "index" else lists.count_of)(owner, *arguments)
         if has_runs(owner) or (name in ("pop", "insert") and isinstance((*arguments, None)[0], Dense)):
             return getattr(lists, name)(owner, *arguments) if name in ("pop", "insert", "reverse") else Run.refuse()
     if isinstance(owner, (dict, set)) and arguments:

@@ -10,6 +10,7 @@ from typing import Any
 from sampan import _core
 from sampan._core import MISSING
 from sampan.framework import dtype as dtypes
+from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import (
     access,
@@ -36,6 +37,7 @@ from sampan.jit.dy2static.converters.placeholders import (
 )
 from sampan.jit.dy2static.converters.trace import Trace, active, refuse
 from sampan.jit.guards import IMMUTABLE
+from sampan.tensor._members import Size
 
 _ARITHMETIC = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow", "@": "matmul",
@@ -73,7 +75,10 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
     if isinstance(left, _NUMERIC) and isinstance(right, _NUMERIC):
         if symbol not in _COMPARISONS and symbol[0] not in "&|^":
             left, right = _counted(left, right), _counted(right, left)
-        return _FUNCTIONS[symbol](left, right)
+        answer = _FUNCTIONS[symbol](left, right)
+        if is_weak(answer) and answer.dtype is dtypes.int64:
+            _check_range(trace, left, symbol.removesuffix("="), right, answer)
+        return answer
     if type(left) is OneOf:
         return branches.for_each_option(left, lambda option: operate(option, symbol, right))
     if type(right) is OneOf:
@@ -82,9 +87,31 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
         return text.concatenate(left, right)
     if symbol in ("%", "%=") and isinstance(left, str):
         return text.formatted(left.__mod__, right)
+    if symbol in ("==", "!=") and any(type(side) is Size and any(map(is_weak, side)) for side in (left, right)):
+        left, right = (list(side) if isinstance(side, (Size, tuple)) else side for side in (left, right))
+    if symbol == "*" and type(right) in (list, tuple):
+        left, right = right, left
+    if symbol == "*" and type(left) in (list, tuple) and is_weak(right):
+        items = left
+        return type(items)(iteration.collect(iteration.make_range(right), lambda _: list(items)))
     if (answer := _by_methods(left, symbol, right)) is not NotImplemented:
         return answer
     return _on_native_objects(trace, left, symbol, right)
+
+
+def _check_range(trace: Trace, left: Any, symbol: str, right: Any, answer: Any) -> None:
+    """A graph's integers have 64 bits. Sizes stay within them; powers, and products that a loop carries, may not."""
+    is_carried = any(id(side) in trace.merged or id(side) in trace.products for side in (left, right))
+    if is_carried:
+        trace.products[id(answer)] = answer
+    if symbol == "<<":
+        estimate = left * 2.0**right
+    elif (symbol == "**" and (is_carried or is_weak(right))) or (symbol == "*" and is_carried):
+        estimate = _FUNCTIONS[symbol](left * 1.0, right)
+    else:
+        return
+    trace.may_overflow = True
+    raise_if(abs(estimate) >= 2.0**63, OverflowError, "this integer outgrows the 64 bits that it has in a graph.")
 
 
 def _operand(value: Any, symbol: str, other: Any) -> Any:
@@ -142,7 +169,7 @@ def _are_equal(left: Any, right: Any) -> Any:
         return False
     if has_runs(left) or has_runs(right):
         return lists.length(left or right) == 0 if not (left and right) else Run.refuse()
-    pairs = loops.Generator(list(zip(left, right, strict=False)), lambda pair: _equals(*pair))
+    pairs = loops.Generator(list(zip(left, right, strict=False)), lambda pair: equals(*pair))
     return len(left) == len(right) and builtin_functions.every(pairs)
 
 
@@ -186,10 +213,10 @@ def _contains(trace: Trace, container: Any, item: Any) -> Any:
         and not text.shows_tensors(container)
     ):
         return item in container
-    return builtin_functions.some(loops.Generator(container, lambda each: _equals(each, item)))
+    return builtin_functions.some(loops.Generator(container, lambda each: equals(each, item)))
 
 
-def _equals(first: Any, second: Any) -> Any:
+def equals(first: Any, second: Any) -> Any:
     return first is second or branches.truth(operate(first, "==", second))
 
 

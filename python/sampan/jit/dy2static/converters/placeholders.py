@@ -171,7 +171,11 @@ def to_number(tensor: Tensor, dtype: dtypes.DType) -> Tensor:
 
 
 def negate(flag: Tensor | bool) -> Any:
-    return flag == False if isinstance(flag, Dense) else not flag  # noqa: E712
+    if not isinstance(flag, Dense):
+        return not flag
+    opposite = flag == False  # noqa: E712
+    current().negations[id(opposite)] = opposite, flag
+    return opposite
 
 
 def describe(value: Any) -> str:

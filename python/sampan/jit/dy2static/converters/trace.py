@@ -51,11 +51,15 @@ class Trace:
         self.may_fail_alone = False
         self.converted: dict[FunctionType, Any] = {}  # what is called in the place of each
         self.twins: dict[FunctionType, FunctionType | None] = {}
+        self.may_overflow = False  # where Python's integers would grow
         # All these are by id, and hold their objects so that no id is used again.
         self.arguments: dict[int, tuple[Tensor, int, type]] = {}  # stand-in, position, class of the real tensor
         self.asked_for_gradient: dict[int, Tensor] = {}
         self.merged: dict[int, Tensor] = {}  # one tensor in some runs, and another in others
         self.widened: dict[int, Tensor] = {}  # of another Python type in some runs
+        self.products: dict[int, Tensor] = {}  # integers that may grow from pass to pass
+        self.negations: dict[int, tuple[Tensor, Tensor]] = {}  # a flag, and the one that it is the opposite of
+        self.element_counts: dict[int, tuple[Tensor, Tensor]] = {}  # an unknown `x.size`, and its `x`
         self.spent: dict[int, Any] = {}  # iterators that were read further than some runs read them
 
     def will_change(self, target: object, what: str = "") -> None:

@@ -1,0 +1,206 @@
+"""Everyday Python on sizes, numbers and lists that depend on a tensor."""
+
+import copy
+import dataclasses
+import functools
+import itertools
+import math
+import operator
+
+import numpy as np
+import pytest
+
+import sampan
+from sampan import jit
+from sampan.static import InputSpec
+from tests.jit.harness import check, check_refused, floats, negative, positive, tensor
+
+INPUTS = positive(4, 3), negative(4, 3), floats(5, 3), positive(2, 3) * 4
+
+
+def kinds_of_a_size(x):
+    size = x.shape[0]
+    return sampan.is_tensor(size), sampan.is_tensor(x), np.isscalar(size), size.__class__ is int
+
+
+def compares_shapes(x):
+    return x.shape == [4, 3], x.shape != (5, 3), x.shape[:1] == x[1:].shape[:1], x.shape.index(3)
+
+
+def calls_size(x):
+    return x.reshape([x.size(0), -1]) * x.size
+
+
+def limits_of_a_dtype(x):
+    return x.clip(sampan.finfo(x.dtype).eps) + float(np.finfo("float16").tiny)
+
+
+def repeats_a_list(x):
+    best = [0.0] * (len(x) + 1)
+    for i in range(len(x)):
+        best[i + 1] = best[i] / 2 + float(x[i, 0])
+    return best[-1], sampan.concat(len(x) * [x])
+
+
+def unbinds(x):
+    return sum(a * b for a, b in zip(x.unbind(), sampan.unstack(x.T, axis=-1)[1:], strict=False))
+
+
+def indexes_with_a_list(x):
+    y, rows = x * 1, [i for i in range(len(x)) if i % 2 == 0]
+    y[rows] = 2.0
+    return x[rows], y[rows, 1:]
+
+
+def searches_a_list(x):
+    labels = [int(row.argmax()) for row in x]
+    return labels.index(labels[-1]), labels.count(0)
+
+
+def reduces(x):
+    return functools.reduce(operator.mul, x), functools.reduce(lambda total, row: total + row.sum(), x, 1.0)
+
+
+def more_math(x):
+    return math.log(len(x), 2), math.fabs(x.sum()), math.trunc(float(x.sum())), operator.attrgetter("T.ndim")(x)
+
+
+def replaces_none(x):
+    kept = []
+    for row in x:
+        found = row * 2 if row.sum() > 0 else None
+        kept.append(row if found is None else found)
+    return sampan.stack(kept)
+
+
+@dataclasses.dataclass
+class Box:
+    value: sampan.Tensor
+
+    @functools.cached_property
+    def doubled(self):
+        return self.value * 2
+
+
+def copies_what_a_branch_chose(x):
+    box = Box(x.detach() if x.sum() > 0 else -x.detach())
+    return copy.deepcopy(box).value, box.doubled is box.doubled, box.doubled
+
+
+def queue_grows_as_it_is_read(x):
+    queue = [x.abs().sum()]
+    for value in queue:
+        if value > 1:
+            queue.append(value / 2)
+    return sampan.stack(queue)
+
+
+def triangle(x):
+    rows = []
+    for i in range(len(x)):
+        rows.append([x[j : i + 1] * 2 for j in range(i)])
+    return rows, sum(sampan.concat(row).sum() for row in rows[1:])
+
+
+def detections_of_each_image(x):
+    images = []
+    for scores in x:
+        found = []
+        for label, score in enumerate(scores):
+            if score > 0.4:
+                found.append((label, score))
+        images.append({"found": found, "best": scores.max()})
+    return images, [len(image["found"]) for image in images]
+
+
+def paths_of_fixed_lengths(x):
+    paths = [[1], [2, 3]]
+    while x.abs().sum() < 20:
+        x = x * 2
+        paths.append([*paths[-2], len(paths)])
+    return paths
+
+
+def three_levels(x):
+    return [[[value for value in row if value > 0.5] for row in x[: i + 1]] for i in range(len(x))]
+
+
+@pytest.mark.parametrize("function", [triangle, detections_of_each_image, paths_of_fixed_lengths, three_levels])
+def test_lists_of_lists_of_varying_length(function):
+    check(function, *INPUTS)
+
+
+def inner_list_grows_later(x):
+    rows = []
+    for i in range(x.argmax()):
+        rows.append([x[0] for _ in range(i)])
+    rows[0].append(x[1])
+    return rows
+
+
+def inner_list_is_kept_and_grows(x):
+    rows, row = [], []
+    for _ in range(x.argmax()):
+        row.append(x[0])
+        rows.append(row)
+    return rows
+
+
+def inner_tensor_is_written(x):
+    rows, y = [], x * 1
+    for i in range(x.argmax()):
+        rows.append([y for _ in range(i)])
+    y[0] = 5.0
+    return rows
+
+
+@pytest.mark.parametrize("function", [inner_list_grows_later, inner_list_is_kept_and_grows, inner_tensor_is_written])
+def test_inner_lists_are_read_only(function):
+    with pytest.raises(RuntimeError, match="in some runs only"):
+        jit.to_static(function, full_graph=True)(tensor([1.0, 2.0, 3.0, 4.0]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(kinds_of_a_size, compares_shapes, calls_size, limits_of_a_dtype, repeats_a_list, unbinds),
+        *(indexes_with_a_list, searches_a_list, reduces, more_math, replaces_none, copies_what_a_branch_chose),
+        queue_grows_as_it_is_read,
+    ],
+)
+def test_converts(function):
+    check(function, *INPUTS)
+
+
+def test_a_list_that_changes_under_another_iterator_is_refused():
+    def numbered(x):
+        queue = [x.abs().sum()]
+        for position, value in enumerate(queue):
+            if value > 1:
+                queue.append(value / (2 + position))
+        return sampan.stack(queue)
+
+    check_refused(numbered, *INPUTS, match="length of a list that it reads", line="in enumerate(queue)")
+
+
+def test_an_endless_iterator_beside_an_unknown_length_is_refused():
+    def alternating(x):
+        return sum(row * sign for sign, row in zip(itertools.cycle([1, -1]), x))
+
+    with pytest.raises(RuntimeError, match="endless iterator"):
+        jit.to_static(alternating, [InputSpec([None])], full_graph=True)(tensor([1.0, 2.0]))
+
+
+def factorial(n):
+    total = 1
+    for i in range(n):
+        total *= i + 1
+    return total
+
+
+@pytest.mark.parametrize("function", [factorial, lambda n: 3 ** int(n), lambda n: 5 << int(n)])
+def test_integers_never_wrap_around(function):
+    assert jit.to_static(function, full_graph=True)(tensor(20)) == function(20)
+    assert jit.to_static(function)(tensor(70)) == function(70)
+    with pytest.raises(OverflowError, match="64 bits"):
+        jit.to_static(function, full_graph=True)(tensor(70))
