@@ -126,7 +126,7 @@ TensorList Function::replay(TensorList arguments) const {
     const bool is_own = result.has_data() && ops::requires_grad(result) && !ops::is_leaf(result) &&
                         std::none_of(arguments.begin(), arguments.end(), shares) &&
                         std::none_of(results.begin(), &result, shares);
-    if (!is_own && !result.is_weak()) result = ops::assign(result);
+    if (!is_own && !result.is_weak() && !result.is_list()) result = ops::assign(result);
   }
   return results;
 }
