@@ -69,19 +69,21 @@ def measure(options: argparse.Namespace) -> None:
     images = random.standard_normal((options.batch, 3, options.size, options.size), np.float32)
     build = with_sampan if options.library == "sampan" else with_pytorch
     alone, together, barrier = build(images, random.integers(10, size=options.batch), options.store)
-    seconds: list[list[float]] = [[], []]
+    seconds: list[list[float]] = [[], [], []]
     for _ in range(options.steps + 2):
-        for step, times in zip((alone if is_first else int, together), seconds, strict=True):
+        for step, times in zip((alone if is_first else int, alone, together), seconds, strict=True):
             barrier()
             start = time.perf_counter()
             step()
+            barrier()
             times.append(time.perf_counter() - start)
-    one, two = (statistics.median(times[2:]) for times in seconds)
+    one, apart, two = (statistics.median(times[2:]) for times in seconds)
     spreads = [f"{1e3 * min(times[2:]):.0f} to {1e3 * max(times[2:]):.0f}" for times in seconds]
     if is_first:
         print(
-            f"{options.library:8} one rank {1e3 * one:.0f} ms ({spreads[0]}), two {1e3 * two:.0f} ms ({spreads[1]}): "
-            f"{2 * one / two:.2f} times as fast, {2 * options.batch / two:.0f} images/s"
+            f"{options.library:8} one rank {1e3 * one:.0f} ms ({spreads[0]}), two {1e3 * two:.0f} ms ({spreads[2]}): "
+            f"{2 * one / two:.2f} times as fast, {2 * options.batch / two:.0f} images/s; "
+            f"two that do not communicate {1e3 * apart:.0f} ms ({spreads[1]})"
         )
 
 

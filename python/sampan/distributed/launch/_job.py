@@ -8,6 +8,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import select
 import shlex
 import shutil
 import subprocess
@@ -117,6 +118,7 @@ class Job:
                 f"mpiexec did not start: port {self.port} may be taken (see --start_port), or it is not MPICH's. With "
                 "another MPI, start a job on several hosts with its own mpiexec."
             )
+        manager.stdout.readline()  # the end of the list; anything after it is a keeper's alarm
         proxy = lines[self.host_number][1:]
         if self.host_number == 0:
             return [start(proxy), manager]
@@ -132,6 +134,12 @@ class Job:
             time.sleep(10 * _POLL_SECONDS)
         raise TimeoutError(f"the first host did not answer at {self.hosts[0]}:{self.port} within {_JOIN_SECONDS} s.")
 
+    def _is_running(self, watched: Sequence[subprocess.Popen[bytes]], folder: Path) -> bool:
+        if (alarms := watched[-1].stdout) is not None and select.select([alarms], [], [], 0)[0] and alarms.read(1):
+            return False
+        were_killed = watched[0].poll() is not None and len(list(folder.glob("finished.*"))) < self.per_host
+        return watched[-1].poll() is None and not were_killed and not any(folder.glob("failed.*"))
+
     def run(self) -> list[Failure]:
         """Return once every process on this host has ended, with the failures in the order of their happening."""
         with tempfile.TemporaryDirectory(prefix="sampan-job-") as name, contextlib.ExitStack() as cleanup:
@@ -146,7 +154,7 @@ class Job:
             with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
                 fcntl.flock(lifeline, fcntl.LOCK_EX)
                 watched = self._start(folder, processes)
-                while watched[-1].poll() is None and not watched[0].poll() and not any(folder.glob("failed.*")):
+                while self._is_running(watched, folder):
                     show()
                     time.sleep(_POLL_SECONDS)
                 fcntl.flock(lifeline, fcntl.LOCK_UN)  # closing would not do, if this process has forked

@@ -3,6 +3,7 @@
 This is run as a script, and imports nothing of Sampan's so that it starts at once.
 """
 
+import contextlib
 import fcntl
 import json
 import os
@@ -15,10 +16,18 @@ from pathlib import Path
 _SHOWN_BYTES = 6000
 
 
+def _alarm_first_host() -> None:
+    """MPI does not always end a job for a failure on another host, so the first launcher listens to this output."""
+    if os.environ.get("PADDLE_NNODES") != "1":
+        with contextlib.suppress(OSError):
+            os.write(1, b"failed\n")
+
+
 def _die_with_launcher(lifeline: Path) -> None:
     """The launcher holds this lock until it ends the job, or dies."""
     with lifeline.open() as file:
         fcntl.flock(file, fcntl.LOCK_SH)
+    _alarm_first_host()
     os.killpg(0, signal.SIGKILL)
 
 
@@ -57,6 +66,7 @@ def main(folder: Path) -> int:
             print(report, file=sys.stderr, flush=True)
         (folder / f"writing.{rank}").write_text(json.dumps([rank, status, report]))
         (folder / f"writing.{rank}").rename(folder / f"failed.{rank}")
+        _alarm_first_host()
     else:
         (folder / f"finished.{rank}").touch()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
