@@ -86,3 +86,46 @@ def test_an_attribute_that_carries_over_to_the_next_call_is_not_saved(in_a_branc
     with pytest.raises(Exception, match="Remembers.last, which lives outside"):
         jit.save(model, str(tmp_path / "model"), [static.InputSpec([None])])
     assert model.last == 0
+
+
+def test_locals_holds_the_variables_that_it_holds_eagerly():
+    def describe(x, rate=2):
+        doubled = x * rate
+        given = dict(**locals())
+        if x.sum() > 0:
+            later = doubled + 1
+            x = later * 2
+        return sorted(given), given["doubled"] + x
+
+    names, out = jit.to_static(describe, full_graph=True)(sampan.ones([1]))
+    assert (names, out.item()) == (["doubled", "rate", "x"], 8)
+
+
+def _in_a_branch(x, rate=2):
+    if rate:
+        x = x * len(locals())
+    return x
+
+
+def _after_a_return(x, rate=2):
+    if not rate:
+        return x
+    return x * len(locals())
+
+
+def _in_an_operand(x, rate=2):
+    return x * (len(locals()) if rate else 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*locals")
+@pytest.mark.parametrize("function", [_in_a_branch, _after_a_return, _in_an_operand])
+def test_locals_in_a_part_of_a_function_gives_the_eager_answer(function):
+    assert jit.to_static(function)(sampan.ones([1])).item() == 2
+
+
+def test_a_function_that_is_left_alone_may_call_locals():
+    @jit.not_to_static
+    def scaled(x, rate=3):
+        return x * locals()["rate"]
+
+    assert jit.to_static(lambda x: scaled(x), full_graph=True)(sampan.ones([1])).item() == 3

@@ -29,6 +29,8 @@ def _with_converted_calls(function: Any) -> Any:
     if isinstance(function, types.MethodType):
         return types.MethodType(_with_converted_calls(function.__func__), function.__self__)
     if isinstance(function, types.FunctionType) and getattr(function, LEFT_ALONE, None) is not function.__code__:
+        if "locals" in function.__code__.co_names:
+            return function  # it would find the converters among its variables
         return rewritten_function(function, eager=True) or function
     return function
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import access, branches, calls, forms, iteration, lists, loops, operators, text
 from sampan.jit.dy2static.converters.placeholders import (
+    UNSET,
     Message,
     OneOf,
     Partial,
@@ -28,6 +30,7 @@ from sampan.jit.dy2static.converters.placeholders import (
     to_number,
 )
 from sampan.jit.dy2static.converters.trace import current, refuse
+from sampan.jit.dy2static.rewriters.syntax import PREFIX
 from sampan.tensor.conversion import is_tensor
 
 
@@ -37,6 +40,16 @@ def _length(value: Any) -> Any:
     if type(value) is iteration.Indexed and not value.is_iterator:
         return value.length()
     return lists.length(value) if has_runs(value) else (access.special_method(value, "__len__") or value.__len__)()
+
+
+def _locals() -> dict[str, Any]:
+    """The caller's own variables, as ``LayerHelper(name, **locals())`` asks for them."""
+    frame = sys._getframe(2)  # above `calls._call_loaded`
+    found = {name: value for name, value in frame.f_locals.items() if not name.startswith(PREFIX)}
+    is_a_part = frame.f_code.co_name.startswith((PREFIX, "<"))  # which holds only the variables that it mentions
+    if is_a_part or any(isinstance(value, Placeholder) for value in found.values()):
+        refuse("a graph cannot tell what locals() holds here.", "Name the variables that are meant.")
+    return {name: value for name, value in found.items() if value is not UNSET}
 
 
 def _len(value: Any, /) -> Any:
@@ -272,6 +285,7 @@ def converters() -> dict[Any, Callable[..., Any]]:
         iter: lambda items, /: iter(iteration.iterable(items)),
         len: _len,
         list: lambda items=(), /: list(iteration.splice(items)),
+        locals: _locals,
         map: lambda function, /, *iterables: iteration.make_map(calls.convert(function), *iterables),
         max: _extreme(max, ">"),
         min: _extreme(min, "<"),

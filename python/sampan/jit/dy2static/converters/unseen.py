@@ -83,7 +83,7 @@ class _Search:
             is_python_class = isinstance(value, type) and package_of(value) not in ("builtins", "sampan", "numpy")
             if is_python_class:
                 self.names.update(dict.fromkeys(_MAKING - {"__del__"} - set(self.names), False))
-            elif not natives.is_pure(value) and not isinstance(value, type):
+            elif not (natives.is_pure(value) or isinstance(value, type) or value is locals):
                 natives.refuse_call(value)
             elif isinstance(value, types.BuiltinMethodType):
                 self.pending.append(value.__self__ if not isinstance(value.__self__, types.ModuleType) else None)
