@@ -75,6 +75,7 @@ def table_entry(operator: Operator) -> str:
         fields += [f'twin = "{operator.twin}"', f"targets = {name}_twin_targets"]
 
     constant = set(operator.non_differentiable)
+    differentiable = [item.name for item in operator.arguments if item.is_tensor and item.name not in constant]
     flags = [flag for flag in PLAIN_FLAGS if flag in operator.flags]
     flags += ["has_effects"] * ("effects" in operator.flags) + ["overwrites"] * operator.overwrites
     flags += ["elementwise"] * (operator.elementwise is not None)
@@ -83,7 +84,7 @@ def table_entry(operator: Operator) -> str:
         f"result_count = {'ir::Schema::kAnyNumber' if operator.returns_list else len(operator.outputs)}",
         f"dtypes = {mask(map(DTYPES.index, operator.dtypes))}",
         f"promoted = {argument_mask(operator, operator.promote)}",
-        f"differentiable = {argument_mask(operator, [a.name for a in operator.arguments if a.is_tensor and a.name not in constant])}",
+        f"differentiable = {argument_mask(operator, differentiable)}",
         f"constant_outputs = {mask(i for i, output in enumerate(operator.outputs) if output in constant)}",
         *(f"{flag} = true" for flag in flags),
     ]

@@ -119,7 +119,7 @@ def serve(test: Examples, prefix: str) -> None:
     def classify(images: NDArray[np.float32]) -> NDArray[Any]:
         source.copy_from_cpu(images)
         predictor.run()
-        return result.copy_to_cpu()
+        return np.asarray(result.copy_to_cpu())
 
     start = time.perf_counter()
     test_accuracy = accuracy(classify, test)

@@ -1,5 +1,5 @@
-#include "bindings/gil.h"
 #include "bindings/distributed.h"
+#include "bindings/gil.h"
 #include "bindings/profiling.h"
 #include "bindings/python.h"
 #include "bindings/training.h"

@@ -117,7 +117,7 @@ Tensor SavedTensor::restore(const GradNode& owner, const GradEdge& edge) const {
          "was {} when it was saved. Write to a clone of it instead.",
          tensor_.meta(), owner.name(), tensor_.storage()->version(), version_);
   }
-  const Tensor value = packed_ ? snapshot(packed_->unpack()) : tensor_;
+  Tensor value = packed_ ? snapshot(packed_->unpack()) : tensor_;
   check(!packed_ || value.meta() == tensor_.meta(), "the gradient of {} saved a {} tensor, but got {} back.",
         owner.name(), tensor_.meta(), value.meta());
   if (!edge.node || !grad_enabled()) return value;

@@ -166,7 +166,11 @@ void check_writable(const Tensor& target) {
   if (!grad_enabled() || (target.is_traced() && target.impl().tracer->hand_built)) return;
   for (const Tensor* link = &target;; link = &parent_of(*link)) {
     if (requires_grad(*link) && is_leaf(*link)) {
-      check(leaf_node(*link).outside == LeafNode::Outside::result,
+      // Nobody can ask for the gradient of a leaf that the host has let go of.
+      const LeafNode::Outside outside = leaf_node(*link).outside;
+      const bool is_forgotten =
+          link != &target && link->impl().binding == nullptr && outside == LeafNode::Outside::none;
+      check(is_forgotten || outside == LeafNode::Outside::result,
             "a leaf tensor with stop_gradient=False, or a view of one, can't use inplace strategy: its gradient would "
             "lose its meaning. This one is {}. Write under no_grad(), or to a clone.",
             link->meta());

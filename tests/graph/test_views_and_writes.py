@@ -78,3 +78,20 @@ def test_one_result_leads_to_another_on_the_tape():
     hidden.register_hook(lambda grad: seen.append(grad.tolist()) or grad * 2)
     loss.backward()
     assert (seen, x.grad.tolist()) == ([[6, 12]], [36, 72])
+
+
+@pytest.mark.parametrize("as_graph", [False, True])
+def test_a_view_of_a_leaf_can_be_written_once_the_leaf_is_out_of_use(as_graph):
+    def table(weight):
+        cells = sampan.zeros([2, 3], "float64")
+        cells.stop_gradient = False
+        with pytest.raises(ValueError, match="leaf"):
+            cells.T[0, 1] = weight
+        cells = cells.T
+        cells[2, 1] = weight * 3
+        return cells
+
+    weight = leaf(2.0)
+    cells = traced(table, weight)(weight)[0] if as_graph else table(weight)
+    (cells * cells).sum().backward()
+    assert (cells.tolist(), weight.grad.item()) == ([[0, 0], [0, 0], [0, 6]], 36)

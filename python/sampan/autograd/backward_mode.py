@@ -131,7 +131,9 @@ class _Gradients(Tensor):
 
         def retain(grad: Tensor) -> None:
             if (tensor := owner()) is not None:
-                vars(tensor)["_retained_grad"] = _ops.assign(grad) if tensor._stored_grad is None else tensor._stored_grad + grad
+                vars(tensor)["_retained_grad"] = (
+                    _ops.assign(grad) if tensor._stored_grad is None else tensor._stored_grad + grad
+                )
 
         self.register_hook(retain)
         vars(self)["_retained_grad"] = None

@@ -213,9 +213,7 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
     properties = {name: _property_value(name, method()) for name, method in _methods(layer, _is_property).items()}
     main = _graph_of(layer, input_spec, output_spec)
     others = {
-        name: _graph_of(method, None)
-        for name, method in methods.items()
-        if input_spec is None and _has_inputs(method)
+        name: _graph_of(method, None) for name, method in methods.items() if input_spec is None and _has_inputs(method)
     }
     describe = _weight_describer()
     for name, graph in others.items():

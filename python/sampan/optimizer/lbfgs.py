@@ -76,7 +76,8 @@ class LBFGS(Optimizer):
             loss = closure()
         self.state["func_evals"] += 1
         grads = [
-            _ops.full(param.shape, 0, param.dtype) if param._stored_grad is None else param._stored_grad for param in self._params()
+            _ops.full(param.shape, 0, param.dtype) if param._stored_grad is None else param._stored_grad
+            for param in self._params()
         ]
         return loss, _joined(grads)
 

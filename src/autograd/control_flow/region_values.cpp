@@ -47,7 +47,7 @@ TensorMeta common_type(const TensorMeta& a, const TensorMeta& b, const std::stri
 }
 
 Tensor converted(const Tensor& tensor, const TensorMeta& type) {
-  const Tensor value = ops::current(tensor);
+  Tensor value = ops::current(tensor);
   if (!value.is_weak() || value.is_list()) return value;
   if (type.weak && type.dtype == value.dtype()) return value.is_traced() ? value : ops::constant(value);
   const Tensor filled = ops::full(Shape(type.shape.size(), 1), value, type.dtype);

@@ -80,7 +80,8 @@ struct Decay {
       for (const auto& [rival, own] : better) {
         const T overlap = box.overlap(rival, static_cast<T>(margin));
         greatest = std::max(greatest, overlap);
-        least = std::min(least, gaussian ? (own * own - overlap * overlap) * static_cast<T>(sigma) : (1 - overlap) / (1 - own));
+        least = std::min(
+            least, gaussian ? (own * own - overlap * overlap) * static_cast<T>(sigma) : (1 - overlap) / (1 - own));
       }
       out[i] = scores[i] * (gaussian ? std::exp(least) : least);
       better.emplace_back(box, greatest);

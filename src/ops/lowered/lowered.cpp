@@ -133,7 +133,8 @@ int64_t product_size(const Argument* arguments) {
   for (int i = 0; i < 2; ++i) {
     const Dim* const padding = as<Shape>(arguments[kPadding]).data() + 2 * i;
     const int64_t reach = (weight[i + 2].value() - 1) * as<IntList>(arguments[kDilation])[i];
-    size *= (x.size(i + 1) + padding[0].value() + padding[1].value() - reach - 1) / as<IntList>(arguments[kStride])[i] + 1;
+    size *=
+        (x.size(i + 1) + padding[0].value() + padding[1].value() - reach - 1) / as<IntList>(arguments[kStride])[i] + 1;
   }
   return size;
 }

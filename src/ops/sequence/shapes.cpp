@@ -9,7 +9,8 @@ TensorMeta losses(const Tensor& log_probs, Dim batch, const Tensor& labels, cons
         "the labels must be int64, with a row for each of the {} sequences, but are {}.", batch, labels.meta());
   for (const Tensor* lengths : {&input_lengths, &label_lengths}) {
     check(may_equal(lengths->shape(), Shape{batch}) && lengths->dtype() == DType::int64,
-          "there must be an int64 length for each of the {} sequences, but the lengths are {}.", batch, lengths->meta());
+          "there must be an int64 length for each of the {} sequences, but the lengths are {}.", batch,
+          lengths->meta());
   }
   check(blank >= 0 && may_be_at_least(log_probs.dim(-1) - 1, blank), "blank must be one of the {} classes, but is {}.",
         log_probs.dim(-1), blank);
@@ -45,7 +46,8 @@ TensorMeta infer_rnnt_loss(const Tensor& log_probs, const Tensor& labels, const 
 TensorMeta infer_rnnt_loss_grad(const Tensor& log_probs, const Tensor& loss_grad, const Tensor& labels,
                                 const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank,
                                 double fastemit) {
-  return gradient(log_probs, loss_grad, infer_rnnt_loss(log_probs, labels, input_lengths, label_lengths, blank, fastemit));
+  return gradient(log_probs, loss_grad,
+                  infer_rnnt_loss(log_probs, labels, input_lengths, label_lengths, blank, fastemit));
 }
 
 TensorMeta infer_trace_beams(const Tensor& parents) {

@@ -77,7 +77,7 @@ def _marked(code: CodeType) -> CodeType:
     return code.replace(co_consts=(*constants, _MARK))
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1024)
 def _rewrite(origin: _Origin, rewriters: Sequence[type[Rewriter]]) -> Rewritten | None:
     code = origin.code
     source = find_source(code, origin.module_globals)

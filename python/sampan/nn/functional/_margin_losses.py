@@ -15,18 +15,24 @@ from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._sizes import may_match
 
 
-def margin_ranking_loss(input: Tensor, other: Tensor, label: Tensor, margin: float = 0.0, reduction: str = "mean", name: str | None = None) -> Tensor:
+def margin_ranking_loss(
+    input: Tensor, other: Tensor, label: Tensor, margin: float = 0.0, reduction: str = "mean", name: str | None = None
+) -> Tensor:
     """``max(0, margin - label * (input - other))``: a label of 1 wants ``input`` higher, and one of -1 ``other``."""
     return reduce("margin_ranking_loss", _ops.relu((other - input) * label + margin), reduction)
 
 
-def hinge_embedding_loss(input: Tensor, label: Tensor, margin: float = 1.0, reduction: str = "mean", name: str | None = None) -> Tensor:
+def hinge_embedding_loss(
+    input: Tensor, label: Tensor, margin: float = 1.0, reduction: str = "mean", name: str | None = None
+) -> Tensor:
     """``input`` where the label is 1, ``max(0, margin - input)`` where it is -1, and otherwise 0."""
     losses = _ops.where(label == 1, input, _ops.where(label == -1, _ops.relu(margin - input), 0.0))
     return reduce("hinge_embedding_loss", losses, reduction)
 
 
-def cosine_embedding_loss(input1: Tensor, input2: Tensor, label: Tensor, margin: float = 0, reduction: str = "mean", name: str | None = None) -> Tensor:
+def cosine_embedding_loss(
+    input1: Tensor, input2: Tensor, label: Tensor, margin: float = 0, reduction: str = "mean", name: str | None = None
+) -> Tensor:
     """With the cosine of each pair of rows: ``1 - cosine`` for the label 1, and ``max(0, cosine - margin)`` for -1."""
     if label.ndim != 1 or input1.ndim not in (1, 2) or input1.ndim != input2.ndim:
         raise ValueError(
@@ -45,7 +51,9 @@ def soft_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean", name
     return reduce("soft_margin_loss", _ops.softplus(-input * label.astype(input.dtype), 1.0, math.inf), reduction)
 
 
-def multi_label_soft_margin_loss(input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None) -> Tensor:
+def multi_label_soft_margin_loss(
+    input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+) -> Tensor:
     """The binary cross-entropy of the logits ``input``, times ``weight``, averaged over the last axis."""
     require_same_shape("multi_label_soft_margin_loss", "the input and the label", input, label)
     target = label.astype(input.dtype)
@@ -54,7 +62,15 @@ def multi_label_soft_margin_loss(input: Tensor, label: Tensor, weight: Tensor | 
     return reduce("multi_label_soft_margin_loss", losses, reduction)
 
 
-def multi_margin_loss(input: Tensor, label: Tensor, p: int = 1, margin: float = 1.0, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None) -> Tensor:
+def multi_margin_loss(
+    input: Tensor,
+    label: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """For each row, ``weight[label] * max(0, margin - input[label] + input[j]) ** p`` averaged over the classes ``j``.
 
     The label's own class adds nothing.
@@ -93,7 +109,11 @@ def multi_label_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean
 
 
 def _triplet_losses(
-    function: str, triplet: tuple[Tensor, Tensor, Tensor], distance: Callable[[Tensor, Tensor], Tensor], margin: float, swap: bool
+    function: str,
+    triplet: tuple[Tensor, Tensor, Tensor],
+    distance: Callable[[Tensor, Tensor], Tensor],
+    margin: float,
+    swap: bool,
 ) -> Tensor:
     if margin < 0:
         raise ValueError(f"{function}: margin must not be negative, but is {margin}.")
@@ -106,7 +126,17 @@ def _triplet_losses(
     return _ops.relu(distance(anchor, positive) - far + margin)
 
 
-def triplet_margin_loss(input: Tensor, positive: Tensor, negative: Tensor, margin: float = 1.0, p: float = 2, epsilon: float = 1e-06, swap: bool = False, reduction: str = "mean", name: str | None = None) -> Tensor:
+def triplet_margin_loss(
+    input: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    epsilon: float = 1e-06,
+    swap: bool = False,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """``max(0, d(input, positive) - d(input, negative) + margin)``, where ``d`` is `pairwise_distance`.
 
     With ``swap``, ``d(positive, negative)`` stands for the second distance where it is smaller.
@@ -118,7 +148,16 @@ def triplet_margin_loss(input: Tensor, positive: Tensor, negative: Tensor, margi
     return reduce(function, losses, reduction)
 
 
-def triplet_margin_with_distance_loss(input: Tensor, positive: Tensor, negative: Tensor, distance_function: Callable[[Tensor, Tensor], Tensor] | None = None, margin: float = 1.0, swap: bool = False, reduction: str = "mean", name: str | None = None) -> Tensor:
+def triplet_margin_with_distance_loss(
+    input: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
+    margin: float = 1.0,
+    swap: bool = False,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """`triplet_margin_loss` with any distance; the Euclidean one by default."""
     function = "triplet_margin_with_distance_loss"
 

@@ -11,7 +11,9 @@ from sampan.nn.functional._reduction import reduce
 from sampan.tensor._sizes import may_match
 
 
-def kl_div(input: Tensor, label: Tensor, reduction: str = "mean", log_target: bool = False, name: str | None = None) -> Tensor:
+def kl_div(
+    input: Tensor, label: Tensor, reduction: str = "mean", log_target: bool = False, name: str | None = None
+) -> Tensor:
     """``label * (log(label) - input)`` for log-probabilities ``input``; 0 where the label is not positive.
 
     With ``log_target`` the label is a logarithm too. "batchmean" divides the sum by the size of the first axis. As in
@@ -32,14 +34,24 @@ def log_loss(input: Tensor, label: Tensor, epsilon: float = 0.0001, name: str | 
     return -label * _ops.log(input + epsilon) - (1 - label) * _ops.log(1 - input + epsilon)
 
 
-def sigmoid_focal_loss(logit: Tensor, label: Tensor, normalizer: Tensor | None = None, alpha: float = 0.25, gamma: float = 2.0, reduction: str = "sum", name: str | None = None) -> Tensor:
+def sigmoid_focal_loss(
+    logit: Tensor,
+    label: Tensor,
+    normalizer: Tensor | None = None,
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+    reduction: str = "sum",
+    name: str | None = None,
+) -> Tensor:
     """The binary cross-entropy of logits, times ``(1 - p) ** gamma`` for the probability ``p`` of being right.
 
     Positives weigh ``alpha`` and negatives ``1 - alpha``. The losses are divided by ``normalizer``, if there is one.
     """
     require_same_shape("sigmoid_focal_loss", "the logit and the label", logit, label)
     if normalizer is not None and normalizer.ndim > 1:
-        raise ValueError(f"sigmoid_focal_loss: normalizer must be 0-D or 1-D, but its shape is {list(normalizer.shape)}.")
+        raise ValueError(
+            f"sigmoid_focal_loss: normalizer must be 0-D or 1-D, but its shape is {list(normalizer.shape)}."
+        )
     other = 1 - label
     entropy = label * _ops.softplus(-logit, 1.0, math.inf) + other * _ops.softplus(logit, 1.0, math.inf)
     wrong = label * _ops.sigmoid(-logit) + other * _ops.sigmoid(logit)
@@ -62,7 +74,15 @@ def dice_loss(input: Tensor, label: Tensor, epsilon: float = 1e-05, name: str | 
     return _ops.mean(1 - 2 * _ops.sum(input * truth, axes) / (_ops.sum(input + truth, axes) + epsilon))
 
 
-def poisson_nll_loss(input: Tensor, label: Tensor, log_input: bool = True, full: bool = False, epsilon: float = 1e-08, reduction: str = "mean", name: str | None = None) -> Tensor:
+def poisson_nll_loss(
+    input: Tensor,
+    label: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    epsilon: float = 1e-08,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """``rate - label * log(rate)``, where ``input`` is the rate's logarithm, or without ``log_input`` the rate.
 
     ``full`` adds Stirling's approximation of ``log(label!)`` where the label exceeds 1.
@@ -78,7 +98,15 @@ def poisson_nll_loss(input: Tensor, label: Tensor, log_input: bool = True, full:
     return reduce("poisson_nll_loss", losses, reduction)
 
 
-def gaussian_nll_loss(input: Tensor, label: Tensor, variance: Tensor, full: bool = False, epsilon: float = 1e-06, reduction: str = "mean", name: str | None = None) -> Tensor:
+def gaussian_nll_loss(
+    input: Tensor,
+    label: Tensor,
+    variance: Tensor,
+    full: bool = False,
+    epsilon: float = 1e-06,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """``(log(variance) + (input - label) ** 2 / variance) / 2``, with the variance held above ``epsilon``.
 
     The variance may lack the last axis, or have size 1 there. ``full`` adds the constant ``log(2 pi) / 2``.
@@ -86,7 +114,7 @@ def gaussian_nll_loss(input: Tensor, label: Tensor, variance: Tensor, full: bool
     spread = _ops.unsqueeze(variance, -1) if variance.ndim == input.ndim - 1 else variance
     if not may_match(spread, input) and not may_match(spread, [*input._dims[:-1], 1]):
         raise ValueError(
-            f"gaussian_nll_loss: a variance of shape {list(variance.shape)} does not go with an input of {list(input.shape)}."
+            f"gaussian_nll_loss: a variance of {list(variance.shape)} does not fit an input of {list(input.shape)}."
         )
     require(~(spread < 0), "gaussian_nll_loss: the variance has a negative element.")
     # The gradient passes the bound, so that a variance below it can grow again.

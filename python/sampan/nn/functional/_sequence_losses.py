@@ -9,7 +9,9 @@ from sampan.nn.functional._reduction import check_reduction, reduce
 from sampan.tensor._precision import narrowed, widened
 
 
-def _targets(function: str, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _targets(
+    function: str, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     if any(is_floating(item.dtype) for item in (labels, input_lengths, label_lengths)):
         raise ValueError(
             f"{function}: labels and lengths must be integers, "
@@ -18,12 +20,22 @@ def _targets(function: str, labels: Tensor, input_lengths: Tensor, label_lengths
     return labels.astype(int64), _ops.flatten(input_lengths.astype(int64)), _ops.flatten(label_lengths.astype(int64))
 
 
-def ctc_loss(log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor, blank: int = 0, reduction: str = "mean", norm_by_times: bool = False, zero_infinity: bool = False) -> Tensor:
+def ctc_loss(
+    log_probs: Tensor,
+    labels: Tensor,
+    input_lengths: Tensor,
+    label_lengths: Tensor,
+    blank: int = 0,
+    reduction: str = "mean",
+    norm_by_times: bool = False,
+    zero_infinity: bool = False,
+) -> Tensor:
     """Connectionist temporal classification: minus the log-probability of all paths that spell ``labels``.
 
-    Despite its name, ``log_probs`` holds logits, as ``[time, batch, classes]``; ``labels`` is ``[batch, length]``. "mean"
-    first divides each loss by its number of labels. ``norm_by_times`` divides only the gradient, by the input's length.
-    A sequence too short for its labels has the loss 0, as has with ``zero_infinity`` one whose paths are all impossible.
+    Despite its name, ``log_probs`` holds logits, as ``[time, batch, classes]``; ``labels`` is ``[batch, length]``.
+    "mean" first divides each loss by its number of labels. ``norm_by_times`` divides only the gradient, by the input's
+    length. A sequence too short for its labels has the loss 0, as has with ``zero_infinity`` one whose paths are all
+    impossible.
     """
     check_reduction("ctc_loss", reduction, AssertionError)
     labels, steps, lengths = _targets("ctc_loss", labels, input_lengths, label_lengths)
@@ -37,7 +49,16 @@ def ctc_loss(log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_len
     return narrowed(reduce("ctc_loss", losses, reduction), log_probs)
 
 
-def rnnt_loss(input: Tensor, label: Tensor, input_lengths: Tensor, label_lengths: Tensor, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = "mean", name: str | None = None) -> Tensor:
+def rnnt_loss(
+    input: Tensor,
+    label: Tensor,
+    input_lengths: Tensor,
+    label_lengths: Tensor,
+    blank: int = 0,
+    fastemit_lambda: float = 0.001,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
     """The transducer loss (Graves, 2012) of the log-probabilities ``input``, ``[batch, time, length + 1, classes]``.
 
     FastEmit multiplies the gradient of the labels, but not of the blanks, by ``1 + fastemit_lambda``.

@@ -16,9 +16,18 @@ from sampan.nn.layer.layers import Layer
 
 
 class HSigmoidLoss(Layer):
-    """The hierarchical sigmoid loss. With ``is_custom``, ``num_classes`` counts the inner nodes of the caller's tree."""
+    """The hierarchical sigmoid loss. With ``is_custom``, ``num_classes`` counts the given tree's inner nodes."""
 
-    def __init__(self, feature_size: int, num_classes: int, weight_attr: ParamAttrLike = None, bias_attr: ParamAttrLike = None, is_custom: bool = False, is_sparse: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        feature_size: int,
+        num_classes: int,
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        is_custom: bool = False,
+        is_sparse: bool = False,
+        name: str | None = None,
+    ) -> None:
         super().__init__(dtype=get_default_dtype())
         if num_classes < 2 and not is_custom:
             raise ValueError(f"HSigmoidLoss: num_classes must be at least 2, but is {num_classes}.")
@@ -33,8 +42,12 @@ class HSigmoidLoss(Layer):
         self.weight = self.create_parameter([nodes, feature_size], weight_attr)
         self.bias = self.create_parameter([nodes, 1], bias_attr, is_bias=True)
 
-    def forward(self, input: Tensor, label: Tensor, path_table: Tensor | None = None, path_code: Tensor | None = None) -> Tensor:
-        return F.hsigmoid_loss(input, label, self._num_classes, self.weight, self.bias, path_table, path_code, self._is_sparse)
+    def forward(
+        self, input: Tensor, label: Tensor, path_table: Tensor | None = None, path_code: Tensor | None = None
+    ) -> Tensor:
+        return F.hsigmoid_loss(
+            input, label, self._num_classes, self.weight, self.bias, path_table, path_code, self._is_sparse
+        )
 
 
 class AdaptiveLogSoftmaxWithLoss(Layer):
@@ -43,9 +56,21 @@ class AdaptiveLogSoftmaxWithLoss(Layer):
     Classes must be numbered from the most frequent. It returns the labels' log-probabilities and the loss.
     """
 
-    def __init__(self, in_features: int, n_classes: int, cutoffs: Sequence[int], weight_attr: ParamAttrLike = None, bias_attr: ParamAttrLike = None, div_value: float = 4.0, head_bias: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        in_features: int,
+        n_classes: int,
+        cutoffs: Sequence[int],
+        weight_attr: ParamAttrLike = None,
+        bias_attr: ParamAttrLike = None,
+        div_value: float = 4.0,
+        head_bias: bool = False,
+        name: str | None = None,
+    ) -> None:
         super().__init__(dtype=get_default_dtype())
-        if not cutoffs or any(not low < high == int(high) for low, high in itertools.pairwise([0, *cutoffs, n_classes])):
+        if not cutoffs or any(
+            not low < high == int(high) for low, high in itertools.pairwise([0, *cutoffs, n_classes])
+        ):
             raise ValueError(
                 f"AdaptiveLogSoftmaxWithLoss: cutoffs must be rising integers in [1, {n_classes}), but are {cutoffs}."
             )
@@ -71,13 +96,17 @@ class AdaptiveLogSoftmaxWithLoss(Layer):
         return [list(pair.parameters()) for pair in self.tail_weights]
 
     def forward(self, input: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
-        return F.adaptive_log_softmax_with_loss(input, label, self.head_weight, self._tails(), self.cutoffs, self.head_bias)
+        return F.adaptive_log_softmax_with_loss(
+            input, label, self.head_weight, self._tails(), self.cutoffs, self.head_bias
+        )
 
     def log_prob(self, input: Tensor) -> Tensor:
         """The log-probability of every class, as ``[N, n_classes]``."""
         head = F.log_softmax(F.linear(input, self.head_weight, self.head_bias))
         shortlist, *clusters = _ops.split(head, [self.shortlist_size] + [1] * self.n_clusters, -1)
-        tails = [cluster + cluster_log_probs(input, pair) for cluster, pair in zip(clusters, self._tails(), strict=True)]
+        tails = [
+            cluster + cluster_log_probs(input, pair) for cluster, pair in zip(clusters, self._tails(), strict=True)
+        ]
         return _ops.concat([shortlist, *tails], -1)
 
     def predict(self, input: Tensor) -> Tensor:

@@ -9,7 +9,31 @@ from sampan.nn import functional as F
 from sampan.nn.layer._many_class_losses import AdaptiveLogSoftmaxWithLoss, HSigmoidLoss
 from sampan.nn.layer.layers import Layer
 
-__all__ = ['AdaptiveLogSoftmaxWithLoss', 'BCELoss', 'BCEWithLogitsLoss', 'CTCLoss', 'CosineEmbeddingLoss', 'CrossEntropyLoss', 'GaussianNLLLoss', 'HSigmoidLoss', 'HingeEmbeddingLoss', 'KLDivLoss', 'L1Loss', 'MSELoss', 'MarginRankingLoss', 'MultiLabelMarginLoss', 'MultiLabelSoftMarginLoss', 'MultiMarginLoss', 'NLLLoss', 'PoissonNLLLoss', 'RNNTLoss', 'SmoothL1Loss', 'SoftMarginLoss', 'TripletMarginLoss', 'TripletMarginWithDistanceLoss']
+__all__ = [
+    "AdaptiveLogSoftmaxWithLoss",
+    "BCELoss",
+    "BCEWithLogitsLoss",
+    "CTCLoss",
+    "CosineEmbeddingLoss",
+    "CrossEntropyLoss",
+    "GaussianNLLLoss",
+    "HSigmoidLoss",
+    "HingeEmbeddingLoss",
+    "KLDivLoss",
+    "L1Loss",
+    "MSELoss",
+    "MarginRankingLoss",
+    "MultiLabelMarginLoss",
+    "MultiLabelSoftMarginLoss",
+    "MultiMarginLoss",
+    "NLLLoss",
+    "PoissonNLLLoss",
+    "RNNTLoss",
+    "SmoothL1Loss",
+    "SoftMarginLoss",
+    "TripletMarginLoss",
+    "TripletMarginWithDistanceLoss",
+]
 
 
 def _checked(reduction: str) -> str:
@@ -159,7 +183,14 @@ class KLDivLoss(Layer):
 class PoissonNLLLoss(Layer):
     """The negative log-likelihood of counts under Poisson distributions."""
 
-    def __init__(self, log_input: bool = True, full: bool = False, epsilon: float = 1e-08, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self,
+        log_input: bool = True,
+        full: bool = False,
+        epsilon: float = 1e-08,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self._log_input = log_input
         self._full = full
@@ -174,7 +205,9 @@ class PoissonNLLLoss(Layer):
 class GaussianNLLLoss(Layer):
     """The negative log-likelihood of labels under normal distributions."""
 
-    def __init__(self, full: bool = False, epsilon: float = 1e-06, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self, full: bool = False, epsilon: float = 1e-06, reduction: str = "mean", name: str | None = None
+    ) -> None:
         super().__init__()
         self.full = full
         self.epsilon = epsilon
@@ -252,7 +285,14 @@ class MultiLabelSoftMarginLoss(Layer):
 class MultiMarginLoss(Layer):
     """Wants the label's score above every other by ``margin``."""
 
-    def __init__(self, p: int = 1, margin: float = 1.0, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self,
+        p: int = 1,
+        margin: float = 1.0,
+        weight: Tensor | None = None,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.p = p
         self.margin = margin
@@ -279,7 +319,15 @@ class MultiLabelMarginLoss(Layer):
 class TripletMarginLoss(Layer):
     """Wants ``input`` nearer to ``positive`` than to ``negative`` by ``margin``."""
 
-    def __init__(self, margin: float = 1.0, p: float = 2.0, epsilon: float = 1e-06, swap: bool = False, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self,
+        margin: float = 1.0,
+        p: float = 2.0,
+        epsilon: float = 1e-06,
+        swap: bool = False,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.margin = margin
         self.p = p
@@ -289,13 +337,22 @@ class TripletMarginLoss(Layer):
         self.name = name
 
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
-        return F.triplet_margin_loss(input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction)
+        return F.triplet_margin_loss(
+            input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction
+        )
 
 
 class TripletMarginWithDistanceLoss(Layer):
     """`TripletMarginLoss` with any distance."""
 
-    def __init__(self, distance_function: Callable[[Tensor, Tensor], Tensor] | None = None, margin: float = 1.0, swap: bool = False, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self,
+        distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
+        margin: float = 1.0,
+        swap: bool = False,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.distance_function = distance_function
         self.margin = margin
@@ -304,7 +361,9 @@ class TripletMarginWithDistanceLoss(Layer):
         self.name = name
 
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
-        return F.triplet_margin_with_distance_loss(input, positive, negative, self.distance_function, self.margin, self.swap, self.reduction)
+        return F.triplet_margin_with_distance_loss(
+            input, positive, negative, self.distance_function, self.margin, self.swap, self.reduction
+        )
 
 
 class CTCLoss(Layer):
@@ -316,14 +375,32 @@ class CTCLoss(Layer):
         self.reduction = _checked(reduction)
         self.zero_infinity = zero_infinity
 
-    def forward(self, log_probs: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor, norm_by_times: bool = False) -> Tensor:
-        return F.ctc_loss(log_probs, labels, input_lengths, label_lengths, self.blank, self.reduction, norm_by_times, self.zero_infinity)
+    def forward(
+        self,
+        log_probs: Tensor,
+        labels: Tensor,
+        input_lengths: Tensor,
+        label_lengths: Tensor,
+        norm_by_times: bool = False,
+    ) -> Tensor:
+        return F.ctc_loss(
+            log_probs,
+            labels,
+            input_lengths,
+            label_lengths,
+            self.blank,
+            self.reduction,
+            norm_by_times,
+            self.zero_infinity,
+        )
 
 
 class RNNTLoss(Layer):
     """The transducer loss, on log-probabilities of shape ``[batch, time, length + 1, classes]``."""
 
-    def __init__(self, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = "mean", name: str | None = None) -> None:
+    def __init__(
+        self, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = "mean", name: str | None = None
+    ) -> None:
         super().__init__()
         self.blank = blank
         self.fastemit_lambda = fastemit_lambda

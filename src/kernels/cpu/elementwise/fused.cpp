@@ -106,7 +106,8 @@ TileInput FusedLoop::Strided::tile(int64_t begin, int64_t count, std::byte* buff
   for (int64_t done = 0;; column = 0) {
     const int64_t part = std::min(length - column, count - done);
     copy_row(data + offset + column * steps[0], steps[0], buffer + done * item, item, part);
-    if ((done += part) == count) return {buffer, false};
+    done += part;
+    if (done == count) return {buffer, false};
     ++row;
     offset = --rows_left > 0 ? offset + steps[1] : row_offset(row);
     if (rows_left == 0) rows_left = rows;
