@@ -180,7 +180,7 @@ def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
     if name == "__class__":
         return builtin_functions.type_of(tensor)
     if name == "size" and is_weak(count := tensor.size):
-        trace.element_counts[id(count)] = count, tensor  # type: ignore[assignment]
+        trace.element_counts[id(count)] = count, tensor
         return count
     if name == "__deepcopy__" and type(tensor) is Tensor:
         return functools.partial(_deep_copy, tensor)
