@@ -18,7 +18,7 @@ constexpr int64_t kDepthBytes = 2048;
 // A packed block of the right operand fills half of the smallest second-level cache in common use.
 constexpr int64_t kRightBlockBytes = 256 << 10;
 // The rows of the left operand that are packed at once. They wait in the third-level cache.
-constexpr int64_t kRowBlock = 1024;
+constexpr int64_t kRowBlock = 512;
 // Half of a first-level cache.
 constexpr int64_t kSmallBytes = 16 << 10;
 // How many rows of an unpacked right operand the processor can prefetch side by side.
@@ -99,8 +99,10 @@ void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const 
   const bool packs_right = right.column_stride != 1 || !(small || streams);
   const int64_t depth_step = even_block(block.depth, streams ? kStreamedDepth : kDepthBytes / kBytes, 8);
   // The left is packed if a strip of it would lie in many cache lines, and is used often enough to repay that.
-  const bool packs_left =
-      left.column_stride != 1 && block.columns > (stays_cached<T>(depth_step, left.column_stride) ? 512 : 64);
+  // So it is if its rows are whole pages apart, which puts them all in the same cache sets.
+  const bool packs_left = left.column_stride != 1
+                              ? block.columns > (stays_cached<T>(depth_step, left.column_stride) ? 512 : 64)
+                              : block.columns >= 1024 && left.row_stride * kBytes % 4096 == 0;
   const int64_t column_step = even_block(block.columns, kRightBlockBytes / kBytes / depth_step, width);
   const int64_t row_step = packs_left ? even_block(block.rows, kRowBlock, kTileRows) : block.rows;
   const int64_t left_stride = depth_step + 64 / kBytes;  // keeps the rows of a strip out of each other's cache sets
@@ -149,7 +151,8 @@ void multiply_serially(const Block<T>& block, Matrix<const T> left, Matrix<const
 }
 
 // Into how many bands of rows to cut a result, the rest of `threads` going to columns, so that the largest piece
-// costs least. Reading or packing an element of an operand is priced at kMoveCost multiply-adds.
+// costs least. Reading or packing an element of an operand is priced at kMoveCost multiply-adds, and
+// a row at more, since threads that share one write next to each other.
 int64_t choose_row_parts(int64_t rows, int64_t columns, int64_t width, int64_t threads) {
   constexpr int64_t kMoveCost = 8;
   int64_t best = 1;
@@ -157,7 +160,7 @@ int64_t choose_row_parts(int64_t rows, int64_t columns, int64_t width, int64_t t
   for (int64_t parts = threads; parts >= 1; --parts) {
     const int64_t height = std::min(rows, round_up(divide_up(rows, parts), 2));
     const int64_t breadth = std::min(columns, round_up(divide_up(columns, threads / parts), width));
-    const int64_t cost = height * breadth + kMoveCost * breadth + kMoveCost / 2 * height;
+    const int64_t cost = height * breadth + kMoveCost * breadth + kMoveCost * 3 / 2 * height;
     if (cost < least) {
       least = cost;
       best = parts;
