@@ -1,5 +1,8 @@
 """Collective training from one strategy: data parallelism, split layers and sharded optimizers."""
 
+import sys as _sys
+
+from sampan._namespaces import find as _find
 from sampan.distributed.fleet import meta_parallel as meta_parallel
 from sampan.distributed.fleet import utils as utils
 from sampan.distributed.fleet._fleet import Fleet as Fleet
@@ -22,6 +25,6 @@ barrier_worker = fleet.barrier_worker
 
 
 def __getattr__(name: str) -> object:
-    is_for_servers = name in ("init_server", "run_server", "init_worker", "stop_worker", "save_cache_table")
-    reason = ": parameter-server mode is not offered" if is_for_servers else ""
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{reason}")
+    if name in ("init_server", "run_server", "init_worker", "stop_worker", "save_cache_table"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}: parameter-server mode is not offered")
+    return _find(_sys.modules[__name__], name)
