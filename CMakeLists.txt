@@ -49,7 +49,7 @@ foreach(layer core ir ops autograd passes formats runtime)
   list(APPEND library_globs "src/${layer}/*.cpp")
 endforeach()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_globs})
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/cpu/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 file(GLOB_RECURSE generated_sources "${SAMPAN_GENERATED}/*.cpp")
 list(APPEND library_sources ${kernel_sources} ${generated_sources})
 
@@ -60,13 +60,16 @@ set_source_files_properties(src/kernels/cpu/copy.cpp PROPERTIES COMPILE_OPTIONS 
 # These are slow to compile, and run once for each model.
 file(GLOB paddle_format_sources src/formats/paddle/*.cpp)
 set_source_files_properties(src/formats/program_json.cpp ${paddle_format_sources} PROPERTIES COMPILE_OPTIONS -O1)
+# These only queue work for a card.
+file(GLOB_RECURSE cuda_sources src/kernels/cuda/*.cpp)
+set_source_files_properties(${cuda_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 # Integer tensors wrap on overflow.
 file(GLOB elementwise_tables "${SAMPAN_GENERATED}/kernels/cpu/elementwise/*.cpp")
 set_source_files_properties(${elementwise_tables} PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 add_library(sampan STATIC ${library_sources})
-target_link_libraries(sampan PUBLIC $<BUILD_INTERFACE:sampan_options> Threads::Threads)
+target_link_libraries(sampan PUBLIC $<BUILD_INTERFACE:sampan_options> Threads::Threads ${CMAKE_DL_LIBS})
 sampan_find_python_package(json_package nlohmann_json)
 target_include_directories(sampan SYSTEM PRIVATE "${json_package}/include")
 
@@ -85,6 +88,7 @@ endif()
 if(SAMPAN_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/gpu/simulator)
 endif()
 if(SAMPAN_TESTS OR SAMPAN_FUZZ)
   add_subdirectory(tests/fuzz)
