@@ -9,7 +9,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 
 # Folders are listed too, so that removing a file counts as a change.
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
-CPP_FILES = $(shell find include src tests examples -name '*.h' -o -name '*.cpp')
+CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo test test-cpp test-package test-python lint format bench clean
 .NOTPARALLEL:

@@ -1,95 +1,29 @@
 """Times Sampan and whichever peers are installed, in turn, and prints ratios beside their targets.
 
 Each framework has a process of its own. Results must agree before anything is timed. A ratio is the median over the
-rounds of the fastest peer's time divided by Sampan's, so above 1 Sampan is faster.
+rounds of the fastest peer's time divided by Sampan's, so above 1 Sampan is faster. The floor is the time of the plain
+algorithm's multiply-adds at the machine's peak, as a share of Sampan's.
 """
 
 import argparse
 import contextlib
 import fnmatch
 import importlib.util
-import json
 import os
 import signal
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from contenders import Worker, framework_of, mode_of
+from machine import Peak, hold_children, measure_peak
+from startup import COSTS, compare_cost, compare_import
+from table import Outcome, duration_text, judge, print_heading, print_row
 from workloads import WORKLOADS
 
 PEERS = ("numpy", "paddle", "torch", "jax", "onnxruntime", "openvino")
-NO_REPORTING = {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
-THREAD_VARIABLES = (
-    "SAMPAN_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "FLAGS_paddle_num_threads",
-)
-IMPORT_TARGET_SECONDS = 0.1
-
-
-class Worker:
-    """A framework's process. It is stopped between requests, since idle thread pools spin and would slow the next."""
-
-    def __init__(self, name: str, python: str, stack: contextlib.ExitStack) -> None:
-        self.name = name
-        script = str(Path(__file__).with_name("worker.py"))
-        arguments = ["-m", "sampan", script, "with_paddle"] if name == "sampan" else [script, f"with_{name}"]
-        self._process = subprocess.Popen([python, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        stack.enter_context(self._process)
-        stack.callback(self._process.kill)
-        library, self.version = self._reply()
-        if library != name:
-            sys.exit(f"{python} gave {library} when asked for {name}")
-
-    def _reply(self) -> Any:
-        assert self._process.stdout is not None
-        if not (line := self._process.stdout.readline()):
-            sys.exit(f"the process for {self.name} failed")
-        self._process.send_signal(signal.SIGSTOP)
-        return json.loads(line)
-
-    def _ask(self, *request: object) -> Any:
-        self._process.send_signal(signal.SIGCONT)
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        return self._reply()
-
-    def prepare(self, workload: str, mode: str) -> tuple[NDArray[Any] | None, dict[str, Any]]:
-        """The first results, or None if the framework failed, and what they cost."""
-        with tempfile.TemporaryDirectory() as folder:
-            costs = self._ask("prepare", workload, mode, f"{folder}/result.npy")
-            return None if "error" in costs else np.load(f"{folder}/result.npy"), costs
-
-    def time(self, mode: str, duration: float) -> float:
-        return float(self._ask("time", mode, duration))
-
-
-def framework_of(contender: str) -> str:
-    return contender.partition(":")[0]
-
-
-def mode_of(contender: str) -> str:
-    return contender.partition(":")[2]
-
-
-def duration_text(seconds: float) -> str:
-    scale, unit = (1e9, "ns") if seconds < 1e-6 else (1e6, "us") if seconds < 1e-3 else (1e3, "ms")
-    return f"{seconds * scale:.4g} {unit}"
-
-
-def print_row(name: str, times: dict[str, list[float]], ratio: str, target: str, verdict: str) -> None:
-    """Sampan's time comes first in `times`."""
-    ours, *peers = ((statistics.median(samples), key) for key, samples in times.items())
-    others = ", ".join(f"{key} {duration_text(seconds)}" for seconds, key in sorted(peers))
-    print(f"{name:<19}{duration_text(ours[0]):>9}  {ratio:<18} {target:<8}{verdict:<8}{others}", flush=True)
 
 
 def prepare_all(name: str, workers: dict[str, Worker]) -> dict[str, dict[str, Any]]:
@@ -112,8 +46,8 @@ def prepare_all(name: str, workers: dict[str, Worker]) -> dict[str, dict[str, An
     return ready
 
 
-def compare(name: str, workers: dict[str, Worker], options: argparse.Namespace) -> bool:
-    """Prints the workload's row, and returns whether it missed its target."""
+def compare(name: str, workers: dict[str, Worker], peak: Peak, options: argparse.Namespace) -> Outcome | None:
+    """Prints the workload's row. It has no outcome without a peer."""
     workload, costs = WORKLOADS[name], prepare_all(name, workers)
     order = list(costs)
     peers = order[1:]
@@ -123,34 +57,18 @@ def compare(name: str, workers: dict[str, Worker], options: argparse.Namespace) 
             times[key].append(workers[framework_of(key)].time(mode_of(key), options.seconds))
         order.append(order.pop(0))
 
+    floor = workload.multiply_adds / peak.multiply_adds
     if not peers:
-        print_row(name, times, "", f"{workload.target:g}", f"needs {', '.join(workload.peers)}")
-        return False
-    fastest = min(peers, key=lambda peer: statistics.median(times[peer]))
-    ratios = [theirs / ours for theirs, ours in zip(times[fastest], times[workload.ours], strict=True)]
-    ratio = statistics.median(ratios)
-    verdict = "MISSED" if ratio < workload.target else "met"
-    print_row(name, times, f"{ratio:.2f} ({min(ratios):.2f}-{max(ratios):.2f})", f"{workload.target:g}", verdict)
+        print_row(name, times, "", f"{workload.target:g}", f"needs {', '.join(workload.peers)}", floor)
+        return None
+    outcome = judge(name, times, workload.target, floor)
     if options.details:
         if workload.multiply_adds:
             print(f"    {2e-9 * workload.multiply_adds / statistics.median(times[workload.ours]):.0f} GFLOP/s")
         for key, cost in costs.items():
             spans = ", ".join(f"{part} {duration_text(cost[part])}" for part in ("set-up", "first call"))
             print(f"    {key}: {spans}, {cost['memory'] / 2**20:.0f} MiB more at the peak")
-    return ratio < workload.target
-
-
-def compare_import(rounds: int) -> bool:
-    times: dict[str, list[float]] = {"sampan": [], "numpy": []}
-    for _ in range(3 * rounds):
-        for module, samples in times.items():
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
-            samples.append(time.perf_counter() - start)
-    extra = statistics.median(times["sampan"]) - statistics.median(times["numpy"])
-    missed = extra > IMPORT_TARGET_SECONDS
-    print_row("import", times, f"{extra:+.3f} s", f"+{IMPORT_TARGET_SECONDS} s", "MISSED" if missed else "met")
-    return missed
+    return outcome
 
 
 def parse_options() -> argparse.Namespace:
@@ -173,12 +91,14 @@ def parse_options() -> argparse.Namespace:
         action="store_true",
         help="also print set-up times and memory, which mean most for a framework's first mode in its first workload",
     )
+    parser.add_argument("--avx2", action="store_true", help="hold all to AVX2; leaves out onnxruntime")
+    parser.add_argument("--chart", metavar="FILE", help="also draw the ratios of times, as SVG; needs matplotlib")
     parser.add_argument("--check", action="store_true", help="exit with status 1 if a target is missed")
     options = parser.parse_args()
     if min(options.threads, options.rounds, options.seconds) <= 0:
         parser.error("--threads, --rounds and --seconds must be positive")
 
-    known = [*WORKLOADS, "import"]
+    known = [*WORKLOADS, *COSTS, "import"]
     chosen: list[str] = []
     for pattern in options.names or ["*"]:
         matches = fnmatch.filter(known, pattern) or fnmatch.filter(known, f"{pattern}-*")
@@ -194,21 +114,31 @@ def main() -> int:
     if options.list:
         print(*options.names, sep="\n")
         return 0
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **NO_REPORTING)
+    hold_children(options.threads, options.avx2)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that stopped workers are not left behind
+    usable = [peer for peer in PEERS if getattr(options, peer) and not (options.avx2 and peer == "onnxruntime")]
+    pythons = {"sampan": sys.executable} | {peer: getattr(options, peer) for peer in usable}
     needed = {framework_of(peer) for name in options.names if name in WORKLOADS for peer in WORKLOADS[name].peers}
-    pythons = {"sampan": sys.executable} | {peer: getattr(options, peer) for peer in PEERS if peer in needed}
+    peak = measure_peak(options.threads, options.avx2)
 
+    outcomes: dict[str, Outcome | None] = {}
     with contextlib.ExitStack() as stack:
-        workers = {name: Worker(name, python, stack) for name, python in pythons.items() if python}
+        workers = {name: Worker(name, python, stack) for name, python in pythons.items() if name in {"sampan", *needed}}
         versions = [f"{name} {worker.version}" for name, worker in workers.items() if name != "sampan"]
-        print(f"{options.threads} threads, {options.rounds} rounds; peers: {', '.join(versions) or 'none'}")
-        print(f"{'workload':<19}{'sampan':>9}  {'ratio (range)':<19}{'target':<16}peers")
-        missed = [
-            compare(name, workers, options) if name in WORKLOADS else compare_import(options.rounds)
-            for name in options.names
-        ]
-    return 1 if options.check and any(missed) else 0
+        print(f"{options.threads} threads, {peak}, {options.rounds} rounds; peers: {', '.join(versions) or 'none'}")
+        print_heading()
+        for name in options.names:
+            if name in WORKLOADS:
+                outcomes[name] = compare(name, workers, peak, options)
+            elif name in COSTS:
+                outcomes[name] = compare_cost(name, pythons, options.rounds)
+            else:
+                outcomes[name] = compare_import(options.rounds)
+    if options.chart:
+        import chart
+
+        chart.draw({name: it[:2] for name, it in outcomes.items() if it and name in WORKLOADS}, options.chart)
+    return 1 if options.check and any(it.missed for it in outcomes.values() if it) else 0
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@
 import importlib
 import json
 import os
-import resource
 import statistics
 import sys
 import time
 import timeit
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -31,13 +31,19 @@ def seconds_per_call(step: Step, duration: float) -> float:
 
 
 def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    """The most that was resident since `reset_peak`. `getrusage` would count the parent's peak too."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
+def reset_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def prepare(module: ModuleType, name: str, mode: str, result_path: str) -> tuple[Step, dict[str, float]]:
     """Sets the workload up and saves its first results. The memory that it adds only counts in a fresh process."""
     if hasattr(module.LIBRARY, "disable_static"):  # Paddle's executor needs static mode to stay on while it is timed
         module.LIBRARY.disable_static()
+    reset_peak()
     workload, before, start = WORKLOADS[name], peak_bytes(), time.perf_counter()
     step = getattr(module, workload.kind)(**workload.options, **({"mode": mode} if mode else {}))
     ready = time.perf_counter()

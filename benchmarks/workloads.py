@@ -53,7 +53,11 @@ TRAINING = {
     "resnet18": Training((16, 3, 96, 96), 1.3, 1, 15.6e9),
 }
 SERVED = {"resnet50": ((1, 3, 224, 224), 1.2, 4.09e9), "encoder": ((1, 128, 384), 1.1, 1.43e9)}
-OCR = {"det": ((1, 3, 960, 960), 1.2), "rec": ((6, 3, 48, 320), 1.2), "cls": ((6, 3, 48, 192), 1.0)}
+OCR = {
+    "det": ((1, 3, 960, 960), 1.2, 5.18e9),
+    "rec": ((6, 3, 48, 320), 1.2, 4.21e9),
+    "cls": ((6, 3, 48, 192), 1.0, 97.9e6),
+}
 # Layers, width and heads. The feed-forward part is four times as wide, with GELU; there is no dropout.
 ENCODERS = {"transformer": (2, 256, 4), "encoder": (6, 384, 12)}
 LOOP_STEPS, LOOP_WIDTH = 100, 32
@@ -93,11 +97,13 @@ WORKLOADS = {
         for model, (_, target, work) in SERVED.items()
     },
     **{
-        f"ocr-{model}": Workload("ocr", ENGINES, target, {"model": model}, ours="sampan:predictor")
-        for model, (_, target) in OCR.items()
+        f"ocr-{model}": Workload("ocr", ENGINES, target, {"model": model}, 1, "sampan:predictor", work)
+        for model, (_, target, work) in OCR.items()
         if OCR_FOLDER is not None
     },
-    "gated-loop": Workload("gated_loop", EAGER + COMPILED, 1, ours="sampan:graph"),
+    "gated-loop": Workload(
+        "gated_loop", EAGER + COMPILED, 1, ours="sampan:graph", multiply_adds=2 * LOOP_STEPS * LOOP_WIDTH**2
+    ),
     "static-run": Workload("static_run", ("paddle",), 5),
     "static-loop": Workload("static_loop", ("paddle",), 5),
     "static-loop-onnx": Workload("static_loop", ("onnxruntime",), 1),
