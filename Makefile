@@ -11,7 +11,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-package test-python lint format bench clean
+.PHONY: build demo test test-cpp test-package test-python lint format docs bench clean
 .NOTPARALLEL:
 
 build: .venv/.sampan
@@ -52,6 +52,9 @@ format: .venv/.group-lint
 	.venv/bin/ruff check --select I --fix
 	.venv/bin/ruff format
 	@.venv/bin/clang-format -i $(CPP_FILES)
+
+docs: build .venv/.group-docs
+	$(PY) -m sphinx -M html docs build/docs --fail-on-warning --quiet
 
 bench: build
 	$(PY) benchmarks/run.py $(ARGS)

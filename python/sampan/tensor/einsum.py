@@ -210,7 +210,7 @@ def einsum(equation: str, *operands: Tensor) -> Tensor:
     As in Paddle, a capital is the same label as its small letter.
 
     >>> einsum("bqd,bkd->bqk", sampan.ones([2, 3, 8]), sampan.ones([2, 5, 8])).shape
-    [2, 3, 5]
+    paddle.Size([2, 3, 5])
     """
     if len(operands) == 1 and isinstance(operands[0], list | tuple):
         operands = tuple(operands[0])

@@ -47,7 +47,7 @@ def matmul(
     A 1-D operand is a vector: it is never transposed, and adds no axis to the result. Transposing costs nothing.
 
     >>> matmul(sampan.ones([5, 2, 3]), sampan.ones([4, 3]), transpose_y=True).shape
-    [5, 2, 4]
+    paddle.Size([5, 2, 4])
     """
     return write_out(_ops.matmul(x, y, transpose_x, transpose_y), out)
 

@@ -95,7 +95,7 @@ def interpolate(
     ``antialias`` widens the filter when shrinking, as Pillow does.
 
     >>> interpolate(sampan.ones([1, 3, 4, 6]), scale_factor=1.5, mode="bilinear").shape
-    [1, 3, 6, 9]
+    paddle.Size([1, 3, 6, 9])
     """
     axes = x.ndim - 2
     if axes not in _FORMATS:

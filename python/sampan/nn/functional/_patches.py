@@ -69,7 +69,7 @@ def unfold(
     Four ``paddings`` are top, left, bottom and right.
 
     >>> unfold(sampan.ones([2, 3, 4, 6]), 2, strides=2).shape
-    [2, 12, 6]
+    paddle.Size([2, 12, 6])
     """
     if x.ndim != 4:
         raise AssertionError(f"unfold: x must be [N, C, H, W], but its shape is {list(x.shape)}.")

@@ -39,7 +39,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
     """Compute ``x @ weight + bias``. The weight is ``[in_features, out_features]``.
 
     >>> linear(sampan.ones([5, 3]), sampan.ones([3, 2]), sampan.ones([2])).shape
-    [5, 2]
+    paddle.Size([5, 2])
     """
     if weight.ndim == 2 and (
         bias is None or (bias.ndim == 1 and (bias.dtype == x.dtype or _core.autocast() is not None))

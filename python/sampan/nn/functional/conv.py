@@ -189,7 +189,7 @@ def conv2d(
     ``"VALID"`` is none. ``"SAME"`` gives ``ceil(size / stride)`` outputs and, as in Paddle, sets the dilation to 1.
 
     >>> conv2d(sampan.ones([2, 3, 8, 8]), sampan.ones([5, 3, 3, 3]), stride=2, padding=1).shape
-    [2, 5, 4, 4]
+    paddle.Size([2, 5, 4, 4])
     """
     return _conv(2, x, weight, bias, stride, padding, dilation, groups, data_format)
 
@@ -248,7 +248,7 @@ def conv2d_transpose(
     ``output_padding``, unless ``output_size`` names another.
 
     >>> conv2d_transpose(sampan.ones([2, 5, 4, 4]), sampan.ones([5, 3, 3, 3]), stride=2, padding=1).shape
-    [2, 3, 7, 7]
+    paddle.Size([2, 3, 7, 7])
     """
     return _conv_transpose(
         2, x, weight, bias, stride, padding, output_padding, dilation, groups, output_size, data_format

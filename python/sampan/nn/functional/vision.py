@@ -45,7 +45,7 @@ def pixel_shuffle(x: Tensor, upscale_factor: int, data_format: str = "NCHW", nam
     """Trade channels for resolution: ``[N, C*r*r, H, W]`` becomes ``[N, C, H*r, W*r]``, r = ``upscale_factor``.
 
     >>> pixel_shuffle(sampan.ones([1, 8, 3, 5]), 2).shape
-    [1, 2, 6, 10]
+    paddle.Size([1, 2, 6, 10])
     """
     r = upscale_factor
     n, channels, h, w = _image_sizes("pixel_shuffle", x, r, data_format)
