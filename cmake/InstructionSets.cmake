@@ -20,3 +20,7 @@ endif()
 # GCC's first scheduling pass hoists every load of the product's tile, which on Arm then spills its sums.
 set_source_files_properties(src/kernels/cpu/simd/matrix_tiles.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+
+# `has_bfloat16_products` guards the way into this one.
+set_source_files_properties(src/kernels/cpu/simd/pair_tiles.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,sampan_avx512>:-mavx512bf16>)

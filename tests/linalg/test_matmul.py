@@ -1,3 +1,4 @@
+import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 import pytest
 from hypothesis import given
@@ -66,3 +67,37 @@ def test_keyword_aliases_and_out():
     sampan.matmul(input=x, other=x, transpose_y=True, out=out)
     assert out.tolist() == [[5.0]]
     assert sampan.dot(input=x, tensor=x).tolist() == [5.0]
+
+
+@given(
+    st.data(),
+    st.sampled_from([(), (3,)]),
+    st.tuples(SIZES | st.just(401), SIZES | st.just(1101), SIZES | st.just(300)),
+    st.sampled_from(["bfloat16", "bfloat16", "float16"]),
+)
+def test_halves_are_summed_in_float32_and_rounded_once(data, batch, sizes, dtype):
+    rows, depth, columns = sizes
+    x, y = whole_numbers((*batch, rows, depth), 0) * 7, whole_numbers((depth, columns), 1)
+    bias = whole_numbers(columns, 2)
+    operands = [data.draw(laid_out(array.astype(dtype))) for array in (x, y, bias)]
+    for product, exact in [
+        (sampan.matmul(*operands[:2]), x @ y),
+        (sampan.nn.functional.linear(*operands), x @ y + bias),
+    ]:
+        assert product.dtype == operands[0].dtype
+        np.testing.assert_array_equal(product.astype("float32").numpy(), exact.astype(dtype).astype("float32"))
+
+
+def test_bfloat16_operands_that_start_at_an_odd_element():
+    x = whole_numbers((9, 42), 0)
+    sliced = sampan.to_tensor(x).astype("bfloat16")[:, 1:41]
+    product = sampan.matmul(sliced, sliced, transpose_y=True).astype("float32")
+    np.testing.assert_array_equal(product.numpy(), x[:, 1:41] @ x[:, 1:41].T)
+
+
+def test_a_bfloat16_nan_leaves_its_neighbour_in_memory_alone():
+    x = np.ones((7, 19), "float32")
+    x[3, 0] = np.nan
+    ones = sampan.ones([19, 5], "bfloat16")
+    product = sampan.to_tensor(x).astype("bfloat16") @ ones
+    np.testing.assert_array_equal(product.astype("float32").numpy(), x @ np.ones((19, 5)))

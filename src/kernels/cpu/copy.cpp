@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/cpu/bfloat16_loops.h"
 #include "kernels/cpu/strided_loop.h"
 #include "kernels/cpu/transposing_copy.h"
 #include "sampan/core/element_types.h"
@@ -37,7 +38,13 @@ void convert_row(const std::byte* source, int64_t source_step, std::byte* target
     if (source_step == sizeof(From) && target_step == sizeof(To)) {
       const auto* __restrict from = reinterpret_cast<const From*>(source);
       auto* __restrict to = reinterpret_cast<To*>(target);
-      for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+      if constexpr (std::is_same_v<From, BFloat16>) {
+        SAMPAN_SELECT(widen_bfloat16)(reinterpret_cast<const uint16_t*>(from), to, count);
+      } else if constexpr (std::is_same_v<To, BFloat16>) {
+        SAMPAN_SELECT(narrow_to_bfloat16)(from, reinterpret_cast<uint16_t*>(to), count);
+      } else {
+        for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+      }
       return;
     }
   }

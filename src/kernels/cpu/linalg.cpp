@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/matrix/bfloat16_product.h"
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/matrix/product.h"
 
@@ -88,7 +89,7 @@ void multiply_batch(const Context& context, Operand x, const Operand& y, const T
       x_offset += index % batch_size(back) * x.batch_stride(back);
       y_offset += index % batch_size(back) * y.batch_stride(back);
     }
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, BFloat16>) {
       multiply_matrices(within, block, x.matrix<T>(x_offset), y.matrix<T>(y_offset));
     } else {
       multiply_plainly(within, block, x.matrix<T>(x_offset), y.matrix<T>(y_offset));
@@ -113,6 +114,7 @@ void multiply(const Context& context, const Operand& x, const Operand& y, const 
   switch (out.dtype()) {
     case DType::float32: return multiply_batch<float>(context, x, y, bias, out);
     case DType::float64: return multiply_batch<double>(context, x, y, bias, out);
+    case DType::bfloat16: return multiply_batch<BFloat16>(context, x, y, bias, out);
     case DType::int32: return multiply_batch<uint32_t>(context, x, y, bias, out);
     case DType::int64: return multiply_batch<uint64_t>(context, x, y, bias, out);
     case DType::complex64: return multiply_batch<std::complex<float>>(context, x, y, bias, out);
@@ -121,24 +123,41 @@ void multiply(const Context& context, const Operand& x, const Operand& y, const 
   }
 }
 
+// Halves are computed in float32, but for bfloat16 on a processor that multiplies it.
+DType compute_dtype(const Tensor& x, const Tensor& y, const Tensor& out) {
+  if (!is_half(out.dtype())) return out.dtype();
+  const auto suits = [](const Tensor& tensor) { return tensor.dtype() == DType::bfloat16 && tensor.numel() > 0; };
+  return suits(x) && suits(y) && suits(out) && has_bfloat16_products() ? DType::bfloat16 : DType::float32;
+}
+
+void multiply_converted(const Context& context, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,
+                        const Tensor& bias, const Tensor& out) {
+  const DType dtype = compute_dtype(x, y, out);
+  const auto converted = [&](const Tensor& tensor) {
+    return tensor.dtype() == dtype ? tensor : contiguous_as(context, tensor, dtype);
+  };
+  Tensor row = bias;
+  if (bias.defined() && !(bias.is_contiguous() && bias.numel() == y.size(1) && bias.dtype() == dtype)) {
+    row = Tensor::empty({y.dim(1)}, dtype, bias.device());
+    copy(context, bias, row);
+  }
+  if (x.dtype() == dtype && y.dtype() == dtype && out.dtype() == dtype) {
+    return multiply(context, {x, transpose_x, true}, {y, transpose_y, false}, row, out);
+  }
+  const Tensor result = out.dtype() == dtype ? out : Tensor::empty(out.shape(), dtype, out.device());
+  multiply(context, {converted(x), transpose_x, true}, {converted(y), transpose_y, false}, row, result);
+  copy_unless_in_place(context, result, out);
+}
+
 }  // namespace
 
 void matmul(const Context& context, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,
             const Tensor& out) {
-  if (x.dtype() != y.dtype()) {
-    return matmul(context, contiguous_as(context, x, out.dtype()), contiguous_as(context, y, out.dtype()), transpose_x,
-                  transpose_y, out);
-  }
-  multiply(context, {x, transpose_x, true}, {y, transpose_y, false}, {}, out);
+  multiply_converted(context, x, y, transpose_x, transpose_y, {}, out);
 }
 
 void linear(const Context& context, const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& out) {
-  Tensor row = bias;
-  if (bias.defined() && !(bias.is_contiguous() && bias.numel() == weight.size(1))) {
-    row = Tensor::empty({weight.dim(1)}, bias.dtype(), bias.device());
-    copy(context, bias, row);
-  }
-  multiply(context, {x, false, true}, {weight, false, false}, row, out);
+  multiply_converted(context, x, weight, false, false, bias, out);
 }
 
 }  // namespace sampan::cpu

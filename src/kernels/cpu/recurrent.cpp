@@ -28,7 +28,8 @@ class StepWeight {
         memory_(is_packed_ ? depth * round_up(columns, width_) : 0),
         panels_(is_packed_ ? pack_panels(matrix, depth, columns, memory_.data()) : Panels<T>{}) {}
 
-  void multiply(const Context& context, int64_t rows, const T* left, T* result, int64_t stride,
+  // Odd steps go through the panels backwards, and so begin with those that are still cached.
+  void multiply(const Context& context, int64_t step, int64_t rows, const T* left, T* result, int64_t stride,
                 Epilogue<T> epilogue) const {
     const Matrix<const T> strips{left, depth_, 1};
     if (!is_packed_) {
@@ -38,7 +39,9 @@ class StepWeight {
     const int64_t group = round_up(1 + kCachedBytes / 2 / (depth_ * static_cast<int64_t>(sizeof(T))), width_);
     run_tasks(threads, [&](int task) {
       const Range share = part_of(columns_, threads, task, width_);
-      for (int64_t first = share.begin; first < share.end; first += group) {
+      const int64_t groups = divide_up(share.size(), group);
+      for (int64_t i = 0; i < groups; ++i) {
+        const int64_t first = share.begin + group * (step % 2 == 0 ? i : groups - 1 - i);
         SAMPAN_SELECT(multiply_block<T>)
         ({rows, std::min(group, share.end - first), depth_, result + first, stride, shifted(epilogue, 0, first)},
          strips, {panels_.data + first / width_ * panels_.panel_stride, panels_.row_stride, panels_.panel_stride});
@@ -120,7 +123,7 @@ void recurrence(const Context& context, const Tensor& x, const Tensor& first_hid
         const int64_t before = all.state(count);
         const int64_t after = all.state(count + 1);
         T* const product = is_gated ? all.row<T>(gates, time, rows.begin) : all.row<T>(hidden, after, rows.begin);
-        right.multiply(within, rows.size(), all.row<T>(hidden, before, rows.begin), product,
+        right.multiply(within, count, rows.size(), all.row<T>(hidden, before, rows.begin), product,
                        is_gated ? gates.size(2) : all.size, {nullptr, bias.data<T>(), false});
         all.for_each(within, rows, [&](int64_t i) {
           const CellStep<T> step{all.size,
@@ -177,8 +180,8 @@ void recurrence_grad(const Context& context, const Tensor& hidden, const Tensor&
           std::fill_n(step.x_grad, all.width, T{});
           std::fill_n(step.product_grad, product_grad.size(2), T{});
         });
-        right.multiply(within, rows.size(), all.row<T>(left, time, rows.begin), running(first_hidden_grad, rows.begin),
-                       all.size, kAccumulate<T>);
+        right.multiply(within, count, rows.size(), all.row<T>(left, time, rows.begin),
+                       running(first_hidden_grad, rows.begin), all.size, kAccumulate<T>);
       }
       all.for_each(within, rows, [&](int64_t i) { take_in(all.state(0), i); });
     });

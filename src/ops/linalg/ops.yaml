@@ -3,7 +3,6 @@
   args: (Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false)
   dtypes: [int32, int64, floating, complex]
   strided: true
-  widen: true
   grad:
     x: matmul_x_grad(out_grad, x.rank(), y, transpose_x, transpose_y)
     y: matmul_y_grad(out_grad, x, y.rank(), transpose_x, transpose_y)
@@ -13,7 +12,6 @@
   args: (Tensor x, Tensor weight, Tensor? bias = None)
   dtypes: [int32, int64, floating, complex]
   strided: true
-  widen: true
   grad:
     x: matmul(out_grad, conj(weight), false, true)
     weight: matmul_y_grad(out_grad, x, 2, false, false)

@@ -27,6 +27,9 @@ constexpr int64_t kStreamedDepth = 32;
 constexpr int64_t kThin = 3;
 
 template <class T>
+using MultiplyBlock = void (*)(const Block<T>&, Matrix<const T>, Panels<T>);
+
+template <class T>
 void finish_element(const Block<T>& block, int64_t row, int64_t column, T sum) {
   const Epilogue<T>& epilogue = block.epilogue;
   T& target = block.result[row * block.result_stride + column];
@@ -88,9 +91,8 @@ bool stays_cached(int64_t rows, int64_t stride) {
 }
 
 template <class T>
-void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const T> right) {
+void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const T> right, MultiplyBlock<T> multiply) {
   constexpr int64_t kBytes = sizeof(T);
-  const auto multiply = SAMPAN_SELECT(multiply_block<T>);
   const auto [lanes, width] = SAMPAN_SELECT(tile_shape<T>)();
 
   // The right operand is read where it lies if it stays in the first-level cache, or is read only once or twice.
@@ -147,7 +149,7 @@ void multiply_serially(const Block<T>& block, Matrix<const T> left, Matrix<const
     return multiply_serially<T>({1, block.rows, block.depth, block.result, block.rows, epilogue}, transposed(right),
                                 transposed(left));
   }
-  multiply_blocked(block, left, right);
+  multiply_blocked(block, left, right, SAMPAN_SELECT(multiply_block<T>));
 }
 
 // Into how many bands of rows to cut a result, the rest of `threads` going to columns, so that the largest piece
@@ -176,6 +178,33 @@ int threads_for(const Context& context, double multiply_adds) {
   return static_cast<int>(std::clamp(multiply_adds / kPerThread, 1.0, static_cast<double>(context.threads)));
 }
 
+void share_product(const Context& context, int64_t rows, int64_t columns, int64_t depth, int64_t width,
+                   FunctionRef<void(Range, Range)> compute) {
+  // A thin product is bound by memory: it costs as much as one a few times as thick.
+  const int threads = threads_for(
+      context, static_cast<double>(depth) * static_cast<double>(rows + 2) * static_cast<double>(columns + 2));
+  if (threads == 1) return compute({0, rows}, {0, columns});
+  const int64_t row_parts = choose_row_parts(rows, columns, width, threads);
+  const int64_t column_parts = threads / row_parts;
+  run_tasks(static_cast<int>(row_parts * column_parts), [&](int task) {
+    const Range my_rows = part_of(rows, row_parts, task / column_parts, 2);
+    const Range my_columns = part_of(columns, column_parts, task % column_parts, width);
+    if (my_rows.size() > 0 && my_columns.size() > 0) compute(my_rows, my_columns);
+  });
+}
+
+bool has_bfloat16_products() {
+#ifdef __x86_64__
+  return active_isa() == Isa::avx512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+void multiply_pairs(const Block<float>& block, Matrix<const float> left, Matrix<const float> right) {
+  multiply_blocked(block, left, right, SAMPAN_SELECT(multiply_pair_block));
+}
+
 template <class T>
 void multiply_matrices(const Context& context, const Block<T>& block, Matrix<const T> left, Matrix<const T> right) {
   if (block.rows == 0 || block.columns == 0) return;
@@ -185,17 +214,8 @@ void multiply_matrices(const Context& context, const Block<T>& block, Matrix<con
     }
     return;
   }
-  // A thin product is bound by memory: it costs as much as one a few times as thick.
-  const int threads = threads_for(context, static_cast<double>(block.depth) * static_cast<double>(block.rows + 2) *
-                                               static_cast<double>(block.columns + 2));
-  if (threads == 1) return multiply_serially(block, left, right);
   const int64_t width = SAMPAN_SELECT(tile_shape<T>)().panel_width;
-  const int64_t row_parts = choose_row_parts(block.rows, block.columns, width, threads);
-  const int64_t column_parts = threads / row_parts;
-  run_tasks(static_cast<int>(row_parts * column_parts), [&](int task) {
-    const Range rows = part_of(block.rows, row_parts, task / column_parts, 2);
-    const Range columns = part_of(block.columns, column_parts, task % column_parts, width);
-    if (rows.size() <= 0 || columns.size() <= 0) return;
+  share_product(context, block.rows, block.columns, block.depth, width, [&](Range rows, Range columns) {
     multiply_serially<T>(
         {rows.size(), columns.size(), block.depth, block.result + rows.begin * block.result_stride + columns.begin,
          block.result_stride, shifted(block.epilogue, rows.begin, columns.begin)},

@@ -4,9 +4,8 @@
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
-// Not inlined: a step calls these five times, in two versions of its loop.
 template <class T>
-[[gnu::noinline]] Vec<T> tanh_lanes(Vec<T> v) {
+[[gnu::always_inline]] inline Vec<T> tanh_lanes(Vec<T> v) {
   if constexpr (sizeof(T) == 4) {
     return tanh(v);
   } else {
@@ -16,7 +15,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::noinline]] Vec<T> sigmoid_lanes(Vec<T> v) {
+[[gnu::always_inline]] inline Vec<T> sigmoid_lanes(Vec<T> v) {
   if constexpr (sizeof(T) == 4) {
     return sigmoid(v);
   } else {
@@ -27,18 +26,22 @@ template <class T>
 
 template <class T>
 void step_lstm(const CellStep<T>& s) {
-  for_each_vector<T>(0, s.size, [&](int64_t i, auto part) {
-    Vec<T> gate[4];
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; ++k) {
-      const int64_t at = k * s.size + i;
-      const Vec<T> sum = part.read(s.x + at) + part.read(s.gates + at);
-      gate[k] = k == 2 ? tanh_lanes<T>(sum) : sigmoid_lanes<T>(sum);
-      part.write(s.gates + at, gate[k]);
-    }
-    const Vec<T> cell = gate[1] * part.read(s.cell_before + i) + gate[0] * gate[2];
-    part.write(s.cell + i, cell);
-    part.write(s.hidden + i, gate[3] * tanh_lanes<T>(cell));
+  // In short loops, whose passes the processor can overlap. One long chain for each vector would leave it waiting.
+  const int64_t n = s.size;
+  for (int gate = 0; gate < 4; ++gate) {
+    if (gate == 2) continue;
+    for_each_vector<T>(gate * n, gate * n + n, [&](int64_t i, auto part) {
+      part.write(s.gates + i, sigmoid_lanes<T>(part.read(s.x + i) + part.read(s.gates + i)));
+    });
+  }
+  for_each_vector<T>(0, n, [&](int64_t i, auto part) {
+    const Vec<T> candidate = tanh_lanes<T>(part.read(s.x + 2 * n + i) + part.read(s.gates + 2 * n + i));
+    part.write(s.gates + 2 * n + i, candidate);
+    part.write(s.cell + i,
+               part.read(s.gates + n + i) * part.read(s.cell_before + i) + part.read(s.gates + i) * candidate);
+  });
+  for_each_vector<T>(0, n, [&](int64_t i, auto part) {
+    part.write(s.hidden + i, part.read(s.gates + 3 * n + i) * tanh_lanes<T>(part.read(s.cell + i)));
   });
 }
 
