@@ -13,7 +13,7 @@ namespace {
 
 // The last two axes of a tensor as a matrix.
 struct Operand {
-  Operand(const Tensor& source, bool transpose, bool vector_is_row) : tensor(source) {
+  Operand(const Tensor& source, bool transpose, bool vector_is_row) : tensor(source), is_transposed(transpose) {
     if (source.rank() == 1) {
       transpose = !vector_is_row;
       columns = source.size(0);
@@ -44,6 +44,7 @@ struct Operand {
   }
 
   const Tensor& tensor;
+  bool is_transposed;
   int64_t rows = 1;
   int64_t columns = 1;
   int64_t row_stride = 0;
@@ -78,6 +79,13 @@ void multiply_batch(const Context& context, Operand x, const Operand& y, const T
     if (x.rows == 1) x.row_stride = x.batch_stride(folded);
     if (x.batch_stride(folded) != x.rows * x.row_stride) break;
     x.rows *= batch_size(folded);
+  }
+
+  // Where they do not, copying them so that they do costs less than packing y again for each.
+  if (folded < batch_rank && y.batch_stride(folded) == 0 && x.rows < y.columns && !x.is_transposed &&
+      !x.tensor.is_contiguous()) {
+    const Tensor dense = contiguous_as(context, x.tensor, x.tensor.dtype());
+    return multiply_batch<T>(context, {dense, false, true}, y, bias, out);
   }
 
   const auto multiply_one = [&](const Context& within, int64_t index) {
