@@ -8,7 +8,7 @@ __all__ = ["get_include", "get_lib"]
 
 
 def get_include() -> str:
-    """The folder that C++ headers belong in. The wheel has none, since custom operators are not offered."""
+    """The folder of the core's public headers, in which ``<sampan/sampan.h>`` is found."""
     return os.path.join(get_lib(), "include")
 
 

@@ -1,5 +1,6 @@
 #include "bindings/arguments.h"
 
+#include "bindings/gil.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/tracer.h"
 
@@ -79,7 +80,7 @@ Tensor to_operand(nb::handle object) {
   if (PyLong_Check(raw)) return Tensor::number(to_int64(object));
   if (PyComplex_Check(raw)) return Tensor::number(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
   if (object.is_none()) return {};
-  return to_operand(nb::handle(registered().as_operand)(object));
+  return to_operand(call_python(registered().as_operand, object));
 }
 
 Dim to_dim(nb::handle object) { return to_named_dim("a size or an index", object); }
@@ -88,7 +89,7 @@ DType to_dtype(nb::handle object) {
   for (int i = 0; i < kDTypeCount; ++i) {
     if (object.ptr() == registered().dtypes[i]) return static_cast<DType>(i);
   }
-  return to_dtype(nb::handle(registered().as_dtype)(object));
+  return to_dtype(call_python(registered().as_dtype, object));
 }
 
 const Tensor& readable(const Tensor& tensor, const char* purpose) {

@@ -133,13 +133,17 @@ Tensor whole_storage(const Tensor& tensor) {
   return Tensor::from_storage({{count}, tensor.dtype()}, tensor.storage(), {{1}, 0});
 }
 
-nb::object library_function(const char* name) { return nb::module_::import_("sampan._numeric_library").attr(name); }
+nb::object library_function(const char* name) {
+  nb::object library;
+  or_sleep_at_exit([&] { library = nb::module_::import_("sampan._numeric_library"); });
+  return library.attr(name);
+}
 nb::object array_over(const Tensor& tensor) { return export_array<nb::numpy>(tensor, dlpack_dtype(tensor.dtype())); }
 
 // Kernels call the next four, with or without the GIL.
 void* find_routine(const char* name) {
   const GilLock gil;
-  return nb::cast<nb::capsule>(library_function("find_routine")(name)).data();
+  return nb::cast<nb::capsule>(call_python(library_function("find_routine"), name)).data();
 }
 
 void fourier_transform(const Tensor& x, const IntList& axes, bool forward, const std::string& scaling, int threads,
@@ -147,19 +151,20 @@ void fourier_transform(const Tensor& x, const IntList& axes, bool forward, const
   const GilLock gil;
   nb::list axis_list;
   for (const int64_t axis : axes) axis_list.append(axis);
-  library_function("fourier_transform")(array_over(x), axis_list, forward, scaling.c_str(), threads, array_over(out));
+  call_python(library_function("fourier_transform"), array_over(x), axis_list, forward, scaling.c_str(), threads,
+              array_over(out));
 }
 
 void matrix_exp(const Tensor& x, const Tensor& out) {
   const GilLock gil;
-  library_function("matrix_exp")(array_over(x), array_over(out));
+  call_python(library_function("matrix_exp"), array_over(x), array_over(out));
 }
 
 void special_function(const char* name, const TensorList& arguments, const Tensor& out) {
   const GilLock gil;
   nb::list arrays;
   for (const Tensor& argument : arguments) arrays.append(array_over(argument));
-  library_function("special_function")(name, arrays, array_over(out));
+  call_python(library_function("special_function"), name, arrays, array_over(out));
 }
 
 }  // namespace

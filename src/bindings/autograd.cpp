@@ -23,7 +23,7 @@ class PythonHook final : public GradHook {
 
   Tensor operator()(const Tensor& grad) override {
     const GilLock gil;
-    const nb::object result = function_.get()(grad);
+    const nb::object result = call_python(function_.get(), grad);
     if (result.is_none()) return grad;
     check(is_tensor(result), ErrorKind::type, "a gradient hook must return a Tensor or None, but returned {}.",
           class_name(result));
@@ -82,7 +82,7 @@ class CustomNode final : public GradNode {
       saved_.clear();
       function_.reset();
     }
-    auto results = nb::cast<TensorList>(function(grads, restored));
+    auto results = nb::cast<TensorList>(call_python(function, grads, restored));
     results.resize(inputs.size());
     return results;
   }

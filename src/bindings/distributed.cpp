@@ -3,10 +3,9 @@
 #include "bindings/distributed.h"
 
 #include <nanobind/ndarray.h>
-#include <unistd.h>
 
-#include <cstdlib>
-
+#include "bindings/gil.h"
+#include "core/system.h"
 #include "sampan/autograd/backward_observer.h"
 
 namespace sampan::python {
@@ -29,34 +28,28 @@ class PythonObserver final : public autograd::BackwardObserver {
   explicit PythonObserver(nb::object target) : target_(std::move(target)) {}
 
   void begin(std::span<const GradNode* const> leaves) override {
-    const nb::gil_scoped_acquire gil;
+    const GilLock gil;
     nb::set numbers;
     for (const GradNode* leaf : leaves) numbers.add(number_of(leaf));
-    target_.attr("begin")(numbers);
+    call_python(target_.attr("begin"), numbers);
   }
   void settled(const GradNode* leaf) override {
-    const nb::gil_scoped_acquire gil;
-    target_.attr("settled")(number_of(leaf));
+    const GilLock gil;
+    call_python(target_.attr("settled"), number_of(leaf));
   }
   void end(bool succeeded) override {
-    const nb::gil_scoped_acquire gil;
-    target_.attr("end")(succeeded);
+    const GilLock gil;
+    call_python(target_.attr("end"), succeeded);
   }
 
  private:
   nb::object target_;
 };
 
-#ifdef __GLIBC__
 // Python's own exit handlers are not told the status.
 void call_at_success(uintptr_t address) {
-  static const pid_t owner = getpid();  // a forked child inherits the handler
-  const auto handler = [](int status, void* function) {
-    if (status == 0 && getpid() == owner) reinterpret_cast<int (*)()>(function)();
-  };
-  on_exit(handler, reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr): it comes from ctypes
+  system::on_successful_exit(reinterpret_cast<int (*)()>(address));  // NOLINT(performance-no-int-to-ptr): from ctypes
 }
-#endif
 
 }  // namespace
 
@@ -67,9 +60,7 @@ void bind_distributed(nb::module_& module) {
   module.def("leaf_number", [](const Tensor& tensor) { return number_of(tensor.impl().edge.node.get()); });
   module.def("observe_backward",
              [](nb::object target) { autograd::set_backward_observer(new PythonObserver(std::move(target))); });
-#ifdef __GLIBC__
-  module.def("call_at_success", call_at_success);
-#endif
+  if (system::tells_exit_status()) module.def("call_at_success", call_at_success);
 }
 
 }  // namespace sampan::python

@@ -16,7 +16,7 @@ class PythonFunction final : public HostFunction {
 
   TensorList operator()(const TensorList& arguments) override {
     const GilLock gil;
-    return nb::cast<TensorList>(function_.get()(arguments));
+    return nb::cast<TensorList>(call_python(function_.get(), arguments));
   }
 
  private:
@@ -27,12 +27,13 @@ std::string describe(const Tensor& value, bool stop_gradient) {
   const GilLock gil;
   value.impl().stop_gradient = stop_gradient;
   const nb::object object = wrap(value);
-  return nb::cast<std::string>(nb::str(value.is_weak() ? object.attr("item")() : object));
+  const nb::object shown = value.is_weak() ? call_python(object.attr("item")) : object;
+  return nb::cast<std::string>(call_python(reinterpret_cast<PyObject*>(&PyUnicode_Type), shown));
 }
 
 void write(std::string_view text) {
   const GilLock gil;
-  nb::print(nb::str(text.data(), text.size()), nb::str(""));
+  or_sleep_at_exit([&] { nb::print(nb::str(text.data(), text.size()), nb::str("")); });
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "sampan/core/host.h"
 
@@ -39,6 +40,7 @@ void set_raised_error(const RaisedError& error) {
 }  // namespace
 
 void raise_current_exception() noexcept {
+  if (!std::current_exception()) sleep_for_ever();  // the thread is being ended: see or_sleep_at_exit
   try {
     throw;
   } catch (const RaisedError& error) {
@@ -69,6 +71,7 @@ void bind_errors(nb::module_& module) {
                                           PyExc_RuntimeError, nullptr);
   module.attr("TraceError") = nb::handle(trace_error);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    if (!thrown) sleep_for_ever();
     try {
       std::rethrow_exception(thrown);
     } catch (const Error&) {

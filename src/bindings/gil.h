@@ -3,23 +3,37 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <exception>
 #include <thread>
 
 namespace sampan::python {
 
-// Runs `take_gil`, which throws nothing. Python before 3.14 ends a daemon thread that asks for the GIL during shutdown
-// by unwinding its stack, which aborts the process at the first `noexcept`. Such a thread sleeps here instead.
+[[noreturn]] inline void sleep_for_ever() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+// Runs `work`, which may ask for the GIL, as all Python code does now and then. Python before 3.14 ends a daemon thread
+// that asks for it during shutdown by unwinding its stack, which would run destructors without the GIL, and abort the
+// process at the first `noexcept`. Such a thread sleeps here instead.
 template <class Function>
-[[gnu::noinline]] void or_sleep_at_exit(const Function& take_gil) {
+[[gnu::noinline]] void or_sleep_at_exit(const Function& work) {
   struct Sleeper {
+    int exceptions = std::uncaught_exceptions();  // the end of a thread does not count as one
     bool has_returned = false;
     ~Sleeper() {
-      if (has_returned) return;
-      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+      if (!has_returned && std::uncaught_exceptions() == exceptions) sleep_for_ever();
     }
   } sleeper;
-  take_gil();
+  work();
   sleeper.has_returned = true;
+}
+
+// How C++ calls a Python function. The thread must hold the GIL.
+template <class... Arguments>
+nanobind::object call_python(nanobind::handle function, Arguments&&... arguments) {
+  nanobind::object result;
+  or_sleep_at_exit([&] { result = function(std::forward<Arguments>(arguments)...); });
+  return result;
 }
 
 inline void* release_gil() { return PyEval_SaveThread(); }

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
+#include "bindings/stable_abi.h"
 #include "sampan/ops/tape.h"
 #include "sampan/runtime/captured_call.h"
 
@@ -22,7 +24,7 @@ enum EntryField : uint8_t { kPattern, kGuards, kDirectCall, kRun, kReused };
 // Stands for an attribute, an item or a variable that is not there.
 PyObject* missing = nullptr;
 
-PyObject* at(PyObject* tuple, Py_ssize_t position) { return PyTuple_GET_ITEM(tuple, position); }
+PyObject* at(PyObject* tuple, Py_ssize_t position) { return NB_TUPLE_GET_ITEM(tuple, position); }
 
 template <class Kind>
 Kind kind_of(PyObject* tuple) {
@@ -34,17 +36,15 @@ bool same(PyObject* a, PyObject* b) {
   if (a == b) return true;
   if (Py_TYPE(a) != Py_TYPE(b)) return false;
   if (PyFloat_CheckExact(a)) {
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(a)) == std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(b));
+    return std::bit_cast<uint64_t>(float_value(a)) == std::bit_cast<uint64_t>(float_value(b));
   }
   if (PyLong_CheckExact(a) || PyUnicode_CheckExact(a) || PyBytes_CheckExact(a) || PyComplex_CheckExact(a) ||
       PyCFunction_Check(a) || PyRange_Check(a)) {
     return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
   }
-  if (PyMethod_Check(a)) {
-    return PyMethod_GET_FUNCTION(a) == PyMethod_GET_FUNCTION(b) && PyMethod_GET_SELF(a) == PyMethod_GET_SELF(b);
-  }
-  if (!PyTuple_CheckExact(a) || PyTuple_GET_SIZE(a) != PyTuple_GET_SIZE(b)) return false;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(a); ++i) {
+  if (!PyTuple_CheckExact(a)) return are_one_bound_method(a, b);
+  if (NB_TUPLE_GET_SIZE(a) != NB_TUPLE_GET_SIZE(b)) return false;
+  for (Py_ssize_t i = 0; i < NB_TUPLE_GET_SIZE(a); ++i) {
     if (!same(at(a, i), at(b, i))) return false;
   }
   return true;
@@ -90,7 +90,7 @@ bool tensor_matches(PyObject* pattern, PyObject* tensor) {
 bool attribute_holds(PyObject* owner, PyObject* name, PyObject* expected) {
   // An instance's `__getattr__` is the user's code, whose own reads have their guards.
   const nb::object found =
-      nb::steal(PyType_Check(owner) ? PyType_Type.tp_getattro(owner, name) : PyObject_GenericGetAttr(owner, name));
+      nb::steal(PyType_Check(owner) ? class_attribute(owner, name) : PyObject_GenericGetAttr(owner, name));
   if (found.is_valid()) return same(found.ptr(), expected);
   if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
   PyErr_Clear();
@@ -99,11 +99,11 @@ bool attribute_holds(PyObject* owner, PyObject* name, PyObject* expected) {
 
 // A dict is expected as its keys and values in turn.
 bool contents_hold(PyObject* container, PyObject* expected) {
-  const Py_ssize_t count = PyTuple_GET_SIZE(expected);
+  const Py_ssize_t count = NB_TUPLE_GET_SIZE(expected);
   if (PyList_Check(container)) {
-    if (PyList_GET_SIZE(container) != count) return false;
+    if (NB_LIST_GET_SIZE(container) != count) return false;
     for (Py_ssize_t i = 0; i < count; ++i) {
-      if (!same(PyList_GET_ITEM(container, i), at(expected, i))) return false;
+      if (!same(NB_LIST_GET_ITEM(container, i), at(expected, i))) return false;
     }
     return true;
   }
@@ -124,18 +124,17 @@ bool holds(PyObject* guard) {
   switch (kind_of<Guard>(guard)) {
     case Guard::attribute: return attribute_holds(owner, key, expected);
     case Guard::item: return is_expected(PyDict_GetItem(owner, key));
-    case Guard::cell: return is_expected(PyCell_GET(owner));
+    case Guard::cell: return is_expected(cell_contents(owner));
     case Guard::contents: return contents_hold(owner, expected);
     case Guard::tensor: return tensor_matches(expected, owner);
     case Guard::query: break;
   }
-  const nb::object found = nb::steal(owner == missing ? PyObject_CallNoArgs(key) : PyObject_CallOneArg(key, owner));
-  if (!found.is_valid()) throw nb::python_error();
+  const nb::object found = owner == missing ? call_python(key) : call_python(key, nb::handle(owner));
   return is_expected(found.ptr());
 }
 
 Py_ssize_t first_failure(PyObject* guards) {
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); ++i) {
+  for (Py_ssize_t i = 0; i < NB_TUPLE_GET_SIZE(guards); ++i) {
     if (!holds(at(guards, i))) return i;
   }
   return -1;
@@ -156,13 +155,13 @@ class Matcher {
     PyObject* first = at(pattern, 1);
     const auto kind = kind_of<Pattern>(pattern);
     if (kind == Pattern::value) return same(value, first);
-    if (kind == Pattern::test) return nb::cast<bool>(nb::handle(first)(nb::handle(value)));
+    if (kind == Pattern::test) return nb::cast<bool>(call_python(first, nb::handle(value)));
     if (kind == Pattern::repeat) return is_tensor(value) && unwrap(value).is(tensors[PyLong_AsSize_t(first)]);
     if (reinterpret_cast<PyObject*>(Py_TYPE(value)) != first) return false;
     if (kind == Pattern::sequence) return match_items(at(pattern, 2), value);
     if (kind == Pattern::instance) return match(at(pattern, 2), nb::getattr(value, "__dict__").ptr());
     if (kind == Pattern::mapping) {
-      if (PyDict_Size(value) != PyTuple_GET_SIZE(at(pattern, 2))) return false;
+      if (PyDict_Size(value) != NB_TUPLE_GET_SIZE(at(pattern, 2))) return false;
       if (PyDict_Size(value) == 0) return true;
       const nb::handle mapping(value);
       return same(nb::tuple(mapping).ptr(), at(pattern, 2)) &&
@@ -173,9 +172,11 @@ class Matcher {
   }
 
   bool match_items(PyObject* patterns, PyObject* sequence) {
-    const Py_ssize_t count = PyTuple_GET_SIZE(patterns);
+    const Py_ssize_t count = NB_TUPLE_GET_SIZE(patterns);
     for (Py_ssize_t i = 0; i < count; ++i) {
-      if (Py_SIZE(sequence) != count || !match(at(patterns, i), PySequence_Fast_GET_ITEM(sequence, i))) return false;
+      if (Py_SIZE(sequence) != count) return false;
+      if (!match(at(patterns, i), PyList_Check(sequence) ? NB_LIST_GET_ITEM(sequence, i) : at(sequence, i)))
+        return false;
     }
     return Py_SIZE(sequence) == count;
   }
@@ -189,23 +190,26 @@ class Matcher {
   }
 };
 
+void move_to_front(PyObject* list, Py_ssize_t position) {
+  PyObject* moved = Py_NewRef(NB_LIST_GET_ITEM(list, position));
+  for (Py_ssize_t i = position; i > 0; --i) PyList_SetItem(list, i, Py_NewRef(NB_LIST_GET_ITEM(list, i - 1)));
+  PyList_SetItem(list, 0, moved);
+}
+
 nb::object run_cached(PyObject* entries, PyObject* args, PyObject* kwargs) {
   Matcher matcher;
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(entries) && Tracer::active() == nullptr; ++i) {
+  for (Py_ssize_t i = 0; i < NB_LIST_GET_SIZE(entries) && Tracer::active() == nullptr; ++i) {
     // Held, since another thread may change the cache whenever Python code or a graph runs.
-    const nb::object entry = nb::borrow(PyList_GET_ITEM(entries, i));
-    const auto field = [&](EntryField position) { return PyList_GET_ITEM(entry.ptr(), position); };
+    const nb::object entry = nb::borrow(NB_LIST_GET_ITEM(entries, i));
+    const auto field = [&](EntryField position) { return NB_LIST_GET_ITEM(entry.ptr(), position); };
     if (!matcher.match_call(field(kPattern), args, kwargs) || first_failure(field(kGuards)) >= 0) continue;
     PyList_SetItem(entry.ptr(), kReused, Py_NewRef(Py_True));
-    if (i > 0 && i < PyList_GET_SIZE(entries)) {
-      PyObject** first = PySequence_Fast_ITEMS(entries);
-      std::rotate(first, first + i, first + i + 1);
-    }
+    if (i > 0 && i < NB_LIST_GET_SIZE(entries)) move_to_front(entries, i);
     if (field(kDirectCall) != Py_None) {
       const auto& call = *nb::inst_ptr<runtime::CapturedCall>(field(kDirectCall));
       if (call.accepts_aliasing(matcher.tensors)) return wrap(call.call(matcher.tensors).front());
     }
-    return nb::handle(field(kRun))(wrap_all(matcher.tensors), nb::handle(args), nb::handle(kwargs));
+    return call_python(field(kRun), wrap_all(matcher.tensors), nb::handle(args), nb::handle(kwargs));
   }
   return nb::borrow(missing);
 }

@@ -18,7 +18,7 @@ class HostReference {
       return;
     }
     const GilLock gil;
-    object_.reset();
+    or_sleep_at_exit([&] { object_.reset(); });
   }
 
   const nb::object& get() const { return object_; }

@@ -1,5 +1,7 @@
 #include "bindings/indexing.h"
 
+#include "bindings/gil.h"
+#include "bindings/stable_abi.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/indexing.h"
 #include "sampan/ops/list.h"
@@ -9,7 +11,7 @@ namespace {
 
 // Lists, arrays and NumPy's scalars are converted in Python.
 nb::object convert_in_python(const char* function, nb::handle object) {
-  return nb::module_::import_("sampan.tensor._keys").attr(function)(object);
+  return call_python(nb::module_::import_("sampan.tensor._keys").attr(function), object);
 }
 
 // An integer too large for 64 bits becomes the nearest that fits, which is as far out of any range.
@@ -24,11 +26,11 @@ Dim to_bound(nb::handle object) {
   return value;
 }
 
-ops::Index to_slice(const PySliceObject& slice) {
-  const Dim step = slice.step == Py_None ? 1 : to_bound(slice.step);
+ops::Index to_slice(const SliceParts& slice) {
+  const Dim step = slice.step.is_none() ? 1 : to_bound(slice.step);
   const bool forward = !step.known() || step.value() > 0;
-  const Dim start = slice.start == Py_None ? (forward ? 0 : Dim::kLimit) : to_bound(slice.start);
-  const Dim end = slice.stop == Py_None ? (forward ? Dim::kLimit : -Dim::kLimit) : to_bound(slice.stop);
+  const Dim start = slice.start.is_none() ? (forward ? 0 : Dim::kLimit) : to_bound(slice.start);
+  const Dim end = slice.stop.is_none() ? (forward ? Dim::kLimit : -Dim::kLimit) : to_bound(slice.stop);
   return ops::Index::slice(start, end, step);
 }
 
@@ -36,7 +38,7 @@ ops::Index to_index(nb::handle item) {
   PyObject* raw = item.ptr();
   if (PyBool_Check(raw)) return ops::Index::tensor(Tensor::number(raw == Py_True));
   if (PyLong_Check(raw)) return ops::Index::integer(to_bound(item));
-  if (PySlice_Check(raw)) return to_slice(*reinterpret_cast<PySliceObject*>(raw));
+  if (PySlice_Check(raw)) return to_slice(parts_of_slice(item));
   if (raw == Py_None) return ops::Index::new_axis();
   if (raw == Py_Ellipsis) return ops::Index::ellipsis();
   if (!is_tensor(item)) return to_index(convert_in_python("as_key_item", item));

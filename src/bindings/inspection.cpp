@@ -44,10 +44,10 @@ nb::tuple describe(const ir::Graph& graph, const ir::Region& region) {
 nb::object observe(const nb::callable& observer, const nb::callable& work) {
   ops::set_observer([&](const ops::Operator& op, const TensorList& outputs) {
     const GilLock gil;
-    observer(op.name, describe(Tracer::location()), outputs);
+    call_python(observer, op.name, describe(Tracer::location()), outputs);
   });
   try {
-    nb::object result = work();
+    nb::object result = call_python(work);
     ops::set_observer({});
     return result;
   } catch (...) {

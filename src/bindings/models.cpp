@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "bindings/gil.h"
 #include "bindings/python.h"
 #include "core/block_reuse.h"
 #include "formats/program_json.h"
@@ -37,7 +38,7 @@ void save_trace(TracerOwner& owner, const TensorList& outputs, const std::vector
   Program program{std::move(traced.graph), input_names, output_names, {}, structure, std::move(traced.written)};
   for (const Tracer::Input& input : tracer.inputs()) {
     if (!input.outside.defined()) continue;
-    const nb::object about = describe(input.outside);
+    const nb::object about = call_python(describe, input.outside);
     program.weights.push_back(
         {nb::cast<std::string>(about[0]), input.outside, nb::cast<bool>(about[1]), nb::cast<bool>(about[2])});
   }
@@ -86,7 +87,7 @@ void bind_models(nb::module_& module) {
   module.def("summarize_program", summarize);
   module.def("reusing_blocks", [](size_t largest, const nb::callable& function, const nb::args& arguments) {
     const LooseBlockReuse scope(largest);
-    return function(*arguments);
+    return call_python(function, *arguments);
   });
   module.def("release_cached_memory", [] {
     const size_t cached = allocator_for({}).statistics().cached_bytes;

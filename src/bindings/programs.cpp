@@ -95,7 +95,7 @@ void bind_building(nb::module_& module) {
     variable_describer = describe.inc_ref().ptr();
     ops::set_variable_describer([](const Tensor& value) {
       const GilLock gil;
-      return nb::cast<std::string>(nb::handle(variable_describer)(value));
+      return nb::cast<std::string>(call_python(variable_describer, value));
     });
   });
   module.def("write_count", [](const Tensor& tensor) { return readable(tensor, "a count").storage()->write_count(); });

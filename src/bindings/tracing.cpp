@@ -98,7 +98,7 @@ void bind_control_flow(nb::module_& module) {
              [](nb::handle condition, nb::handle initial, const nb::callable& body, const autograd::ValueNames& names) {
                return autograd::while_loop(
                    to_operands(nb::make_tuple(condition)).front(), to_operands(initial),
-                   [&](const TensorList& values) { return to_operands(body(values)); }, names);
+                   [&](const TensorList& values) { return to_operands(call_python(body, values)); }, names);
              });
   module.def("may_alias", [](const Tensor& a, const Tensor& b) {
     if (Tracer::active() != nullptr) Tracer::active()->may_alias(ops::current(a), ops::current(b));

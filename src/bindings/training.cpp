@@ -23,7 +23,7 @@ class PythonPacked final : public ops::PackedTensor {
 
   Tensor unpack() const override {
     const GilLock gil;
-    const nb::object result = unpack_.get()();
+    const nb::object result = call_python(unpack_.get());
     check(is_tensor(result), ErrorKind::type, "unpack_hook must return a Tensor, but returned {}.", class_name(result));
     return unwrap(result);
   }
@@ -37,7 +37,7 @@ thread_local PyObject* packer = nullptr;
 std::shared_ptr<ops::PackedTensor> pack_with_python(const Tensor& tensor) {
   const GilLock gil;
   const ops::GradMode unrecorded(false);
-  return std::make_shared<PythonPacked>(nb::borrow(packer)(tensor));
+  return std::make_shared<PythonPacked>(call_python(nb::borrow(packer), tensor));
 }
 
 }  // namespace

@@ -10,6 +10,13 @@
 #include "core/system.h"
 #include "sampan/core/error.h"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>  // its macros do nothing in an ordinary build
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
+
 namespace sampan {
 namespace {
 
@@ -40,6 +47,8 @@ class HostAllocator final : public Allocator {
     ++statistics_.allocations;
     statistics_.live_bytes += size;
     statistics_.peak_live_bytes = std::max(statistics_.peak_live_bytes, statistics_.live_bytes);
+    ASAN_POISON_MEMORY_REGION(block, size);
+    ASAN_UNPOISON_MEMORY_REGION(block, std::max(bytes, sizeof(FreeBlock)));
     return block;
   }
 
@@ -51,8 +60,9 @@ class HostAllocator final : public Allocator {
     }
     const size_t size = size_of(index);
     statistics_.live_bytes -= size;
-    if (statistics_.cached_bytes + size > kMostCached) return system::free_block(block, size);
+    if (statistics_.cached_bytes + size > kMostCached) return release(block, size);
     free_[index] = new (block) FreeBlock{free_[index]};
+    ASAN_POISON_MEMORY_REGION(free_[index] + 1, size - sizeof(FreeBlock));
     statistics_.cached_bytes += size;
   }
 
@@ -88,6 +98,11 @@ class HostAllocator final : public Allocator {
     return kAlignment * (index < 4 ? index + 1 : (index % 4 + 5) << (index / 4 - 1));
   }
 
+  static void release(void* block, size_t size) {
+    ASAN_UNPOISON_MEMORY_REGION(block, size);
+    system::free_block(block, size);
+  }
+
   void* pop(size_t index) {
     statistics_.cached_bytes -= size_of(index);
     return std::exchange(free_[index], free_[index]->next);
@@ -102,7 +117,7 @@ class HostAllocator final : public Allocator {
     }
     for (size_t smaller = index - 1; smaller >= index - kOutgrownClasses; --smaller) {
       if (free_[smaller] == nullptr) continue;
-      system::free_block(pop(smaller), size_of(smaller));
+      release(pop(smaller), size_of(smaller));
       break;
     }
     return index;
@@ -120,8 +135,7 @@ class HostAllocator final : public Allocator {
 
   void shrink_cache(size_t bytes) {
     for (size_t index = free_.size(); statistics_.cached_bytes > bytes && index-- > 0;) {
-      while (free_[index] != nullptr && statistics_.cached_bytes > bytes)
-        system::free_block(pop(index), size_of(index));
+      while (free_[index] != nullptr && statistics_.cached_bytes > bytes) release(pop(index), size_of(index));
     }
   }
 

@@ -1,8 +1,11 @@
+// The one file that knows Linux from other POSIX systems.
+
 #include "core/system.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -79,4 +82,28 @@ uint64_t thread_id() { return std::bit_cast<uintptr_t>(pthread_self()); }
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) { pthread_atfork(before, in_parent, in_child); }
 
+#ifdef __GLIBC__
+bool tells_exit_status() { return true; }
+
+void on_successful_exit(int (*function)()) {
+  static const pid_t owner = getpid();  // a forked child inherits the handler
+  const auto handler = [](int status, void* held) {
+    if (status == 0 && getpid() == owner) reinterpret_cast<int (*)()>(held)();
+  };
+  on_exit(handler, reinterpret_cast<void*>(function));
+}
+#else
+bool tells_exit_status() { return false; }
+void on_successful_exit(int (*)()) {}
+#endif
+
 }  // namespace sampan::system
+
+#ifdef __linux__
+// The Python extension is linked with this in place of the call that registers a static's destructor. A daemon thread
+// may still be in a kernel while the process exits, and must not find its tables gone.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's name
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*);
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+#endif

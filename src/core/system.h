@@ -20,4 +20,9 @@ uint64_t thread_id();
 // Any of the three may be null.
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
+// Whether the C library can do `on_successful_exit`, which otherwise does nothing.
+bool tells_exit_status();
+// Has `function` called if this process, and not a fork of it, exits with the status 0.
+void on_successful_exit(int (*function)());
+
 }  // namespace sampan::system

@@ -134,10 +134,31 @@ def test_ctrl_c_stops_an_endless_graph_loop(tmp_path, loop):
 
 def test_the_interpreter_exits_under_working_daemon_threads(tmp_path):
     def child():
+        import builtins
         import threading
         import time
 
+        import numpy as np
+
         import sampan
+
+        class Lingering:
+            """Lets the threads ask for the GIL while Python shuts down."""
+
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+
+        class Index:
+            def __index__(self):
+                return pause(0)
+
+        class Paused(sampan.autograd.PyLayer):
+            forward = staticmethod(lambda context, x: x * 2)
+            backward = staticmethod(lambda context, grad: pause(grad))
+
+        def pause(value):
+            time.sleep(0.02)
+            return value
 
         @sampan.jit.to_static(full_graph=True)
         def endless(x):
@@ -145,14 +166,35 @@ def test_the_interpreter_exits_under_working_daemon_threads(tmp_path):
                 x = x + 1
             return x
 
-        def multiply(x):
-            while True:
-                x @ x
+        def leaf():
+            return sampan.to_tensor([1.0], stop_gradient=False)
 
+        def hooked():
+            (x := leaf()).register_hook(pause)
+            (x * 2).backward()
+
+        def repeat(work):
+            while True:
+                work()
+
+        x = sampan.ones([200, 200])
+        converted = sampan.jit.to_static(lambda x: Paused.apply(x), full_graph=True)
+        works = [
+            lambda: x @ x,
+            hooked,
+            lambda: Paused.apply(leaf()).backward(),
+            lambda: converted(leaf()).backward(),
+            lambda: x[Index() :],
+            lambda: x[[0, 1]] + np.float32(1),
+            lambda: sampan.linalg.det(x),
+        ]
+        for work in works:
+            work()
         endless(sampan.zeros([]))
-        threading.Thread(target=endless, args=[sampan.ones([])], daemon=True).start()
-        threading.Thread(target=multiply, args=[sampan.ones([200, 200])], daemon=True).start()
-        time.sleep(0.1)
+        for work in [*works, lambda: endless(sampan.ones([]))]:
+            threading.Thread(target=repeat, args=[work], daemon=True).start()
+        builtins.lingering = Lingering()
+        time.sleep(0.2)
 
     assert run_child(tmp_path, child).stderr == ""
 

@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstring>
+#include <thread>
+#include <vector>
 
 #include "sampan/core/error.h"
 
@@ -41,6 +44,22 @@ TEST(Allocator, BoundsItsCacheOverManySizes) {
   }
   allocator.trim();
   EXPECT_EQ(allocator.statistics().cached_bytes, 0U);
+}
+
+TEST(Allocator, NeverGivesTwoThreadsOneBlock) {
+  std::vector<std::jthread> threads;
+  for (int mark = 0; mark < 4; ++mark) {
+    threads.emplace_back([mark] {
+      for (int round = 0; round < 500; ++round) {
+        const int count = 1 << (round % 13);
+        const Scratch<int> block(count);
+        std::fill_n(block.data(), count, mark);
+        if (round % 100 == 0) allocator_for({}).trim();
+        std::this_thread::yield();
+        ASSERT_EQ(std::count(block.data(), block.data() + count, mark), count);
+      }
+    });
+  }
 }
 
 TEST(Allocator, RefusesWhatCannotBeHad) {
