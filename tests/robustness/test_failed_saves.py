@@ -69,3 +69,56 @@ def test_the_earlier_files_stay_whole(tmp_path, way):
         assert not contents().items() >= earlier.items()
 
     run_child(tmp_path, child, way)
+
+
+@pytest.mark.parametrize("afterwards", ["nothing", "another kill", "a save of the optimizer alone"])
+def test_a_checkpoint_killed_at_any_step_loads_as_one_set(tmp_path, afterwards):
+    def child(afterwards):
+        import itertools
+        import os
+        import sys
+
+        import sampan
+
+        net = sampan.nn.Linear(1, 1)
+        optimizer = sampan.optimizer.Adam(sampan.optimizer.lr.StepDecay(0.1, 10), parameters=net.parameters())
+        (model := sampan.Model(net)).prepare(optimizer)
+
+        def save(mark):
+            net.bias.set_value(sampan.full([1], mark))
+            optimizer._learning_rate.step(mark)
+            model.save("net")
+
+        def is_killed(mark, step):
+            steps = itertools.count()
+
+            def kill(event, _):
+                if event in ("open", "os.rename", "os.remove") and next(steps) == step:
+                    os._exit(9)
+
+            if os.fork() == 0:
+                sys.addaudithook(kill)
+                save(mark)
+                os._exit(0)
+            return {0: False, 9: True}[os.waitstatus_to_exitcode(os.wait()[1])]
+
+        def mark():
+            weights, state = sampan.load("net.pdparams"), sampan.load("net.pdopt")
+            assert weights["bias"].item() == state["LR_Scheduler"]["last_epoch"]
+            return int(weights["bias"])
+
+        seen = set()
+        for step in itertools.count():
+            save(1)
+            assert sorted(os.listdir()) == ["child.py", "net.pdopt", "net.pdparams"]
+            if not is_killed(2, step):
+                break
+            seen.add(mark())
+            if afterwards == "another kill":
+                assert is_killed(3, step) and mark() in (1, 2, 3)
+            elif afterwards != "nothing":
+                sampan.save({"alone": 1}, "net.pdopt")
+                assert sampan.load("net.pdopt") == {"alone": 1}
+        assert seen == {1, 2}
+
+    run_child(tmp_path, child, afterwards)

@@ -10,6 +10,17 @@ from typing import BinaryIO
 
 
 @contextlib.contextmanager
+def drafting(draft: str, target: str) -> Iterator[BinaryIO]:
+    """Open the new file `draft`, with the permissions of `target`. It is on the disk once the block has ended."""
+    with open(draft, "xb") as file:
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once the block has ended without error. Folders are made as needed."""
     if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe must not be replaced
@@ -22,12 +33,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     os.makedirs(folder, exist_ok=True)
     draft = os.path.join(folder, f".sampan-{os.urandom(8).hex()}.tmp")
     try:
-        with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+        with drafting(draft, target) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         os.replace(draft, target)
     except BaseException:
         with contextlib.suppress(FileNotFoundError):

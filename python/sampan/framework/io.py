@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import os
 import pickle
 import sys
 import types
 import warnings
-from collections.abc import Iterable
-from typing import IO, Any
+from collections.abc import Callable, Iterable
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
 from sampan._core import Tensor, peek_numpy
-from sampan.framework import restricted_pickle, safetensors_file
+from sampan.framework import checkpoint_files, restricted_pickle, safetensors_file
 from sampan.framework.atomic_file import replacing
 from sampan.framework.mode import outside_program
 from sampan.framework.restricted_pickle import map_nested
@@ -108,28 +107,36 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO, protocol: int = 4,
     """
     if not isinstance(path, str | os.PathLike | io.BytesIO):
         raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
-    save_together([(obj, path)], protocol, **configs)
+    dump = _dumper(path, protocol, configs)
+    if isinstance(path, io.BytesIO):
+        dump(obj, draft := io.BytesIO())
+        path.write(draft.getbuffer())
+    else:
+        checkpoint_files.settle(path)
+        with replacing(path) as file:
+            dump(obj, file)
 
 
-def save_together(
-    files: Iterable[tuple[Any, str | os.PathLike[str] | io.BytesIO]], protocol: int = 4, **configs: Any
-) -> None:
-    """`save` each object to its path. No file is replaced until all are written, so a full disk leaves the old set."""
+def save_checkpoint(prefix: str, states: Iterable[tuple[str, Any]], protocol: int = 4, **configs: Any) -> None:
+    """`save` each state under its suffix. Wherever this fails or is killed, `load` finds the old set or the new."""
+    with checkpoint_files.replacing_all(prefix) as create:
+        for suffix, state in states:
+            dump = _dumper(prefix + suffix, protocol, configs)
+            with create(suffix) as file:
+                dump(state, file)
+
+
+def _dumper(
+    path: str | os.PathLike[str] | io.BytesIO, protocol: int, configs: dict[str, Any]
+) -> Callable[[Any, BinaryIO], None]:
     _check_configs("save", configs, ("pickle_protocol", "safetensors"), ("use_binary_format",))
     protocol = configs.get("pickle_protocol") or protocol
     if not isinstance(protocol, int) or not 2 <= protocol <= 4:
         raise ValueError(f"save: protocol must be 2, 3 or 4, but is {protocol!r}.")
-    with contextlib.ExitStack() as drafts:
-        for obj, path in files:
-            dump = _dump_safetensors if safetensors_file.is_meant(path, configs) else _dump
-            if isinstance(path, io.BytesIO):
-                dump(obj, draft := io.BytesIO(), protocol)
-                path.write(draft.getbuffer())
-            elif os.path.basename(path):
-                dump(obj, file := drafts.enter_context(replacing(path)), protocol)
-                file.flush()
-            else:
-                raise ValueError(f"save: path must be the name of a file, but is {path!r}.")
+    if not isinstance(path, io.BytesIO) and not os.path.basename(path):
+        raise ValueError(f"save: path must be the name of a file, but is {path!r}.")
+    dump = _dump_safetensors if safetensors_file.is_meant(path, configs) else _dump
+    return lambda obj, file: dump(obj, file, protocol)
 
 
 def _is_named_array(value: object) -> bool:
@@ -192,9 +199,9 @@ def load(path: str | os.PathLike[str] | io.BytesIO, **configs: Any) -> Any:
         return _load(path, "the BytesIO", configs)
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"load: path must be the name of a file or a BytesIO, but is {path!r}.")
-    if not os.path.isfile(path):
+    if not os.path.isfile(source := checkpoint_files.current(path)):
         raise ValueError(f"load: there is no file {os.fspath(path)}.")
-    with open(path, "rb") as file:
+    with open(source, "rb") as file:
         return _load(file, os.fspath(path), configs)
 
 

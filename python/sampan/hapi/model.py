@@ -17,7 +17,7 @@ import sampan
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
-from sampan.framework import io, job
+from sampan.framework import checkpoint_files, io, job
 from sampan.framework.mode import mode_guard
 from sampan.hapi import _ranks
 from sampan.hapi.model_summary import summary
@@ -377,11 +377,11 @@ class Model:
             if not (specs := self._inputs or self._seen_inputs):
                 raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")
             return sampan.jit.save(self.network, path, specs)
-        files = [(self.network.state_dict(), path + ".pdparams")]
+        files = [(".pdparams", self.network.state_dict())]
         for suffix, owner in ((".pdopt", self._optimizer), (".pdscaler", self._scaler)):
             if owner is not None and (state := owner.state_dict()):
-                files.append((state, path + suffix))
-        io.save_together(files)
+                files.append((suffix, state))
+        io.save_checkpoint(path, files)
 
     @_eagerly
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
@@ -404,7 +404,7 @@ class Model:
         self.network.set_state_dict({key: state[key] if key in faults else saved[key] for key in state})
         if reset_optimizer:
             return
-        if self._optimizer is not None and os.path.isfile(stem + ".pdopt"):
+        if self._optimizer is not None and os.path.isfile(checkpoint_files.current(stem + ".pdopt")):
             self._optimizer.set_state_dict(io.load(stem + ".pdopt"))
-        if self._scaler is not None and os.path.isfile(stem + ".pdscaler"):
+        if self._scaler is not None and os.path.isfile(checkpoint_files.current(stem + ".pdscaler")):
             self._scaler.load_state_dict(io.load(stem + ".pdscaler"))

@@ -10,7 +10,7 @@ from typing import Any
 
 from sampan import _core
 from sampan._core import Tensor
-from sampan.framework import io
+from sampan.framework import checkpoint_files, io
 from sampan.framework.atomic_file import replacing
 from sampan.framework.model_files import PathLike
 from sampan.framework.parameter import Parameter
@@ -40,11 +40,8 @@ def _prefix_of(model_path: PathLike) -> str:
 def save(program: _AnyProgram, model_path: PathLike, protocol: int = 4, **configs: Any) -> None:
     """Write the parameters to ``model_path.pdparams``, and the other persistable variables to ``.pdopt``."""
     states = {suffix: Executor._program_of(program).state_dict(part) for part, suffix in _SUFFIXES.items()}
-    files = (
-        ({name: tensor.numpy() for name, tensor in state.items()}, _prefix_of(model_path) + suffix)
-        for suffix, state in states.items()
-    )
-    io.save_together(files, protocol, **configs)
+    files = ((suffix, {name: tensor.numpy() for name, tensor in state.items()}) for suffix, state in states.items())
+    io.save_checkpoint(_prefix_of(model_path), files, protocol, **configs)
 
 
 def load_program_state(model_path: PathLike, var_list: Sequence[Tensor] | None = None) -> dict[str, Any]:
@@ -58,7 +55,7 @@ def load_program_state(model_path: PathLike, var_list: Sequence[Tensor] | None =
         return {name: _read_values(os.path.join(model_path, name), 1)[0].numpy() for name in names}
     prefix = _prefix_of(model_path)
     state = io.load(f"{prefix}.pdparams", return_numpy=True, keep_name_table=True)
-    if os.path.exists(f"{prefix}.pdopt"):
+    if os.path.exists(checkpoint_files.current(f"{prefix}.pdopt")):
         state |= io.load(f"{prefix}.pdopt", return_numpy=True)
     names_by_key = state.pop("StructuredToParameterName@@", {})  # as a layer's state dict has
     state = {names_by_key.get(key, key): value for key, value in state.items()}
