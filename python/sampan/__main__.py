@@ -12,8 +12,9 @@ from sampan._stand_in import pass_to_child_processes
 _USAGE = """\
 usage: python -m sampan (script.py | -m module | -c code) [argument ...]
        python -m sampan (inspect | bench | export) MODEL [option ...]
+       python -m sampan (check | stand-in --install | stand-in --remove)
 
-Runs Python with `import paddle` giving Sampan, in child processes too. Or works with a saved model."""
+Runs Python with `import paddle` giving Sampan, in child processes too. Or runs the `sampan` command."""
 
 
 def _interpreter_options() -> list[str]:
@@ -31,7 +32,7 @@ def _main() -> None:
     if sys.argv[1:2] in ([], ["-h"], ["--help"]):
         print(_USAGE, file=sys.stdout if sys.argv[1:] else sys.stderr)
         sys.exit(0 if sys.argv[1:] else 2)
-    if sys.argv[1] in ("inspect", "bench", "export") and not os.path.isfile(sys.argv[1]):
+    if sys.argv[1] in ("inspect", "bench", "export", "check", "stand-in") and not os.path.isfile(sys.argv[1]):
         from sampan._command import main
 
         sys.exit(main())

@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 __all__ = ["stand_in"]
 
 # Holds a `paddle` package that hands over to this module. It is on no path until the stand-in is asked for.
-_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_stand_in_path")
+FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_stand_in_path")
 
 
 def _own_name(name: str) -> str:
@@ -57,10 +57,15 @@ class _Importer:
 _IMPORTER = _Importer()
 
 
+def install_importer() -> None:
+    if _IMPORTER not in sys.meta_path:
+        sys.meta_path.insert(0, _IMPORTER)
+
+
 def pass_to_child_processes() -> None:
     inherited = os.environ.get("PYTHONPATH")
     entries = inherited.split(os.pathsep) if inherited else []
-    os.environ["PYTHONPATH"] = os.pathsep.join([_FOLDER, *(entry for entry in entries if entry != _FOLDER)])
+    os.environ["PYTHONPATH"] = os.pathsep.join([FOLDER, *(entry for entry in entries if entry != FOLDER)])
 
 
 def stand_in() -> None:
@@ -77,9 +82,8 @@ def stand_in() -> None:
             f"Sampan cannot stand in for Paddle, which is already imported: {imported!r}. Call sampan.stand_in() "
             "before the first `import paddle`; in a notebook, restart the kernel first."
         )
-    if _IMPORTER not in sys.meta_path:
-        sys.meta_path.insert(0, _IMPORTER)
-    if _FOLDER not in sys.path:
+    install_importer()
+    if FOLDER not in sys.path:
         # multiprocessing gives its children this list in place of PYTHONPATH. The first entry stays the script's.
-        sys.path.insert(1, _FOLDER)
+        sys.path.insert(1, FOLDER)
     pass_to_child_processes()

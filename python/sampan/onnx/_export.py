@@ -18,7 +18,7 @@ _PADDLES_DEFAULT_OPSET = 9
 def write_model(model: _core.Model, path: str, opset_version: int = _PADDLES_DEFAULT_OPSET) -> None:
     """Write a loaded model to the file ``path``."""
     if importlib.util.find_spec("onnx") is None:
-        raise ImportError("writing ONNX needs the onnx package: pip install onnx")
+        raise ImportError('writing ONNX needs the onnx package: pip install "sampan[onnx]"')
     import onnx
 
     from sampan.onnx import _convert

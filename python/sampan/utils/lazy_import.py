@@ -7,7 +7,16 @@ from typing import Any
 
 __all__ = ["try_import"]
 
-_PACKAGES = {"cv2": "opencv-python", "PIL": "pillow", "sklearn": "scikit-learn"}
+# What to install for a module, where that is not its name: one of our extras, if there is one.
+_PACKAGES = {
+    "cv2": '"sampan[opencv]"',
+    "mpi4py": '"sampan[distributed]"',
+    "onnx": '"sampan[onnx]"',
+    "visualdl": '"sampan[visualdl]"',
+    "wandb": '"sampan[wandb]"',
+    "PIL": "pillow",
+    "sklearn": "scikit-learn",
+}
 
 
 def try_import(module_name: str, err_msg: str | None = None) -> Any:

@@ -1,7 +1,6 @@
-"""What `import paddle` finds in a process that inherited the stand-in. It puts Sampan in its own place."""
+"""What `import paddle` finds once the stand-in is inherited or installed. It puts Sampan in its own place."""
 
-import sampan
-from sampan._stand_in import mirror_modules
+from sampan._stand_in import install_importer, mirror_modules
 
 mirror_modules()
-sampan.stand_in()
+install_importer()

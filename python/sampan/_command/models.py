@@ -1,4 +1,4 @@
-"""The `sampan` command: inspect, time or export a saved model."""
+"""`sampan inspect`, `bench` and `export`, which take a saved model."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from sampan.framework.model_files import find_model
 from sampan.tensor.conversion import to_tensor
 
 _Port: TypeAlias = tuple[str, list[int], DType]
-_MODEL_ERRORS = (ValueError, RuntimeError, OSError, TypeError, IndexError, MemoryError, ImportError, ZeroDivisionError)
+MODEL_ERRORS = (ValueError, RuntimeError, OSError, TypeError, IndexError, MemoryError, ImportError, ZeroDivisionError)
 _OPERATORS_SHOWN = 10
 
 
@@ -60,7 +60,7 @@ def _inspect(arguments: argparse.Namespace) -> int:
         _print(f"{count:9} {name}{'  (missing)' if name in summary['missing'] else ''}")
     try:
         _core.Model(*paths)
-    except _MODEL_ERRORS as error:
+    except MODEL_ERRORS as error:
         _print(f"runnable  no: {error}")
         return 1
     _print("runnable  yes")
@@ -155,10 +155,7 @@ def _export(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("sampan", description="Work with a model that Sampan or Paddle exported.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
+def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     def add(name: str, action: Any, summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         command.add_argument("model", metavar="MODEL", help="a .json or .pdmodel file, its prefix, or its folder")
@@ -181,15 +178,3 @@ def _parser() -> argparse.ArgumentParser:
     export = add("export", _export, "write it as ONNX")
     export.add_argument("--onnx", required=True, metavar="OUT", help="the file to write")
     export.add_argument("--opset", type=_positive, default=18, help="default: 18")
-    return parser
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    """The exit status is 1 for a model that cannot be used, and 2 for wrong arguments."""
-    arguments = _parser().parse_args(argv)
-    try:
-        status: int = arguments.action(arguments)
-    except _MODEL_ERRORS as error:
-        print(f"sampan: {error}", file=sys.stderr)
-        return 1
-    return status
