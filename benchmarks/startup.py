@@ -25,11 +25,12 @@ class Cost:
     text: Callable[[float], str]
 
 
-MODELS = {**{model: f"train-{model}" for model in TRAINING}, **{model: f"run-{model}" for model in SERVED}}
+TRAINED = {model: f"train-{model}" for model in TRAINING}
+MODELS = TRAINED | {model: f"run-{model}" for model in SERVED}
 COSTS = {
     **{
         f"first-call-{model}": Cost(workload, "first call", "jax", 10, duration_text)
-        for model, workload in (MODELS | {"loop": "gated-loop"}).items()
+        for model, workload in (TRAINED | {"loop": "gated-loop"}).items()
     },
     **{f"memory-{model}": Cost(workload, "memory", "torch", 1 / 0.7, size_text) for model, workload in MODELS.items()},
 }

@@ -1,5 +1,6 @@
 """The workloads in Paddle's API. Sampan runs this same code, standing in for Paddle."""
 
+import gc
 import itertools
 import tempfile
 from collections.abc import Callable
@@ -145,10 +146,10 @@ def predicting(program: str, weights: str, shape: tuple[int, ...]) -> Step:
 
 
 def serve(model: str, mode: str) -> Step:
-    net, shape = build(model), workloads.SERVED[model][0]
-    net.eval()
+    shape = workloads.SERVED[model][0]
     with tempfile.TemporaryDirectory() as folder:
-        paddle.jit.save(net, f"{folder}/model", [paddle.static.InputSpec(shape)])
+        paddle.jit.save(build(model).eval(), f"{folder}/model", [paddle.static.InputSpec(shape)])
+        gc.collect()  # a server would not hold the layer too
         return predicting(f"{folder}/model.json", f"{folder}/model.pdiparams", shape)
 
 

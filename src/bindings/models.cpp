@@ -125,6 +125,7 @@ void bind_models(nb::module_& module) {
              program.graph = self.function().graph();
              return formats::encode_program(program, {});
            })
+      .def("fix_weights", &Model::fix_weights)
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
       .def("run", [](const Model& self, const TensorList& inputs, int threads) {
         return self.run(inputs, {{}, threads > 0 ? std::min(threads, thread_count()) : thread_count()});

@@ -5,8 +5,10 @@
 #include <chrono>
 #include <optional>
 
+#include "runtime/fixed_weights.h"
 #include "runtime/plan.h"
 #include "runtime/prepared_weights.h"
+#include "runtime/run_node.h"
 #include "sampan/core/allocator.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
@@ -43,7 +45,7 @@ class Session {
       if (stage.node == nullptr) {
         run_segment(stage.segment);
       } else {
-        bind(stage.node->results, stage.blocks.empty() ? run_node(*stage.node) : run_regions(stage));
+        bind(stage.node->results, stage.blocks.empty() ? run_node(*stage.node, frame_, context_) : run_regions(stage));
       }
       for (const ir::Value value : stage.dying) frame_[value] = {};
     }
@@ -80,20 +82,6 @@ class Session {
       arena_bytes_ = bytes;
     }
     plan.run(frame_, arena_ ? arena_->data() : nullptr, context_);
-  }
-
-  TensorList run_node(const ir::Node& node) {
-    try {
-      const ops::Operator& op = ops::operator_of(node);
-      const std::vector<ops::Argument> arguments = ops::arguments_of(
-          node, [&](ir::Value value) -> const Tensor& { return frame_[value]; },
-          [](const Tensor& size) { return Dim(size.as_int()); });
-      return ops::evaluate(op, context_, arguments, ops::infer_outputs(op, arguments));
-    } catch (Error& error) {
-      error.name_operator(node.op->name);
-      ops::note_location(error, node.location);
-      throw;
-    }
   }
 
   static bool holds(const Tensor& condition, const ir::Node& node) {
@@ -158,6 +146,7 @@ struct Executable::State {
 
   ir::Graph graph;
   std::optional<PreparedWeights> prepared;
+  TensorList fixed_arguments;
   Schedule schedule;
   std::atomic<Session*> idle[kIdleSessions] = {};  // atomics rather than a lock, which a fork could leave held
 };
@@ -171,6 +160,12 @@ Executable::Executable(ir::Graph graph, const std::vector<size_t>& weights) : st
   state_->schedule = make_schedule(state_->graph);
 }
 
+Executable::Executable(ir::Graph graph, TensorList fixed_weights) : state_(std::make_unique<State>()) {
+  state_->fixed_arguments = prepare_for_good(graph, std::move(fixed_weights));
+  state_->graph = std::move(graph);
+  state_->schedule = make_schedule(state_->graph);
+}
+
 Executable::~Executable() = default;
 
 const ir::Graph& Executable::graph() const { return state_->graph; }
@@ -178,8 +173,9 @@ const ir::Graph& Executable::graph() const { return state_->graph; }
 TensorList Executable::run(const TensorList& arguments, const Context& context) const {
   // A session that throws is dropped, with whatever its frame held.
   std::unique_ptr<Session> session = state_->take_session();
-  TensorList results = session->run(
-      state_->schedule.body, state_->prepared ? state_->prepared->extend(arguments, context) : arguments, context);
+  TensorList all = state_->prepared ? state_->prepared->extend(arguments, context) : arguments;
+  all.append(state_->fixed_arguments.begin(), state_->fixed_arguments.end());
+  TensorList results = session->run(state_->schedule.body, std::move(all), context);
   state_->keep_session(std::move(session));
   return results;
 }

@@ -65,10 +65,11 @@ Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::s
 
 Function::~Function() = default;
 
-void Function::check_arguments(const TensorList& arguments) const {
+void Function::check_arguments(const TensorList& arguments, size_t omitted) const {
   const std::vector<ir::Value>& values = graph_->body.arguments;
-  check(arguments.size() == values.size(), "the graph takes {} tensors, but got {}.", values.size(), arguments.size());
-  for (size_t i = 0; i < values.size(); ++i) {
+  check(arguments.size() + omitted == values.size(), "the graph takes {} tensors, but got {}.", values.size() - omitted,
+        arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
     const TensorMeta& wanted = graph_->type(values[i]);
     const TensorMeta& given = arguments[i].meta();
     if (given.dtype == wanted.dtype && given.weak == wanted.weak && may_equal(given.shape, wanted.shape)) continue;

@@ -5,6 +5,7 @@
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/registry.h"
 #include "sampan/ops/tracer.h"
+#include "sampan/ops/views.h"
 
 namespace sampan::runtime {
 namespace {
@@ -54,15 +55,30 @@ ProgramSummary Model::summarize(const std::string& program_path) {
   return summarize_program(program_path, ops::find_schema, default_operand);
 }
 
+void Model::fix_weights() {
+  if (fixed_ || !function_->written().empty()) return;
+  TensorList weights;
+  for (Weight& weight : program_.weights) weights.push_back(std::exchange(weight.data, {}));
+  const ops::LongWork work;
+  fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights));
+}
+
 TensorList Model::run(const TensorList& inputs, const Context& context) const {
   check(inputs.size() == program_.input_names.size(), "the model takes the inputs {}, but got {} tensors.",
         program_.input_names, inputs.size());
-  TensorList arguments = inputs;
-  for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
   const Tracer::Scope eager(nullptr);
   const ops::GradMode off(false);
   const ops::LongWork work;
-  return function_->call(arguments, context);
+  TensorList arguments = inputs;
+  if (!fixed_) {
+    for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
+    return function_->call(arguments, context);
+  }
+  function_->check_arguments(inputs, program_.weights.size());
+  for (Tensor& argument : arguments) argument = ops::current(argument);
+  TensorList results = fixed_->run(arguments, context);
+  for (Tensor& result : results) result = unshared(std::move(result));
+  return results;
 }
 
 }  // namespace sampan::runtime

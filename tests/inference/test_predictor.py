@@ -225,3 +225,14 @@ def test_results_that_are_kept_do_not_each_hold_a_large_block(detector):
     before = held_bytes()
     kept = [detector(80, 80) for _ in range(100)]
     assert held_bytes() - before < 2 * sum(result.nbytes for result in kept)
+
+
+def test_weights_are_in_memory_once(tmp_path):
+    net = nn.Sequential(*(nn.Linear(512, 512) for _ in range(8)))
+    sampan.jit.save(net, tmp_path / "net", [InputSpec([1, 512])])
+    x = sampan.ones([1, 512])
+    _core.release_cached_memory()
+    before = held_bytes()
+    predictor = inference.create_predictor(inference.Config(tmp_path))
+    np.testing.assert_allclose(predictor.run([x])[0].numpy(), net(x).numpy(), atol=1e-4)
+    assert held_bytes() - before < 1.2 * 8 * 512 * 512 * 4

@@ -25,6 +25,9 @@ class Function {
 
   TensorList call(const TensorList& arguments, const Context& context = {}) const;
 
+  // Raises unless these fit the first arguments, and `omitted` are left.
+  void check_arguments(const TensorList& arguments, size_t omitted = 0) const;
+
   // False where the graph, which takes its arguments to be apart, would miss a write to one of them through another.
   bool accepts_aliasing(const TensorList& arguments) const;
 
@@ -36,7 +39,6 @@ class Function {
   size_t output_count() const { return graph_->body.results.size() - written_.size(); }
 
  private:
-  void check_arguments(const TensorList& arguments) const;
   TensorList compute(const TensorList& arguments, const Context& context) const;
   TensorList replay(TensorList arguments) const;
   void write_back(const TensorList& arguments, TensorList& results) const;

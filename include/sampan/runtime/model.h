@@ -22,12 +22,17 @@ class Model {
   // Takes the inputs, then the weights.
   const Function& function() const { return *function_; }
 
+  // Before any run: keeps the weights only in the form that the CPU's kernels read, which about halves the memory.
+  // `program()` then has no data for them. A model that writes to its arguments stays as it is.
+  void fix_weights();
+
   // With the model's own weights, and with gradients off.
   TensorList run(const TensorList& inputs, const Context& context = {}) const;
 
  private:
   Program program_;
   std::unique_ptr<Function> function_;
+  std::unique_ptr<Executable> fixed_;
 };
 
 }  // namespace sampan::runtime

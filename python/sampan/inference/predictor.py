@@ -27,7 +27,10 @@ class Predictor:
         if not isinstance(config, Config):
             raise TypeError(f"a predictor is made from a Config, but got {type(config).__name__}.")
         program_path, weights_path = config._files()
-        self._serve(_core.Model(os.fsencode(program_path), os.fsencode(weights_path)), config._threads)
+        model = _core.Model(os.fsencode(program_path), os.fsencode(weights_path))
+        model.fix_weights()
+        _core.release_cached_memory()  # that of the weights as they were in the file
+        self._serve(model, config._threads)
 
     def _serve(self, model: _core.Model, threads: int) -> None:
         self._model = model

@@ -1,0 +1,22 @@
+#include "runtime/run_node.h"
+
+#include "sampan/ops/execution.h"
+#include "sampan/ops/node_call.h"
+
+namespace sampan::runtime {
+
+TensorList run_node(const ir::Node& node, Frame& frame, const Context& context) {
+  try {
+    const ops::Operator& op = ops::operator_of(node);
+    const std::vector<ops::Argument> arguments = ops::arguments_of(
+        node, [&](ir::Value value) -> const Tensor& { return frame[value]; },
+        [](const Tensor& size) { return Dim(size.as_int()); });
+    return ops::evaluate(op, context, arguments, ops::infer_outputs(op, arguments));
+  } catch (Error& error) {
+    error.name_operator(node.op->name);
+    ops::note_location(error, node.location);
+    throw;
+  }
+}
+
+}  // namespace sampan::runtime
