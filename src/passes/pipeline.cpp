@@ -7,7 +7,7 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge", "fold", "layout", "pack", "winograd", "fuse"};
+constexpr std::string_view kSwitches[] = {"merge", "fold", "layout", "pack", "winograd", "hoist", "fuse", "bind"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -34,6 +34,8 @@ class Choice {
 
 }  // namespace
 
+bool is_switched_on(std::string_view name) { return Choice().has(name); }
+
 ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
   const Choice choice;
   remove_detach(graph);
@@ -50,6 +52,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
     preparation = split_preparation(graph, weights);
     remove_dead_code(graph);
   }
+  if (choice.has("hoist")) hoist_invariants(graph);
   if (choice.has("fuse")) fuse_elementwise(graph);
   return preparation;
 }

@@ -64,7 +64,15 @@ class Session {
     return tensors;
   }
 
+  std::byte* arena() const { return arena_ ? arena_->data() : nullptr; }
+
   void run_segment(const Segment& segment) {
+    Plan& plan = plan_for(segment);
+    plan.run(frame_, arena(), context_);
+  }
+
+  // Also makes the arena large enough for it.
+  Plan& plan_for(const Segment& segment) {
     // The plan used last comes first.
     std::vector<std::unique_ptr<Plan>>& plans = plans_[segment.number];
     auto found = std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->fits(frame_); });
@@ -81,7 +89,7 @@ class Session {
       arena_.emplace(static_cast<int64_t>(bytes));
       arena_bytes_ = bytes;
     }
-    plan.run(frame_, arena_ ? arena_->data() : nullptr, context_);
+    return plan;
   }
 
   static bool holds(const Tensor& condition, const ir::Node& node) {
@@ -101,12 +109,24 @@ class Session {
     const ops::LongWork work;
     TensorList values = gather(std::get<std::vector<ir::Value>>(node.operands[1]));
     while (condition) {
+      if (std::optional<TensorList> last = run_planned_passes(stage.blocks[0], values)) return std::move(*last);
       values = run_block(stage.blocks[0], std::move(values));
       condition = holds(values.front(), node);
       values.erase(values.begin());
       allow_interrupt();
     }
     return values;
+  }
+
+  // The rest of a loop, if one plan serves all of it.
+  std::optional<TensorList> run_planned_passes(const Block& body, const TensorList& values) {
+    if (body.stages.size() != 1 || body.stages[0].node != nullptr || !body.stages[0].segment.binds) return std::nullopt;
+    bind(body.region->arguments, values);
+    Plan& plan = plan_for(body.stages[0].segment);
+    std::optional<TensorList> last =
+        plan.run_as_loop(*body.region, frame_, arena(), context_, [&] { allow_interrupt(); });
+    for (const ir::Value argument : body.region->arguments) frame_[argument] = {};
+    return last;
   }
 
   void allow_interrupt() {

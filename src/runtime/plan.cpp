@@ -5,6 +5,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "ops/kernel_watch.h"
 #include "runtime/arena_layout.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
@@ -23,9 +24,12 @@ Tensor borrowing(const TensorMeta& meta, IntList strides, Device device) {
   return Tensor::from_storage(meta, std::make_shared<Storage>(nullptr, bytes, device, nullptr), {std::move(strides)});
 }
 
-bool is_laid_out_alike(const Tensor& a, const Tensor& b) { return a.meta() == b.meta() && a.strides() == b.strides(); }
-
 }  // namespace
+
+Tensor tensor_at(const Tensor& model, std::shared_ptr<Storage> storage, const std::byte* data) {
+  const int64_t offset = (data - storage->data()) / item_size(model.dtype());
+  return Tensor::from_storage(model.meta(), std::move(storage), {model.strides(), offset});
+}
 
 class Plan::Builder {
  public:
@@ -53,9 +57,17 @@ class Plan::Builder {
 
   void add_node(const ir::Node& node) {
     const ops::Operator& op = ops::operator_of(node);
-    std::vector<ops::Argument> arguments = ops::arguments_of(
-        node, [&](ir::Value value) -> const Tensor& { return tensors_.at(value); },
-        [](const Tensor& size) { return Dim(size.as_int()); });
+    const auto tensor_of = [&](ir::Value value) -> const Tensor& { return tensors_.at(value); };
+    if (takes_any_index(node)) {
+      const Tensor& index = tensor_of(std::get<ir::Value>(node.operands.back()));
+      if (buffers_.contains(index.storage().get())) {
+        const auto unknown = [](const Tensor&) { return Dim::unknown(); };
+        tensors_[node.results[0]] = add_indexed_step(op, ops::arguments_of(node, tensor_of, unknown), index, node);
+        return;
+      }
+    }
+    std::vector<ops::Argument> arguments =
+        ops::arguments_of(node, tensor_of, [](const Tensor& size) { return Dim(size.as_int()); });
     const TensorList results = outputs_of(op, std::move(arguments), node);
     for (size_t i = 0; i < results.size(); ++i) tensors_[node.results[i]] = results[i];
   }
@@ -85,7 +97,20 @@ class Plan::Builder {
     LiveRange range;
     size_t input = kNone;
     size_t escaping = kNone;
+    std::shared_ptr<Storage> within;  // for a view that moves: the storage that it moves in, which is no such view
   };
+
+  const std::shared_ptr<Storage>& holder_of(const Tensor& tensor) const {
+    const auto found = buffers_.find(tensor.storage().get());
+    return found != buffers_.end() && found->second.within ? found->second.within : tensor.storage();
+  }
+
+  // By the step that is added next.
+  void note_read(const Tensor& tensor) {
+    auto buffer = buffers_.find(tensor.storage().get());
+    if (buffer != buffers_.end() && buffer->second.within) buffer = buffers_.find(buffer->second.within.get());
+    if (buffer != buffers_.end()) buffer->second.range.last = plan_.steps_.size();
+  }
 
   bool is_known(const ops::Argument& argument) const {
     const std::span<const Tensor> tensors = ops::tensors_in(argument);
@@ -133,10 +158,7 @@ class Plan::Builder {
                       const ir::Node& node) {
     const size_t step = plan_.steps_.size();
     for (const ops::Argument& argument : arguments) {
-      for (const Tensor& tensor : ops::tensors_in(argument)) {
-        const auto buffer = buffers_.find(tensor.storage().get());
-        if (buffer != buffers_.end()) buffer->second.range.last = step;
-      }
+      for (const Tensor& tensor : ops::tensors_in(argument)) note_read(tensor);
     }
     TensorList outputs;
     for (const TensorMeta& meta : metas) {
@@ -149,14 +171,33 @@ class Plan::Builder {
     return outputs;
   }
 
+  Tensor add_indexed_step(const ops::Operator& op, std::vector<ops::Argument> arguments, const Tensor& index,
+                          const ir::Node& node) {
+    const MetaList metas = ops::infer_outputs(op, arguments);
+    note_read(index);
+    if (op.view == nullptr) {
+      add_step(op, std::move(arguments), metas, node);
+    } else {
+      arguments.back() = Dim(0);
+      const Tensor& parent = ops::as<Tensor>(arguments[0]);
+      const Tensor moving =
+          borrowing(metas.front(), op.view(arguments.data(), metas.front().shape).value().strides, parent.device());
+      buffers_[moving.storage().get()].within = holder_of(parent);
+      plan_.steps_.push_back({&op, std::move(arguments), {moving}, &node});
+    }
+    plan_.steps_.back().index = index;
+    return plan_.steps_.back().outputs.front();
+  }
+
   Output output(const Tensor& tensor) {
-    const auto found = buffers_.find(tensor.storage().get());
-    if (found == buffers_.end()) return {tensor, Output::Source::constant, 0};
+    const std::shared_ptr<Storage>& holder = holder_of(tensor);
+    const auto found = buffers_.find(holder.get());
+    if (found == buffers_.end()) return {tensor, Output::Source::constant, 0, holder};
     Buffer& buffer = found->second;
     if (buffer.input != kNone) return {tensor, Output::Source::input, buffer.input};
     if (buffer.escaping == kNone) {
       buffer.escaping = plan_.escaping_.size();
-      plan_.escaping_.push_back(tensor.storage());
+      plan_.escaping_.push_back(holder);
     }
     return {tensor, Output::Source::fresh, buffer.escaping};
   }
@@ -196,13 +237,26 @@ bool Plan::fits(Frame& frame) const {
   return true;
 }
 
-void Plan::run(Frame& frame, std::byte* arena, const Context& context) {
+void Plan::bind_memory(Frame& frame, std::byte* arena) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (!segment_.keyed[i]) inputs_[i].storage()->rebind(frame[segment_.inputs[i]].bytes());
   }
   if (std::exchange(bound_arena_, arena) != arena) {
     for (const Placed& placed : placed_) placed.storage->rebind(arena + placed.offset);
   }
+}
+
+void Plan::run_steps(const Context& context) {
+  if (!std::exchange(has_run_, true) || !segment_.binds || context.device != Device{} || ops::kernels_are_watched()) {
+    for (Step& step : steps_) step.run(context);
+    return;
+  }
+  if (!bound_ || !bound_->is_current()) bound_ = bind_steps(steps_);
+  bound_->run(context);
+}
+
+void Plan::run(Frame& frame, std::byte* arena, const Context& context) {
+  bind_memory(frame, arena);
   SmallVector<std::shared_ptr<Storage>, 8> fresh;
   for (const std::shared_ptr<Storage>& storage : escaping_) {
     fresh.push_back(std::make_shared<Storage>(storage->bytes(), storage->device()));
@@ -210,27 +264,19 @@ void Plan::run(Frame& frame, std::byte* arena, const Context& context) {
   }
 
   const ops::LongWork work(is_long_);
-  for (Step& step : steps_) {
-    try {
-      ops::run_kernel(*step.op, context, step.arguments, step.outputs);
-    } catch (Error& error) {
-      error.name_operator(step.node->op->name);
-      ops::note_location(error, step.node->location);
-      throw;
-    }
-  }
+  run_steps(context);
 
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const auto& [tensor, source, number] = outputs_[i];
+    const auto& [tensor, source, number, constant] = outputs_[i];
     Tensor& result = frame[segment_.outputs[i]];
-    if (source == Output::Source::constant) {
+    if (constant == tensor.storage()) {
       result = tensor;
-    } else if (source == Output::Source::fresh) {
-      result = Tensor::from_storage(tensor.meta(), fresh[number], tensor.layout());
     } else {
-      const Tensor& input = frame[segment_.inputs[number]];
-      result = Tensor::from_storage(tensor.meta(), input.storage(),
-                                    {tensor.strides(), input.layout().offset + tensor.layout().offset});
+      const std::shared_ptr<Storage>& storage = source == Output::Source::fresh ? fresh[number]
+                                                : source == Output::Source::input
+                                                    ? frame[segment_.inputs[number]].storage()
+                                                    : constant;
+      result = tensor_at(tensor, storage, tensor.bytes());
     }
   }
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/schedule.h"
-#include "sampan/ops/operator.h"
+#include "runtime/step.h"
 
 namespace sampan::runtime {
 
@@ -18,6 +19,13 @@ class Frame {
   std::vector<Tensor> tensors_;
 };
 
+inline bool is_laid_out_alike(const Tensor& a, const Tensor& b) {
+  return a.meta() == b.meta() && a.strides() == b.strides() && a.device() == b.device();
+}
+
+// A tensor laid out as `model` is, whose first element is at `data` in `storage`.
+Tensor tensor_at(const Tensor& model, std::shared_ptr<Storage> storage, const std::byte* data);
+
 // A segment worked out for one set of input shapes. Its kernels' tensors are made once, and borrow their memory anew
 // for each run: from the inputs, from the arena, or from fresh storage for what outlives the segment.
 class Plan {
@@ -28,16 +36,15 @@ class Plan {
   bool fits(Frame& frame) const;
   size_t arena_bytes() const { return arena_bytes_; }
   void run(Frame& frame, std::byte* arena, const Context& context);
+  // For a segment that is the whole `body` of a loop, whose arguments are in the frame: runs passes until one yields a
+  // false condition, and returns the last values. Runs nothing if the second pass would need another plan.
+  std::optional<TensorList> run_as_loop(const ir::Region& body, Frame& frame, std::byte* arena, const Context& context,
+                                        FunctionRef<void()> after_pass);
 
  private:
   class Builder;
+  class Loop;
 
-  struct Step {
-    const ops::Operator* op;
-    std::vector<ops::Argument> arguments;
-    TensorList outputs;
-    const ir::Node* node;
-  };
   struct Placed {
     std::shared_ptr<Storage> storage;
     size_t offset;
@@ -46,18 +53,24 @@ class Plan {
     enum class Source : uint8_t { constant, input, fresh };
     Tensor tensor;
     Source source;
-    size_t number;  // among the inputs, or in `escaping_`
+    size_t number;                      // among the inputs, or in `escaping_`
+    std::shared_ptr<Storage> constant;  // the memory that a constant lies in
   };
+
+  void bind_memory(Frame& frame, std::byte* arena);
+  void run_steps(const Context& context);
 
   const Segment& segment_;
   std::vector<Tensor> inputs_;
   std::vector<Step> steps_;
+  std::optional<cpu::BoundCalls> bound_;  // from the second run on
   std::vector<Placed> placed_;
   std::vector<std::shared_ptr<Storage>> escaping_;
   std::vector<Output> outputs_;
   size_t arena_bytes_ = 0;
   std::byte* bound_arena_ = nullptr;
   bool is_long_ = false;
+  bool has_run_ = false;
 };
 
 }  // namespace sampan::runtime

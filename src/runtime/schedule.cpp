@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "sampan/ops/node_call.h"
+#include "sampan/passes/passes.h"
 
 namespace sampan::runtime {
 namespace {
@@ -36,7 +37,7 @@ class Scheduler {
         for (const ir::Region& inner : node.regions) stage.blocks.push_back(schedule(inner));
         block.stages.push_back(std::move(stage));
       } else if (block.stages.empty() || block.stages.back().node != nullptr) {
-        block.stages.push_back({{segment_count++, {&node, 1}}});
+        block.stages.push_back({{.number = segment_count++, .nodes = {&node, 1}, .binds = binds_}});
       } else {
         std::span<const ir::Node>& nodes = block.stages.back().segment.nodes;
         nodes = {nodes.data(), nodes.size() + 1};
@@ -61,8 +62,13 @@ class Scheduler {
     for (const ir::Value result : node.results) steady_[index(result)] = steady && graph_.type(result).weak;
   }
 
+  bool has_moving_index(const ir::Node& node) const {
+    return binds_ && takes_any_index(node) && !steady_[index(std::get<ir::Value>(node.operands.back()))];
+  }
+
   bool runs_alone(const ir::Node& node) const {
     if (!node.regions.empty() || ops::operator_of(node).data_dependent) return true;
+    if (has_moving_index(node)) return false;
     bool alone = false;
     for_each_size_use(node, [&](ir::Value size) { alone = alone || !steady_[index(size)]; });
     return alone;
@@ -72,7 +78,7 @@ class Scheduler {
     return stage.node != nullptr ? std::span(stage.node, 1) : stage.segment.nodes;
   }
 
-  static void find_inputs(Segment& segment) {
+  void find_inputs(Segment& segment) const {
     std::unordered_set<ir::Value> seen;
     for (const ir::Node& node : segment.nodes) {
       ir::for_each_use(node, [&](ir::Value use) {
@@ -83,14 +89,14 @@ class Scheduler {
     std::unordered_set<ir::Value> sizes;
     const auto note = [&](ir::Value value) { sizes.insert(value); };
     for (auto node = segment.nodes.rbegin(); node != segment.nodes.rend(); ++node) {
-      for_each_size_use(*node, note);
+      if (!has_moving_index(*node)) for_each_size_use(*node, note);
       const bool makes_size = node->results.size() == 1 && sizes.contains(node->results[0]);
       if (makes_size && node->op->name != "dim_size") ir::for_each_use(*node, note);
     }
     for (const ir::Value input : segment.inputs) segment.keyed.push_back(sizes.contains(input));
   }
 
-  static void connect(Block& block) {
+  void connect(Block& block) const {
     const size_t end = block.stages.size();
     std::unordered_map<ir::Value, size_t> last_stage;
     for (size_t i = 0; i < end; ++i) {
@@ -122,6 +128,7 @@ class Scheduler {
 
   const ir::Graph& graph_;
   std::vector<bool> steady_;
+  bool binds_ = passes::is_switched_on("bind");
 };
 
 }  // namespace

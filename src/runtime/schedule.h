@@ -16,6 +16,7 @@ struct Segment {
   std::vector<ir::Value> inputs;
   std::vector<bool> keyed;  // by input: a weak scalar that sizes depend on
   std::vector<ir::Value> outputs;
+  bool binds = true;  // whether plans that run again set their small kernels up once
 };
 
 struct Block;
@@ -38,6 +39,12 @@ struct Schedule {
   Block body;
   size_t segment_count = 0;
 };
+
+// Whether the node's last operand is an index on which no size depends, so that one plan serves all its values.
+inline bool takes_any_index(const ir::Node& node) {
+  return (node.op->name == "select" || node.op->name == "select_scatter") &&
+         std::holds_alternative<ir::Value>(node.operands.back());
+}
 
 // The result points into `graph`.
 Schedule make_schedule(const ir::Graph& graph);

@@ -14,6 +14,9 @@ void remove_dead_code(ir::Graph& graph);
 // Computes equal nodes once.
 void merge_common_nodes(ir::Graph& graph);
 
+// Moves out of each loop what is the same in all its passes.
+void hoist_invariants(ir::Graph& graph);
+
 // Drops `detach`, after which the graph can be run but no longer differentiated.
 void remove_detach(ir::Graph& graph);
 
@@ -40,6 +43,9 @@ void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool win
 
 // Takes out what depends on the weights alone, as a graph of them. Its results become further arguments of `graph`.
 ir::Graph split_preparation(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// False if SAMPAN_PASSES leaves this out.
+bool is_switched_on(std::string_view name);
 
 // The passes that every graph goes through before it runs, in order. Returns the preparation, which may have no
 // results.

@@ -40,15 +40,19 @@ void run_step_by_step(const Context& context, const FusedProgram& program, std::
 
 }  // namespace
 
-const ElementwiseKernel* find_fusable_kernel(std::string_view name) {
+const ElementwiseKernel* find_elementwise_kernel(std::string_view name) {
   static const std::vector<std::span<const ElementwiseKernel>> tables = elementwise_tables();
   for (const std::span<const ElementwiseKernel> table : tables) {
     for (const ElementwiseKernel& kernel : table) {
-      if (kernel.name != name) continue;
-      return kernel.float32[0] != nullptr && kernel.result != ResultKind::complex ? &kernel : nullptr;
+      if (kernel.name == name) return &kernel;
     }
   }
   return nullptr;
+}
+
+const ElementwiseKernel* find_fusable_kernel(std::string_view name) {
+  const ElementwiseKernel* const kernel = find_elementwise_kernel(name);
+  return kernel != nullptr && kernel->float32[0] != nullptr && kernel->result != ResultKind::complex ? kernel : nullptr;
 }
 
 void FusedProgram::assign_buffers() {

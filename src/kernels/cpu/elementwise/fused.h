@@ -14,6 +14,8 @@ namespace sampan::cpu {
 
 // Generated: the kernels of each family.
 std::vector<std::span<const ElementwiseKernel>> elementwise_tables();
+// Null unless the operator is elementwise.
+const ElementwiseKernel* find_elementwise_kernel(std::string_view name);
 // Null unless the operator is elementwise and has a loop over float32 vectors.
 const ElementwiseKernel* find_fusable_kernel(std::string_view name);
 
