@@ -8,7 +8,6 @@
 
 #include "bindings/gil.h"
 #include "bindings/python.h"
-#include "core/block_reuse.h"
 #include "formats/program_json.h"
 #include "sampan/core/allocator.h"
 #include "sampan/ir/text.h"
@@ -85,10 +84,6 @@ void bind_models(nb::module_& module) {
   using runtime::Model;
   module.def("save_trace", save_trace);
   module.def("summarize_program", summarize);
-  module.def("reusing_blocks", [](size_t largest, const nb::callable& function, const nb::args& arguments) {
-    const LooseBlockReuse scope(largest);
-    return call_python(function, *arguments);
-  });
   module.def("release_cached_memory", [] {
     const size_t cached = allocator_for({}).statistics().cached_bytes;
     allocator_for({}).trim();

@@ -3,26 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <mutex>
-#include <unordered_map>
 
-#include "core/block_reuse.h"
+#include "core/page_heap.h"
+#include "core/poison.h"
 #include "core/system.h"
 #include "sampan/core/error.h"
-
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>  // its macros do nothing in an ordinary build
-#else
-#define ASAN_POISON_MEMORY_REGION(start, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
-#endif
 
 namespace sampan {
 namespace {
 
-thread_local size_t largest_loose_block = 0;
-
-// Keeps freed blocks in lists by size, four sizes to a doubling, since fresh pages cost more than most kernels.
+// Keeps what is freed: small blocks in lists by size, four sizes to a doubling, and large ones in a heap.
 class HostAllocator final : public Allocator {
  public:
   static HostAllocator& instance() {
@@ -37,11 +29,10 @@ class HostAllocator final : public Allocator {
 
   void* allocate(size_t bytes) override {
     check(bytes <= kLargestBlock, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory.", bytes);
-    size_t index = class_of(bytes);
+    const size_t size = block_size(bytes);
     const std::lock_guard lock(mutex_);
-    if (free_[index] == nullptr && bytes >= kLeastLoose && largest_loose_block != 0) index = loose_class(index);
-    const size_t size = size_of(index);
-    void* block = free_[index] != nullptr ? pop(index) : allocate_fresh(size);
+    void* block = size > kLargestListed ? heap_.take_kept(size) : pop(class_of(size));
+    if (block == nullptr) block = allocate_fresh(size);
     check(block != nullptr, ErrorKind::out_of_memory, "cannot allocate {} bytes of host memory; tensors hold {} bytes.",
           bytes, statistics_.live_bytes);
     ++statistics_.allocations;
@@ -53,17 +44,19 @@ class HostAllocator final : public Allocator {
   }
 
   void deallocate(void* block, size_t bytes) noexcept override {
-    size_t index = class_of(bytes);
+    const size_t size = block_size(bytes);
     const std::lock_guard lock(mutex_);
-    if (bytes >= kLeastLoose && !oversized_.empty()) {
-      if (const auto entry = oversized_.extract(block)) index = entry.mapped();
-    }
-    const size_t size = size_of(index);
     statistics_.live_bytes -= size;
-    if (statistics_.cached_bytes + size > kMostCached) return release(block, size);
-    free_[index] = new (block) FreeBlock{free_[index]};
-    ASAN_POISON_MEMORY_REGION(free_[index] + 1, size - sizeof(FreeBlock));
-    statistics_.cached_bytes += size;
+    if (size > kLargestListed) {
+      ASAN_POISON_MEMORY_REGION(block, size);
+      heap_.keep(block, size);
+    } else {
+      FreeBlock*& first = free_[class_of(size)];
+      first = new (block) FreeBlock{first};
+      ASAN_POISON_MEMORY_REGION(first + 1, size - sizeof(FreeBlock));
+      listed_bytes_ += size;
+    }
+    if (cached_bytes() > kMostCached) shrink_cache(kMostCached);
   }
 
   void trim() override {
@@ -73,7 +66,9 @@ class HostAllocator final : public Allocator {
 
   Statistics statistics() const override {
     const std::lock_guard lock(mutex_);
-    return statistics_;
+    Statistics statistics = statistics_;
+    statistics.cached_bytes = cached_bytes();
+    return statistics;
   }
 
  private:
@@ -83,8 +78,7 @@ class HostAllocator final : public Allocator {
 
   static constexpr size_t kLargestBlock = size_t{1} << 47;
   static constexpr size_t kMostCached = size_t{2} << 30;
-  static constexpr size_t kLeastLoose = size_t{16} << 10;
-  static constexpr size_t kOutgrownClasses = 12;  // down to an eighth of the size
+  static constexpr size_t kLargestListed = size_t{32} << 10;
   static constexpr size_t kSlack = size_t{16} << 20;
 
   // Classes 0 to 3 are 64 to 256 bytes; after them each doubling has four steps.
@@ -98,29 +92,17 @@ class HostAllocator final : public Allocator {
     return kAlignment * (index < 4 ? index + 1 : (index % 4 + 5) << (index / 4 - 1));
   }
 
-  static void release(void* block, size_t size) {
-    ASAN_UNPOISON_MEMORY_REGION(block, size);
-    system::free_block(block, size);
+  static size_t block_size(size_t bytes) {
+    return bytes > kLargestListed ? PageHeap::rounded(bytes) : size_of(class_of(bytes));
   }
 
+  size_t cached_bytes() const { return listed_bytes_ + heap_.kept_bytes(); }
+
+  // Null if the list is empty.
   void* pop(size_t index) {
-    statistics_.cached_bytes -= size_of(index);
+    if (free_[index] == nullptr) return nullptr;
+    listed_bytes_ -= size_of(index);
     return std::exchange(free_[index], free_[index]->next);
-  }
-
-  // The class to take a block from when that of `index` has none. See LooseBlockReuse.
-  size_t loose_class(size_t index) {
-    for (size_t larger = index + 1; larger <= class_of(std::min(largest_loose_block, kLargestBlock)); ++larger) {
-      if (free_[larger] == nullptr) continue;
-      oversized_.emplace(free_[larger], larger);
-      return larger;
-    }
-    for (size_t smaller = index - 1; smaller >= index - kOutgrownClasses; --smaller) {
-      if (free_[smaller] == nullptr) continue;
-      release(pop(smaller), size_of(smaller));
-      break;
-    }
-    return index;
   }
 
   // Live and cached memory together stay within half as much again as the most that was ever live.
@@ -128,28 +110,29 @@ class HostAllocator final : public Allocator {
     const size_t live = statistics_.live_bytes + size;
     const size_t peak = std::max(statistics_.peak_live_bytes, live);
     shrink_cache(peak + peak / 2 + kSlack - live);
-    if (void* block = system::allocate_block(size, kAlignment)) return block;
+    const auto take = [&] {
+      return size > kLargestListed ? heap_.take_fresh(size) : std::aligned_alloc(kAlignment, size);
+    };
+    if (void* block = take()) return block;
     shrink_cache(0);
-    return system::allocate_block(size, kAlignment);
+    return take();
   }
 
   void shrink_cache(size_t bytes) {
-    for (size_t index = free_.size(); statistics_.cached_bytes > bytes && index-- > 0;) {
-      while (free_[index] != nullptr && statistics_.cached_bytes > bytes) release(pop(index), size_of(index));
+    heap_.shrink_to(bytes - std::min(bytes, listed_bytes_));
+    for (size_t index = free_.size(); listed_bytes_ > bytes && index-- > 0;) {
+      while (free_[index] != nullptr && listed_bytes_ > bytes) std::free(pop(index));
     }
   }
 
   mutable std::mutex mutex_;
-  std::array<FreeBlock*, 160> free_{};
-  std::unordered_map<void*, size_t> oversized_;  // the class of each live block that is larger than was asked for
-  Statistics statistics_;
+  std::array<FreeBlock*, 40> free_{};
+  size_t listed_bytes_ = 0;
+  PageHeap heap_;
+  Statistics statistics_;  // but for `cached_bytes`
 };
 
 }  // namespace
-
-LooseBlockReuse::LooseBlockReuse(size_t largest) : outer_(std::exchange(largest_loose_block, largest)) {}
-
-LooseBlockReuse::~LooseBlockReuse() { largest_loose_block = outer_; }
 
 Allocator& allocator_for(Device device) {
   check(device.type == DeviceType::cpu, "cannot use {}: this build of Sampan runs on the CPU only.", device);

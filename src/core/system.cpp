@@ -16,11 +16,10 @@
 #include <string>
 #include <thread>
 
+#include "core/poison.h"
+
 namespace sampan::system {
 namespace {
-
-// Blocks this large are mapped directly, so that freeing one returns it to the system.
-constexpr size_t kMappedBytes = size_t{1} << 20;
 
 int cores_in_quota(double quota, double period) {
   return quota > 0 && period > 0 ? static_cast<int>(std::min(std::ceil(quota / period), 1e6)) : INT_MAX;
@@ -60,22 +59,20 @@ int available_cores() {
   return std::max(1, std::min(cores, quota));
 }
 
-void* allocate_block(size_t bytes, size_t alignment) {
-  if (bytes < kMappedBytes) return std::aligned_alloc(alignment, bytes);
-  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return nullptr;
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+void* map_pages(size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
-  madvise(block, bytes, MADV_HUGEPAGE);
+  madvise(start, bytes, MADV_HUGEPAGE);
 #endif
-  return block;
+  return start;
 }
 
-void free_block(void* block, size_t bytes) {
-  if (bytes < kMappedBytes) {
-    std::free(block);
-  } else {
-    munmap(block, bytes);
-  }
+void unmap_pages(void* start, size_t bytes) {
+  ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+  munmap(start, bytes);
 }
 
 uint64_t thread_id() { return std::bit_cast<uintptr_t>(pthread_self()); }

@@ -10,9 +10,11 @@ namespace sampan::system {
 // The cores that this process may use, given its affinity and its container's quota.
 int available_cores();
 
-// Null when there is not that much memory. Free the block with `free_block`.
-void* allocate_block(size_t bytes, size_t alignment);
-void free_block(void* block, size_t bytes);
+size_t page_size();
+// Null when there is not that much memory.
+void* map_pages(size_t bytes);
+// Any whole pages, whichever calls mapped them.
+void unmap_pages(void* start, size_t bytes);
 
 // The number by which Python, too, knows this thread.
 uint64_t thread_id();

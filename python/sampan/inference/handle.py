@@ -12,7 +12,6 @@ import numpy as np
 from sampan import _core
 from sampan.framework.dtype import DType
 from sampan.inference._mailbox import Mailbox
-from sampan.inference._steady_memory import SteadyMemory
 from sampan.inference.enums import DataType
 from sampan.tensor.conversion import to_tensor
 
@@ -20,8 +19,7 @@ from sampan.tensor.conversion import to_tensor
 class Tensor:
     """One input or output of a predictor. It stays valid from run to run, and holds a value for each thread."""
 
-    def __init__(self, name: str, shape: list[int], dtype: DType, memory: SteadyMemory) -> None:
-        self._memory = memory
+    def __init__(self, name: str, shape: list[int], dtype: DType) -> None:
         self._name = name
         self._shape = shape
         self._dtype = dtype
@@ -51,7 +49,7 @@ class Tensor:
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu takes a NumPy array, but got {type(data).__name__}.")
         self._mailbox.put(None, threading.current_thread())  # frees the last input, whose memory then serves this one
-        self._mailbox.put(self._memory.call(to_tensor, data), threading.current_thread())
+        self._mailbox.put(to_tensor(data), threading.current_thread())
 
     def share_external_data(self, data: _core.Tensor) -> None:
         """Set this input to a tensor, without a copy."""
@@ -61,7 +59,7 @@ class Tensor:
 
     def copy_to_cpu(self) -> np.ndarray[Any, Any]:
         """A copy of the data as an array."""
-        return self._memory.call(self._mailbox.take()[0].numpy)
+        return self._mailbox.take()[0].numpy()
 
     def lod(self) -> list[list[int]]:
         """Always empty: a tensor is never a batch of sequences of different lengths."""

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Sequence
 
 from sampan import _core, version
-from sampan.inference._steady_memory import SteadyMemory
 from sampan.inference.config import Config
 from sampan.inference.handle import Tensor
 
@@ -35,9 +34,8 @@ class Predictor:
     def _serve(self, model: _core.Model, threads: int) -> None:
         self._model = model
         self._threads = threads
-        self._memory = SteadyMemory()
-        self._inputs = [Tensor(*described, self._memory) for described in model.inputs]
-        self._outputs = [Tensor(*described, self._memory) for described in model.outputs]
+        self._inputs = [Tensor(*described) for described in model.inputs]
+        self._outputs = [Tensor(*described) for described in model.outputs]
 
     def get_input_names(self) -> list[str]:
         """In the order in which ``run`` takes a list."""
@@ -63,21 +61,16 @@ class Predictor:
         if inputs is not None:
             if not isinstance(inputs, (list, tuple)) or not all(isinstance(item, _core.Tensor) for item in inputs):
                 raise TypeError(f"run takes a list of Tensors, but got {inputs!r:.80}.")
-            return self._compute(inputs)
+            return self._model.run(inputs, self._threads)
         taken = [handle._mailbox.take() for handle in self._inputs]
         owners = {owner for _, owner in taken}
         owner = owners.pop() if len(owners) == 1 else threading.current_thread()
         for handle in self._outputs:
             handle._mailbox.put(None, owner)  # a run that fails leaves no earlier answer to be read
-        results = self._compute([value for value, _ in taken])
+        results = self._model.run([value for value, _ in taken], self._threads)
         for handle, result in zip(self._outputs, results, strict=True):
             handle._mailbox.put(result, owner)
         return True
-
-    def _compute(self, inputs: Sequence[_core.Tensor]) -> list[_core.Tensor]:
-        results = self._memory.call(self._model.run, inputs, self._threads)
-        self._memory.note([*inputs, *results])
-        return results
 
     def clone(self) -> Predictor:
         """Another predictor, with handles of its own and the same weights in memory."""

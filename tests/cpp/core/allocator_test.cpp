@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -28,11 +30,11 @@ TEST(Allocator, GivesAlignedBlocksOfAtLeastTheSizeAsked) {
 
 TEST(Allocator, ReusesAFreedBlock) {
   Allocator& allocator = allocator_for({});
-  void* first = allocator.allocate(100000);
-  allocator.deallocate(first, 100000);
-  void* second = allocator.allocate(99000);
+  void* first = allocator.allocate(25000);
+  allocator.deallocate(first, 25000);
+  void* second = allocator.allocate(24900);
   EXPECT_EQ(first, second);
-  allocator.deallocate(second, 99000);
+  allocator.deallocate(second, 24900);
 }
 
 TEST(Allocator, BoundsItsCacheOverManySizes) {
@@ -44,6 +46,38 @@ TEST(Allocator, BoundsItsCacheOverManySizes) {
   }
   allocator.trim();
   EXPECT_EQ(allocator.statistics().cached_bytes, 0U);
+}
+
+TEST(Allocator, ServesOneSizeFromWhatOthersFreed) {
+  constexpr int64_t kMiB = 1 << 20;
+  allocator_for({}).trim();
+  const char* start = nullptr;
+  {
+    const Scratch<char> whole(8 * kMiB);
+    start = whole.data();
+  }
+  {
+    const Scratch<char> first(3 * kMiB);
+    const Scratch<char> second(kMiB);
+    const Scratch<char> third(4 * kMiB);
+    EXPECT_EQ(allocator_for({}).statistics().cached_bytes, 0U);
+  }
+  EXPECT_EQ(Scratch<char>(8 * kMiB).data(), start);
+}
+
+TEST(Allocator, KeepsLiveBlocksApartThroughRandomUse) {
+  std::mt19937 random(0);
+  std::vector<std::optional<Scratch<int>>> blocks(24);
+  std::vector<int64_t> counts(blocks.size());
+  for (int round = 0; round < 1500; ++round) {
+    const auto mark = static_cast<int>(random() % blocks.size());
+    if (blocks[mark]) {
+      ASSERT_EQ(std::count(blocks[mark]->data(), blocks[mark]->data() + counts[mark], mark), counts[mark]);
+    }
+    counts[mark] = static_cast<int64_t>(random() % 100000);
+    std::fill_n(blocks[mark].emplace(counts[mark]).data(), counts[mark], mark);
+    if (round % 200 == 0) allocator_for({}).trim();
+  }
 }
 
 TEST(Allocator, NeverGivesTwoThreadsOneBlock) {
