@@ -18,8 +18,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # GCC's first scheduling pass hoists every load of the product's tile, which on Arm then spills its sums.
-set_source_files_properties(src/kernels/cpu/simd/matrix_tiles.cpp PROPERTIES COMPILE_OPTIONS
-                            $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+set_source_files_properties(src/kernels/cpu/simd/matrix_tiles.cpp src/kernels/cpu/simd/panel_tiles.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 # `has_bfloat16_products` guards the way into this one.
 set_source_files_properties(src/kernels/cpu/simd/pair_tiles.cpp PROPERTIES COMPILE_OPTIONS

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <unordered_map>
 
 #include "passes/rewriter.h"
@@ -47,7 +46,8 @@ class Mover {
   ir::Value twin(ir::Value value) {
     if (const auto found = twins_.find(value); found != twins_.end()) return found->second;
     const TensorMeta type = graph_.type(value);
-    if (std::all_of(type.shape.begin(), type.shape.end(), [](Dim size) { return size == 1; })) return value;
+    if (type.rank() == 0 || (type.rank() == 4 && validate_meta(type) == 1)) return value;
+    if (validate_meta(type) == 1) return graph_.add("reshape", {value, fixed_sizes({1, 1, 1, 1})});
     for (int64_t rank = type.rank(); rank < 4; ++rank) value = graph_.add("unsqueeze", {value, IntList{0}});
     return graph_.add("transpose", {value, IntList{0, 2, 3, 1}});
   }
@@ -69,8 +69,8 @@ class Mover {
   }
 
   bool starts_here(const ir::Node& node) const {
-    return node.op->name == "conv" && graph_.is_steady(setting<ir::Value>(node, "weight")) &&
-           graph_.type(node.results[0]).dtype == DType::float32;
+    return (node.op->name == "conv" || node.op->name == "conv_input_grad") &&
+           graph_.is_steady(setting<ir::Value>(node, "weight")) && graph_.type(node.results[0]).dtype == DType::float32;
   }
 
   // For the operators whose one image is their first operand.

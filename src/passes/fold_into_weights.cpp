@@ -105,6 +105,7 @@ class Folder {
       if (is_learnt(affine.factor) || is_learnt(affine.shift)) fold_into_product(affine, *found, node);
       return;
     }
+    if (is_learnt(affine.factor) && fold_into_transposed(affine, *found, node)) return;
     if (found->op->name != "multiply" || affine.factor) return;
     const std::optional<Affine> first = as_affine(*found);
     if (first && is_learnt(first->factor)) {
@@ -136,6 +137,31 @@ class Folder {
     if (bias) operand(product, "bias") = *bias;
     product.results = node.results;
     node = std::move(product);
+  }
+
+  // A transposed convolution has no bias of its own, so `found` may be the `add` that stands for one.
+  bool fold_into_transposed(const Affine& affine, const ir::Node& found, ir::Node& node) {
+    const std::optional<Affine> biased = found.op->name == "add" ? as_affine(found) : std::nullopt;
+    const ir::Node* const maker = biased ? graph_.sole_maker(biased->x) : &found;
+    if (maker == nullptr || maker->op->name != "conv_input_grad" || setting<int64_t>(*maker, "groups") != 1)
+      return false;
+    ir::Node product = *maker;
+    const TensorMeta type = graph_.type(product.results[0]);
+    const int64_t axis = setting<bool>(product, "channels_last") ? type.rank() - 1 : 1;
+    const auto weight = setting<ir::Value>(product, "weight");
+    const std::optional<ir::Value> bias = biased ? biased->shift : std::nullopt;
+    if (!is_fixed(weight) || !is_along(affine.factor, axis, type) || !is_along(affine.shift, axis, type) ||
+        !is_along(bias, axis, type)) {
+      return false;
+    }
+    const Shape spread = along(1, type.rank(), validate_meta(graph_.type(*affine.factor)));
+    operand(product, "weight") = graph_.add("multiply", {weight, reshaped(*affine.factor, spread)});
+    ir::Value shift = affine.shift ? *affine.shift : graph_.add_constant(0);
+    if (bias) shift = graph_.add("scale", {*bias, *affine.factor, shift});
+    const ir::Value scaled = product.results[0] = graph_.add_value(type);
+    graph_.keep(std::move(product));
+    become(node, "add", {scaled, shift});
+    return true;
   }
 
   Rewriter& graph_;

@@ -18,7 +18,8 @@ bool are_alike(const Shape& a, const Shape& b) {
 }
 
 bool is_packed(const ir::Node& node) {
-  return node.op == &ops::lowered::kPackedConv || node.op == &ops::lowered::kPackedLinear;
+  return node.op == &ops::lowered::kPackedConv || node.op == &ops::lowered::kPackedLinear ||
+         node.op == &ops::lowered::kPackedTransposedConv;
 }
 
 // A group grows until a node outside it reads one of its values. So it can run in the place of its last member.

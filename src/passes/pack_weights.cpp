@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/cpu/packed/packed.h"
 #include "ops/lowered/lowered.h"
 #include "passes/rewriter.h"
@@ -9,22 +11,23 @@ namespace {
 
 // Beyond this, fetching four times the weights takes longer than the products that the larger tile saves.
 constexpr int64_t kMostWinograd4Filters = 256 * 256;
-// The depthwise kernel copies whole rows of a patch, with the pixels and the padding that the filter steps over.
-constexpr int64_t kWidestDepthwiseStep = 64;
+// Panels read a copy of whole rows, with the pixels and the padding that the filter steps over.
+constexpr int64_t kWidestPanelStep = 64;
 
 std::optional<cpu::PackedForm> conv_form(const ir::Node& node, const IntList& sizes, bool winograd) {
   if (sizes.size() != 4 || !setting<bool>(node, "channels_last")) return std::nullopt;
   const auto [outputs, inputs, groups] = std::tuple(sizes[0], sizes[1], setting<int64_t>(node, "groups"));
   if (groups > 1) {
     const bool is_depthwise = inputs == 1 && outputs == groups && groups >= cpu::kLeastPackedChannels;
-    const bool is_compact = setting<IntList>(node, "stride")[1] <= kWidestDepthwiseStep &&
-                            setting<IntList>(node, "dilation")[1] <= kWidestDepthwiseStep;
-    return is_depthwise && is_compact ? std::optional(cpu::PackedForm::depthwise) : std::nullopt;
+    return is_depthwise ? std::optional(cpu::PackedForm::depthwise) : std::nullopt;
   }
   const IntList ones{1, 1};
   if (winograd && sizes[2] == 3 && sizes[3] == 3 && setting<IntList>(node, "stride") == ones &&
       setting<IntList>(node, "dilation") == ones && std::min(inputs, outputs) >= cpu::kLeastPackedChannels) {
     return inputs * outputs <= kMostWinograd4Filters ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
+  }
+  for (const char* name : {"stride", "dilation"}) {
+    if (std::ranges::max(setting<IntList>(node, name)) > kWidestPanelStep) return std::nullopt;
   }
   return cpu::PackedForm::panels;
 }
@@ -61,12 +64,54 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
   node = {is_conv ? &ops::lowered::kPackedConv : &ops::lowered::kPackedLinear, std::move(operands), node.results};
 }
 
+void pack_transposed(Rewriter& graph, ir::Node& node) {
+  const auto weight = setting<ir::Value>(node, "weight");
+  const TensorMeta type = graph.type(weight);
+  if (!graph.is_steady(weight) || type.dtype != DType::float32 || type.rank() != 4 || validate_meta(type) == 0) return;
+  const IntList sizes = to_ints(type.shape);
+  const IntList stride = setting<IntList>(node, "stride");
+  if (!setting<bool>(node, "channels_last") || setting<int64_t>(node, "groups") != 1 ||
+      setting<IntList>(node, "dilation") != IntList{1, 1} || sizes[2] % stride[0] != 0 || sizes[3] % stride[1] != 0) {
+    return;
+  }
+  const Shape split{sizes[0], sizes[1], sizes[2] / stride[0], stride[0], sizes[3] / stride[1], stride[1]};
+  const int64_t outputs = stride[0] * stride[1] * sizes[1];
+  ir::Value matrix = graph.add("flip", {graph.add("reshape", {weight, fixed_sizes(split)}), IntList{2, 4}});
+  matrix = graph.add("transpose", {matrix, IntList{2, 4, 0, 3, 5, 1}});
+  matrix = graph.add("reshape", {matrix, fixed_sizes({validate_meta(type) / outputs, outputs})});
+  std::vector<ir::Operand> operands{
+      operand(node, "y"),
+      graph.add(ops::lowered::kPack, {matrix, static_cast<int64_t>(cpu::PackedForm::panels)}),
+      std::monostate(),
+      std::vector<ir::Value>(),
+      ops::lowered::hold({.product = {&ops::operator_of(node), node.location}}),
+      fixed_sizes(type.shape)};
+  for (const char* name : {"stride", "padding", "dilation", "groups", "input_size"})
+    operands.push_back(operand(node, name));
+  node = {&ops::lowered::kPackedTransposedConv, std::move(operands), node.results};
+}
+
+// The plain transposed convolution has no bias, so an `add` follows it.
+void take_as_bias(Rewriter& graph, ir::Node& add) {
+  const auto [x, bias] = std::pair(setting<ir::Value>(add, "x"), setting<ir::Value>(add, "y"));
+  const ir::Node* const maker = graph.sole_maker(x);
+  if (maker == nullptr || maker->op != &ops::lowered::kPackedTransposedConv || tensor_operand(*maker, "bias")) return;
+  const Dim channels = graph.type(x).shape[3];
+  if (!graph.is_steady(bias) || graph.type(bias) != TensorMeta{{1, 1, 1, channels}, DType::float32}) return;
+  ir::Node product = *maker;
+  operand(product, "bias") = graph.add("reshape", {bias, fixed_sizes({channels})});
+  product.results = add.results;
+  add = std::move(product);
+}
+
 }  // namespace
 
 void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd) {
   Rewriter rewriter(graph, weights);
   rewriter.run([&](ir::Node node) {
     if (node.op->name == "conv" || node.op->name == "linear") pack(rewriter, node, winograd);
+    if (node.op->name == "conv_input_grad") pack_transposed(rewriter, node);
+    if (node.op->name == "add") take_as_bias(rewriter, node);
     rewriter.keep(std::move(node));
   });
 }

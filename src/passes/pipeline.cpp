@@ -7,7 +7,8 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge", "fold", "layout", "pack", "winograd", "hoist", "fuse", "bind"};
+constexpr std::string_view kSwitches[] = {"merge",    "attention", "fold",  "pointwise", "layout", "pack",
+                                          "winograd", "separable", "hoist", "fuse",      "bind"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -43,17 +44,22 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
   if (choice.has("merge")) merge_common_nodes(graph);
   ir::Graph preparation;
   if (!weights.empty()) {
+    if (choice.has("attention")) gather_attention(graph);
     if (choice.has("fold")) fold_into_weights(graph, weights);
+    remove_dead_code(graph);
+    if (choice.has("pointwise")) shorten_pointwise(graph, weights);
     remove_dead_code(graph);
     if (choice.has("layout")) move_channels_last(graph, weights);
     remove_dead_code(graph);
     if (choice.has("merge")) merge_common_nodes(graph);
     if (choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));
+    remove_dead_code(graph);
     preparation = split_preparation(graph, weights);
     remove_dead_code(graph);
   }
   if (choice.has("hoist")) hoist_invariants(graph);
   if (choice.has("fuse")) fuse_elementwise(graph);
+  if (!weights.empty() && choice.has("separable")) join_separable(graph);
   return preparation;
 }
 

@@ -45,7 +45,7 @@ Change Rewriter::change_of(const ir::Node& node) const {
   if (op.name == "constant") return Change::never;
   const TensorMeta& result = graph_.type(node.results[0]);
   const bool computes = op.elementwise || op.name == "cast" || op.name == "assign" || op.name == "full" ||
-                        op.name == "concat" || &op == &ops::lowered::kPack;
+                        op.name == "concat" || op.name == "flip" || op.name == "matmul" || &op == &ops::lowered::kPack;
   if (op.view == nullptr && !(computes && is_floating(result.dtype) && !result.weak)) return Change::always;
   Change change = &op == &ops::lowered::kPack ? Change::with_weights : Change::never;
   int64_t given = 0;
@@ -93,10 +93,12 @@ ir::Value Rewriter::add_constant(float value) {
   return add("constant", {data});
 }
 
-ir::Node* Rewriter::sole_maker(ir::Value value) {
+ir::Node* Rewriter::maker(ir::Value value) {
   const Facts& known = facts(value);
-  return known.uses == 1 && known.region == region_ ? &region_->nodes[known.position] : nullptr;
+  return known.region == region_ ? &region_->nodes[known.position] : nullptr;
 }
+
+ir::Node* Rewriter::sole_maker(ir::Value value) { return facts(value).uses == 1 ? maker(value) : nullptr; }
 
 ir::Operand& operand(ir::Node& node, std::string_view name) {
   const auto parameters = node.op->parameters;
@@ -108,6 +110,11 @@ ir::Operand& operand(ir::Node& node, std::string_view name) {
 std::optional<ir::Value> tensor_operand(const ir::Node& node, std::string_view name) {
   const auto* value = std::get_if<ir::Value>(&operand(const_cast<ir::Node&>(node), name));
   return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+bool keeps_pixels_in_place(const ir::Node& conv) {
+  return setting<IntList>(conv, "stride") == IntList{1, 1} &&
+         setting<std::vector<ir::Size>>(conv, "padding") == fixed_sizes({0, 0, 0, 0});
 }
 
 std::vector<ir::Size> fixed_sizes(const Shape& shape) {

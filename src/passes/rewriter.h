@@ -33,8 +33,9 @@ class Rewriter {
   // For the result of a node that is not kept.
   void note_change(ir::Value value, Change change) { facts(value).change = change; }
   bool is_steady(ir::Value value) const { return change(value) != Change::always; }
-  // The node of the current region that makes `value`, if the pass began with one use of it. Good until the next
-  // `keep`.
+  // The node of the current region that makes `value`, if any. Good until the next `keep`.
+  ir::Node* maker(ir::Value value);
+  // The same, if the pass began with one use of it.
   ir::Node* sole_maker(ir::Value value);
 
  private:
@@ -63,6 +64,8 @@ template <class T>
 const T& setting(const ir::Node& node, std::string_view name) {
   return std::get<T>(operand(const_cast<ir::Node&>(node), name));
 }
+// For a convolution over two axes: whether it has neither strides nor padding.
+bool keeps_pixels_in_place(const ir::Node& conv);
 // Sizes that are all known.
 std::vector<ir::Size> fixed_sizes(const Shape& shape);
 

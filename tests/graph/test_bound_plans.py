@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import sampan
 from sampan import _core
 from sampan.nn import functional as F
-from tests.graph.test_passes import compiled, normal
+from tests.graph.compiling import compiled, normal
 
 
 def converted(function, *inputs, passes=""):

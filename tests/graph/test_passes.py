@@ -1,47 +1,14 @@
 """Each pass is held to the plain operators, and its work is seen in the graph that runs."""
 
-import re
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sampan
-from sampan import _core, nn
+from sampan import nn
 from sampan.nn import functional as F
-from tests.graph.tracing import captured_call
-
-
-def normal(*shape):
-    return sampan.to_tensor(np.random.default_rng(sum(shape)).standard_normal(shape, "float32"))
-
-
-def operators_run(call):
-    return re.findall(r"= (?!constant)(\w+)\(", call.text_as_run())
-
-
-def compiled(function, *inputs, unknown_sizes=False):
-    with sampan.no_grad():
-        return captured_call(function, *inputs, unknown_sizes=unknown_sizes)
-
-
-def assert_runs_as_eager(call, function, *inputs, tolerance=0.0):
-    with sampan.no_grad():
-        expected = function(*inputs)
-        for got, want in zip(call(list(inputs)), expected if isinstance(expected, list) else [expected], strict=True):
-            assert got.is_contiguous() == want.is_contiguous()
-            scale = np.abs(want.numpy()).max(initial=0) if tolerance else 0
-            np.testing.assert_allclose(got.numpy(), want.numpy(), rtol=0, atol=tolerance * scale, strict=True)
-
-
-@pytest.fixture(params=_core.supported_isas(), scope="module")
-def _each_isa(request):
-    before = _core.active_isa()
-    _core.set_isa(request.param)
-    yield
-    _core.set_isa(before)
-
+from tests.graph.compiling import assert_runs_as_eager, batch_norm, compiled, normal, operators_run
 
 ELEMENTWISE = [
     lambda x, y: x + y,
@@ -82,14 +49,6 @@ def test_a_chain_is_one_kernel_whose_errors_name_the_operator_and_the_line():
     assert operators_run(call).count("fused") == 1 and "tanh" not in operators_run(call)
     with pytest.raises(ValueError, match=rf"multiply: .*\[3\](.|\n)*line {gate.__code__.co_firstlineno + 1}\b"):
         call([normal(3), normal(4)])
-
-
-def batch_norm(channels):
-    layer = nn.BatchNorm2D(channels)
-    for i, tensor in enumerate(layer.state_dict().values()):
-        tensor.set_value(normal(channels, i + 1)[:, 0].abs() + 0.5)
-    layer.eval()
-    return layer
 
 
 @pytest.mark.usefixtures("_each_isa")

@@ -29,11 +29,21 @@ std::vector<bool> drop_zero_terms(ir::Graph& graph, std::span<const ir::Value> p
 // then only be run.
 void fuse_elementwise(ir::Graph& graph);
 
-// The next four are for graphs that are run many times with the same `weights`, which are among their arguments. They
+// Makes one `attention` of the products, factors, mask and softmax that spell it out. That changes how it is rounded.
+void gather_attention(ir::Graph& graph);
+
+// Runs a packed depthwise convolution and the pointwise one after it as one, once both have their epilogues.
+void join_separable(ir::Graph& graph);
+
+// The next five are for graphs that are run many times with the same `weights`, which are among their arguments. They
 // move work onto values that depend on those alone, and change how results are rounded.
 
 // Folds batch norms, and factors and shifts for each channel, into the convolution or product before them.
 void fold_into_weights(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// Uses that a pointwise convolution is linear: two in a row become one, and an average over its result is taken of its
+// input instead, each where that is less work.
+void shorten_pointwise(ir::Graph& graph, std::span<const ir::Value> weights);
 
 // Keeps images channels-last, from a convolution on for as long as the operators allow.
 void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights);

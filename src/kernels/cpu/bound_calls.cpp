@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/packed/panels.h"
 #include "kernels/cpu/strided_loop.h"
 
 namespace sampan::cpu {
@@ -120,9 +121,14 @@ class PackedProductCall final : public BoundCall {
         block_{x.numel() / x.size(-1), out.size(-1), x.size(-1), nullptr, out.size(-1), {}} {}
 
   void run(const Context&) override {
-    block_.result = out_.get<float>();
-    if (bias_.storage != nullptr) block_.epilogue.column_bias = bias_.get<float>();
-    multiply_(block_, {x_.get<float>(), block_.depth, 1}, {packed_.get<float>(), width_, block_.depth * width_});
+    const int64_t outputs = block_.result_stride;
+    for (int64_t column = 0; column < outputs; column += width_) {
+      block_.columns = std::min(width_, outputs - column);
+      block_.result = out_.get<float>() + column;
+      if (bias_.storage != nullptr) block_.epilogue.column_bias = bias_.get<float>() + column;
+      multiply_(block_, {x_.get<float>(), block_.depth, 1},
+                {packed_.get<float>() + column * block_.depth, std::min(width_, padded_ - column), tile_width_});
+    }
   }
 
  private:
@@ -131,7 +137,9 @@ class PackedProductCall final : public BoundCall {
   Address bias_;
   Address out_;
   Block<float> block_;
-  int64_t width_ = SAMPAN_SELECT(tile_shape<float>)().panel_width;
+  int64_t width_ = panel_width();
+  int64_t padded_ = panel_row_length(block_.columns);
+  int64_t tile_width_ = SAMPAN_SELECT(tile_shape<float>)().panel_width;
   void (*multiply_)(const Block<float>&, Matrix<const float>, Panels<float>) = SAMPAN_SELECT(multiply_block<float>);
 };
 

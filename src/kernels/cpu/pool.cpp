@@ -1,12 +1,14 @@
 #include "kernels/cpu/declared/pool.h"
 
 #include "kernels/cpu/around_axis.h"
+#include "kernels/cpu/declared/reduction.h"
 #include "kernels/cpu/pool_loops.h"
 #include "sampan/core/allocator.h"
 
 namespace sampan::cpu {
 namespace {
 
+constexpr int64_t kLeastReducedPixels = 256;
 constexpr int64_t kGrain = 16384;
 // Planes are moved into the lanes of a vector only while that copy stays small.
 constexpr int64_t kLargestInterleavedPlane = int64_t{1} << 18;
@@ -272,7 +274,13 @@ void max_pool_select(const Context& context, const Tensor& x, const Tensor& valu
 
 void avg_pool(const Context& context, const Tensor& x, const Shape& size, const Shape& stride, const Shape& padding,
               const std::string& mode, bool channels_last, bool exclusive, const Tensor& out) {
-  pool(context, {x, out, size, stride, padding, mode, channels_last, exclusive}, x, Tensor(), false, out);
+  const Geometry geometry(x, out, size, stride, padding, mode, channels_last, exclusive);
+  // One window to an image would leave threads idle, and pass over memory once for every few channels.
+  if (channels_last && geometry.is_global() && geometry.pixels() >= kLeastReducedPixels) {
+    return mean(context, x.alias({x.size(0), geometry.pixels(), x.size(-1)}), {1}, false,
+                out.alias({x.size(0), x.size(-1)}));
+  }
+  pool(context, geometry, x, Tensor(), false, out);
 }
 
 void avg_pool_grad(const Context& context, const Tensor& y_grad, const Shape& shape, const Shape& size,

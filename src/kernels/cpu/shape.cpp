@@ -43,6 +43,31 @@ void keep_triangle(const Context& context, const Tensor& x, Dim diagonal, bool u
   });
 }
 
+// Parts that share the cache lines and pages of the result, as channels that come last do, are joined in one sweep.
+bool concat_short_rows(const Context& context, const TensorList& parts, int64_t axis, const Tensor& out) {
+  constexpr int64_t kLeastRows = 256;
+  constexpr int64_t kShortestPart = 16;
+  constexpr int64_t kLongestRow = 8192;
+  int64_t rows = 1;
+  for (int64_t i = 0; i < axis; ++i) rows *= out.size(i);
+  if (rows < kLeastRows) return false;
+  const auto row_bytes = static_cast<int64_t>(out.nbytes()) / rows;
+  SmallVector<std::pair<const std::byte*, int64_t>, 8> sources;
+  for (const Tensor& part : parts) {
+    sources.push_back({part.bytes(), static_cast<int64_t>(part.nbytes()) / rows});
+    if (row_bytes > kLongestRow || sources.back().second < kShortestPart || !part.is_contiguous() ||
+        part.dtype() != out.dtype())
+      return false;
+  }
+  context.parallel_for(rows, kCopyGrainBytes / row_bytes, [&](int64_t begin, int64_t end) {
+    std::byte* target = out.bytes() + begin * row_bytes;
+    for (int64_t row = begin; row < end; ++row) {
+      for (const auto& [source, bytes] : sources) target = std::copy_n(source + row * bytes, bytes, target);
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 void slice_scatter(const Context& context, const Tensor& x, const Tensor& value, const IntList& axes,
@@ -67,6 +92,7 @@ void diagonal_scatter(const Context& context, const Tensor& x, const Tensor& val
 
 void concat(const Context& context, const TensorList& x, int64_t axis, const Tensor& out) {
   axis = normalize_axis(axis, out.rank());
+  if (concat_short_rows(context, x, axis, out)) return;
   int64_t first = 0;
   for (const Tensor& part : x) {
     copy(context, part, narrowed(out, axis, first, part.size(axis)));

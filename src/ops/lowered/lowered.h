@@ -37,6 +37,12 @@ extern const Operator kPack;
 extern const Operator kPackedLinear;
 //   (the same..., int[] stride, Dim[] padding, int[] dilation, int groups, int form)
 extern const Operator kPackedConv;
+// The channels-last `conv_input_grad`, with a bias. See `cpu::convolve_transposed` for its weights.
+//   (the same up to groups..., Dim[] input_size)
+extern const Operator kPackedTransposedConv;
+// The operands of two `kPackedConv`s: a depthwise one whose `inputs` are single numbers, and a pointwise one of its
+// result, whose `x` is None.
+extern const Operator kPackedSeparableConv;
 inline constexpr size_t kEpilogueInputs = 3;
 inline constexpr size_t kEpilogue = 4;
 

@@ -1,121 +1,148 @@
-// A patch of the image is copied a cache line of channels at a time, so that it stays in the first-level cache while
-// every tap passes over it, however far apart its pixels lay.
+// Depthwise convolutions, a patch of the output at a time. One that a pointwise convolution follows keeps each patch in
+// the cache for it, and that product fetches the next patch's input.
 
 #include <algorithm>
 
 #include "kernels/cpu/conv/schedule.h"
-#include "kernels/cpu/packed/loops.h"
+#include "kernels/cpu/matrix/product.h"
 #include "kernels/cpu/packed/packed.h"
-#include "sampan/core/dim.h"
+#include "kernels/cpu/packed/panels.h"
 
 namespace sampan::cpu {
 namespace {
 
-constexpr int64_t kPatchPixels = 384;  // 24 KiB
+constexpr int64_t kLineFloats = 4096;  // a line of a patch is long enough for memory to stream it
+constexpr int64_t kPatchLines = 8;
+// Each patch passes over all the pointwise weights.
+constexpr int64_t kLeastPatchPixels = 96;
 
-int64_t span_of(const ConvAxis& axis, int64_t outputs) {
-  return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-}
+struct Patch {
+  int64_t image;
+  Range rows;
+  Range columns;
+};
 
-class PatchFilter {
+// Gives each thread a stretch of the output's lines, counted over all images, in patches.
+class Patches {
  public:
-  PatchFilter(const ConvProblem& problem, const float* packed, const PackedOutput& output, int64_t height,
-              int64_t width)
-      : rows_(problem.rows),
-        columns_(problem.columns),
-        channels_(problem.groups),
-        packed_(packed),
-        output_(output),
-        row_size_(span_of(columns_, width) * kDepthwiseChannels),
-        patch_((Dim(std::min(span_of(rows_, height), rows_.input)) * row_size_).value()),
-        finish_(output) {}
-
-  void run(const float* input, int64_t image, Range down, Range across) {
-    const int64_t top = down.begin * rows_.stride - rows_.padding;
-    const int64_t left = across.begin * columns_.stride - columns_.padding;
-    const Range ys{std::max<int64_t>(top, 0), std::min(top + span_of(rows_, down.size()), rows_.input)};
-    const Range xs{std::max<int64_t>(left, 0), std::min(left + span_of(columns_, across.size()), columns_.input)};
-    const int64_t before = std::min((xs.begin - left) * kDepthwiseChannels, row_size_);
-    const int64_t after = before + std::max<int64_t>(xs.size(), 0) * kDepthwiseChannels;
-    for (int64_t y = 0; y < ys.size(); ++y) {
-      std::fill_n(patch_.data() + y * row_size_, before, 0.0F);
-      std::fill_n(patch_.data() + y * row_size_ + after, row_size_ - after, 0.0F);
-    }
-    for (int64_t next = 0; next < channels_; next += kDepthwiseChannels) {
-      const int64_t channel = std::min(next, channels_ - kDepthwiseChannels);  // the last part overlaps the one before
-      for (int64_t y = ys.begin; y < ys.end && xs.size() > 0; ++y) {
-        SAMPAN_SELECT(gather_channels)(
-            input + ((image * rows_.input + y) * columns_.input + xs.begin) * channels_ + channel, channels_, xs.size(),
-            patch_.data() + (y - ys.begin) * row_size_ + before);
-      }
-      for (int64_t row = down.begin; row < down.end; ++row) filter_row(image, row, across, channel, ys.begin);
-    }
-    for (int64_t row = down.begin; row < down.end; ++row) {
-      finish_({pixel_at(image, row, across.begin), pixel_at(image, row, across.end)}, {0, channels_});
-    }
+  Patches(const ConvProblem& problem, Range lines) : problem_(problem), lines_(lines) {
+    const int64_t wanted = std::max(kLineFloats / problem.groups / problem.columns.stride, 2 * kDepthwisePixels);
+    width = even_block(problem.columns.output, wanted, kDepthwisePixels);
+    height = std::max(kPatchLines, kLeastPatchPixels / std::min(width, problem.columns.output));
   }
+
+  std::optional<Patch> first() const { return band_at(lines_.begin); }
+
+  std::optional<Patch> after(const Patch& patch) const {
+    const int64_t left = patch.columns.end;
+    if (left == problem_.columns.output) return band_at(patch.image * problem_.rows.output + patch.rows.end);
+    return Patch{patch.image, patch.rows, {left, std::min(left + width, problem_.columns.output)}};
+  }
+
+  int64_t width;
+  int64_t height;
 
  private:
-  int64_t pixel_at(int64_t image, int64_t row, int64_t column) const {
-    return (image * rows_.output + row) * columns_.output + column;
+  std::optional<Patch> band_at(int64_t line) const {
+    if (line == lines_.end) return std::nullopt;
+    const int64_t top = line % problem_.rows.output;
+    const int64_t rows = even_block(std::min(problem_.rows.output - top, lines_.end - line), height);
+    return Patch{line / problem_.rows.output, {top, top + rows}, {0, std::min(width, problem_.columns.output)}};
   }
 
-  void filter_row(int64_t image, int64_t row, Range across, int64_t channel, int64_t patch_top) const {
-    static constexpr float kNoBias[kDepthwiseChannels] = {};
-    const int64_t top = row * rows_.stride - rows_.padding;
-    const auto taps_above = [&](int64_t y) {
-      return std::clamp<int64_t>(rows_.dilation == 1 ? y - top : divide_up(y - top, rows_.dilation), 0, rows_.taps);
-    };
-    const int64_t count = taps_above(rows_.input) - taps_above(0);
-    const int64_t first = count > 0 ? taps_above(0) : 0;
-    SAMPAN_SELECT(filter_depthwise_row)(
-        {.input = patch_.data() + (count > 0 ? top + first * rows_.dilation - patch_top : 0) * row_size_,
-         .row_step = rows_.dilation * row_size_,
-         .row_count = count,
-         .filters = packed_ + first * columns_.taps * channels_ + channel,
-         .bias = output_.bias != nullptr ? output_.bias + channel : kNoBias,
-         .channels = channels_,
-         .taps = columns_.taps,
-         .stride = columns_.stride,
-         .dilation = columns_.dilation,
-         .pixels = across.size(),
-         .output = output_.data() + pixel_at(image, row, across.begin) * channels_ + channel});
-  }
-
-  const ConvAxis& rows_;
-  const ConvAxis& columns_;
-  int64_t channels_;
-  const float* packed_;
-  const PackedOutput& output_;
-  int64_t row_size_;
-  Workspace<float> patch_;
-  Finisher finish_;
+  const ConvProblem& problem_;
+  Range lines_;
 };
+
+int64_t first_pixel(const ConvProblem& problem, const Patch& patch) {
+  return (patch.image * problem.rows.output + patch.rows.begin) * problem.columns.output + patch.columns.begin;
+}
+
+const float* image_of(const ConvProblem& problem, const float* input, const Patch& patch) {
+  return input + patch.image * problem.rows.input * problem.columns.input * problem.groups;
+}
+
+void filter(const ConvProblem& problem, const float* input, const float* filters, const Finish& finish,
+            const Patch& patch, float* target, int64_t row_stride) {
+  SAMPAN_SELECT(filter_depthwise)({image_of(problem, input, patch), filters, problem.groups, problem.rows,
+                                   problem.columns, patch.rows.begin, patch.columns.begin, patch.rows.size(),
+                                   patch.columns.size(), target, row_stride, finish});
+}
+
+Range inputs_of(const ConvAxis& axis, Range outputs) {
+  const int64_t end = (outputs.end - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1 - axis.padding;
+  return {std::clamp<int64_t>(outputs.begin * axis.stride - axis.padding, 0, axis.input),
+          std::clamp<int64_t>(end, 0, axis.input)};
+}
+
+Lookahead input_of(const ConvProblem& problem, const float* input, const Patch& patch) {
+  const Range ys = inputs_of(problem.rows, patch.rows);
+  const Range xs = inputs_of(problem.columns, patch.columns);
+  const int64_t line = problem.columns.input * problem.groups;
+  return look_at(image_of(problem, input, patch) + ys.begin * line + xs.begin * problem.groups,
+                 xs.size() * problem.groups, ys.size(), line);
+}
+
+void finish_patch(const ConvProblem& problem, const Patch& patch, int64_t channels, Finisher& finish) {
+  for (int64_t row = 0; row < patch.rows.size(); ++row) {
+    const int64_t pixel = first_pixel(problem, patch) + row * problem.columns.output;
+    finish({pixel, pixel + patch.columns.size()}, {0, channels});
+  }
+}
+
+Finish from(Finish finish, int64_t offset) {
+  if (finish.addend != nullptr) finish.addend += offset;
+  return finish;
+}
 
 }  // namespace
 
 void convolve_each_channel(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
                            const PackedOutput& output) {
-  const ConvAxis& rows = problem.rows;
-  const int threads = threads_for(context, problem);
-  // Few channels make short lines in memory, so there a patch is wider.
-  const int64_t widest = (problem.groups <= 64 ? 64 : 32) / std::min<int64_t>(problem.columns.stride, 2);
-  const int64_t width = even_block(problem.columns.output, widest, kDepthwisePixels);
-  const int64_t tallest = (kPatchPixels / span_of(problem.columns, width) - span_of(rows, 1)) / rows.stride + 1;
-  const int64_t strips = divide_up(problem.columns.output, width);
-  const int64_t least_bands = parts_for_balance(problem.batch * strips, rows.output, threads);
-  const int64_t height =
-      even_block(rows.output, std::min(std::max<int64_t>(tallest, 4), divide_up(rows.output, least_bands)));
-  const int64_t bands = divide_up(rows.output, height);
-  share_out(threads, problem.batch * bands * strips, [&](Range patches) {
-    PatchFilter filter(problem, packed, output, height, width);
-    for (int64_t i = patches.begin; i < patches.end; ++i) {
-      const int64_t row = i / strips % bands * height;
-      const int64_t column = i % strips * width;
-      filter.run(input, i / strips / bands, {row, std::min(row + height, rows.output)},
-                 {column, std::min(column + width, problem.columns.output)});
+  share_out(threads_for(context, problem), problem.batch * problem.rows.output, [&](Range lines) {
+    const Patches patches(problem, lines);
+    Finisher finish(output);
+    for (std::optional<Patch> patch = patches.first(); patch; patch = patches.after(*patch)) {
+      const int64_t start = first_pixel(problem, *patch) * problem.groups;
+      filter(problem, input, packed, from(finish.in_registers(), start), *patch, output.data() + start,
+             problem.columns.output * problem.groups);
+      finish_patch(problem, *patch, problem.groups, finish);
     }
   });
+}
+
+void convolve_separable(const Context& context, const ConvProblem& problem, const float* input, const float* filters,
+                        const Finish& finish, const float* packed, const PackedOutput& output) {
+  const int64_t channels = problem.groups;
+  const int64_t outputs = output.tensor.size(-1);
+  const PanelWeights weights{packed, channels, outputs, {0, outputs}};
+  const double work = static_cast<double>(output.tensor.numel()) * static_cast<double>(channels);
+  share_out(threads_for(context, work + 4 * problem.multiply_adds()), problem.batch * problem.rows.output,
+            [&](Range lines) {
+              const Patches patches(problem, lines);
+              const int64_t most = patches.width * patches.height;
+              const Workspace<float> filtered(most * channels);
+              const Multiples left_rows(most, channels);
+              const Workspace<int64_t> result_rows(most);
+              Finisher finish_product(output);
+              const float* next_weights = packed;
+              for (std::optional<Patch> patch = patches.first(), next; patch; patch = next) {
+                const int64_t width = patch->columns.size();
+                filter(problem, input, filters, finish, *patch, filtered.data(), width * channels);
+                for (int64_t y = 0; y < patch->rows.size(); ++y) {
+                  for (int64_t x = 0; x < width; ++x)
+                    result_rows.data()[y * width + x] = (y * problem.columns.output + x) * outputs;
+                }
+                next = patches.after(*patch);
+                Lookahead next_input = next ? input_of(problem, input, *next) : Lookahead{};
+                const int64_t start = first_pixel(problem, *patch) * outputs;
+                multiply_by_panels({patch->rows.size() * width, filtered.data(), left_rows.data(), nullptr,
+                                    output.data() + start, result_rows.data()},
+                                   weights, from(finish_product.in_registers(), start), next_weights, next_input);
+                if (weights.stay_cached()) next_weights = nullptr;
+                finish_patch(problem, *patch, outputs, finish_product);
+              }
+            });
 }
 
 }  // namespace sampan::cpu

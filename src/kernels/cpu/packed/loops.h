@@ -1,46 +1,99 @@
 #pragma once
 
-// The inner loops of convolutions on channels-last images. Strides count elements.
+// The inner loops of products with packed weights, and of convolutions on channels-last images. Strides and offsets
+// count elements.
 
 #include "kernels/cpu/conv/blocks.h"
 
 namespace sampan::cpu {
 
-inline constexpr int64_t kDepthwiseChannels = 16;  // a cache line
-inline constexpr int64_t kDepthwisePixels = 8;
+enum class Activation : uint8_t { none, relu, hardswish, hardtanh };
 
-// One row of a depthwise convolution's output, for kDepthwiseChannels channels. Its input has just those channels, has
-// its padding to the left and right, and can be read for outputs up to a multiple of kDepthwisePixels.
-struct DepthwiseRow {
-  const float* input;    // the first row that a tap reads
-  int64_t row_step;      // to the next such row
-  int64_t row_count;     // of those that are not padding
-  const float* filters;  // [row_count, taps, channels]
-  const float* bias;
-  int64_t channels;  // between the filters of two taps, and between two outputs
-  int64_t taps;
-  int64_t stride;
-  int64_t dilation;
-  int64_t pixels;
-  float* output;
+// What happens to a sum before it leaves the registers, in this order.
+struct Finish {
+  const float* bias = nullptr;    // for each channel
+  const float* addend = nullptr;  // laid out as the result is
+  Activation activation = Activation::none;
+  float low = 0;  // hardtanh's bounds
+  float high = 0;
+  bool scales = false;
+  float factor = 1;
+  float shift = 0;
+};
+
+// Memory that is read next: `count` runs of bytes. A product asks for it bit by bit, and so waits for none of it.
+struct Lookahead {
+  uintptr_t run = 0;
+  int64_t length = 0;
+  int64_t stride = 0;
+  int64_t count = 0;
+  int64_t done = 0;  // of the first run
+};
+
+// Where a product's rows are. Left (i, k) is left[left_rows[i] + left_depth[k]], and row i of the result starts at
+// result[result_rows[i]].
+struct ProductRows {
+  int64_t count;
+  const float* left;
+  const int64_t* left_rows;
+  const int64_t* left_depth;
+  float* result;
+  const int64_t* result_rows;
+};
+
+inline constexpr int kPanelRows = 6;  // that are multiplied at once
+
+// A product with one panel of weights, which is [depth, columns] with each row filled up to whole vectors.
+struct PanelProduct {
+  ProductRows rows;
+  const float* panel;
+  int64_t depth;  // at least 1
+  int64_t columns;
+  bool accumulate;
+  Finish finish;
+  Lookahead next_weights;
+  Lookahead next_input;
+  int64_t pace;  // the bytes of these two to ask for at each step along the depth
+};
+
+inline constexpr int64_t kDepthwisePixels = 8;  // that are filtered at once
+
+// A rectangle of a depthwise convolution's output, which has at least a vector of channels.
+struct DepthwisePatch {
+  const float* image;
+  const float* filters;  // [rows of taps, columns, channels]
+  int64_t channels;
+  ConvAxis rows;
+  ConvAxis columns;
+  int64_t top;
+  int64_t left;
+  int64_t height;
+  int64_t width;
+  float* output;  // its first pixel, as is the addend's
+  int64_t output_row_stride;
+  Finish finish;
 };
 
 // In Winograd's algorithm a tile of n x n inputs, with n = side + 2, gives side x side outputs. Between the transforms,
 // each of its n x n points is in a plane of its own.
-SAMPAN_PER_ISA(  // Copies what `count` outputs from `first` on read of a row, which is null if it is padding,
-                 // `target_stride` apart.
-    void unfold_row(const float* row, int64_t channels, const ConvAxis& axis, int64_t first, int64_t count,
-                    float* target, int64_t target_stride);
+SAMPAN_PER_ISA(
+    TileShape panel_shape();
 
-    // Copies kDepthwiseChannels of each of `count` pixels, and asks for the next ones.
-    void gather_channels(const float* source, int64_t channels, int64_t count, float* target);
-    void filter_depthwise_row(const DepthwiseRow& row);
+    // Moves the product's lookaheads on.
+    void multiply_panel(PanelProduct& product);
+
+    // Copies `count` elements out of runs of `length` that are `stride` apart, without the first `skipped` of the
+    // first. It reads up to a vector past each run.
+    void join_runs(const float* runs, int64_t length, int64_t stride, int64_t skipped, int64_t count, float* target);
+
+    void filter_depthwise(const DepthwisePatch& patch);
 
     // From 9 consecutive rows of `width`.
     void winograd_filter(int side, const float* taps, int64_t width, float* points, int64_t plane_stride);
     void winograd_input(int side, const float* const* pixels, int64_t channels, float* points, int64_t plane_stride);
-    void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const float* bias,
-                         float* const* pixels);
+    // The finish has a bias. If it has an addend, that is read through `addends`.
+    void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const Finish& finish,
+                         const float* const* addends, float* const* pixels);
 
     // The transposes of the last and the first, for a side of 2. The taps are `channels` long, and follow one another.
     void winograd_output_grad(const float* const* pixels, int64_t channels, float* points, int64_t plane_stride);

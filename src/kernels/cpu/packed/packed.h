@@ -3,11 +3,8 @@
 // Convolutions and products, for float32, whose weights are laid out once and used many times. Images are contiguous
 // and channels-last. The layout of the weights depends on the active instruction set; their size does not.
 
-#include <optional>
-
 #include "kernels/cpu/conv/problem.h"
-#include "kernels/cpu/elementwise/fused.h"
-#include "kernels/cpu/matrix/packing.h"
+#include "kernels/cpu/packed/finisher.h"
 
 namespace sampan::cpu {
 
@@ -28,36 +25,6 @@ int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs);
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
                   float* packed);
 
-// Where a result goes, and the elementwise steps that rewrite each part of it while that is still in cache.
-struct PackedOutput {
-  float* data() const { return tensor.data<float>(); }
-
-  const Tensor& tensor;
-  const float* bias;               // may be null
-  const FusedProgram& epilogue;    // may have no steps
-  std::span<const Tensor> inputs;  // the epilogue's, among them `tensor`
-};
-
-// One thread's means of running an output's epilogue.
-class Finisher {
- public:
-  explicit Finisher(const PackedOutput& output) : width_(output.tensor.size(-1)) {
-    if (!output.epilogue.steps.empty()) loop_.emplace(output.epilogue, output.inputs, std::span(&output.tensor, 1));
-  }
-
-  void operator()(Range rows, Range columns) {
-    if (!loop_) return;
-    if (columns.size() == width_) return loop_->run(rows.begin * width_, rows.end * width_);
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      loop_->run(row * width_ + columns.begin, row * width_ + columns.end);
-    }
-  }
-
- private:
-  int64_t width_;
-  std::optional<FusedLoop> loop_;
-};
-
 // `left` is [rows, depth] and contiguous.
 void multiply_packed(const Context& context, const float* left, int64_t depth, const float* packed,
                      const PackedOutput& output);
@@ -65,8 +32,23 @@ void multiply_packed(const Context& context, const float* left, int64_t depth, c
 void convolve_packed(const Context& context, PackedForm form, const ConvProblem& problem, const float* input,
                      const float* packed, const PackedOutput& output);
 
+// `convolve_packed` for the form `panels`, from images whose channels come first.
+void convolve_planes(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
+                     const PackedOutput& output);
+
 // `convolve_packed` for the depthwise form.
 void convolve_each_channel(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
                            const PackedOutput& output);
+
+// A depthwise convolution, whose finish has no addend, and then a product of each pixel with weights in panels.
+void convolve_separable(const Context& context, const ConvProblem& problem, const float* input, const float* filters,
+                        const Finish& finish, const float* packed, const PackedOutput& output);
+
+// The gradient of `problem` for its input, which is `output`. Its taps are multiples of its strides, and its dilations
+// are 1. The weights are in panels, for a convolution with a stride of 1 that gives each pixel a whole stride of
+// pixels: their depth is [row taps / stride, column taps / stride, channels], with the taps in reverse, and their
+// outputs are [row stride, column stride, channels].
+void convolve_transposed(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
+                         const PackedOutput& output);
 
 }  // namespace sampan::cpu

@@ -9,7 +9,7 @@
 #include "kernels/cpu/conv/patches.h"
 #include "kernels/cpu/conv/schedule.h"
 #include "kernels/cpu/matrix/product.h"
-#include "kernels/cpu/packed/loops.h"
+#include "kernels/cpu/packed/panels.h"
 
 namespace sampan::cpu {
 namespace {
@@ -46,6 +46,9 @@ void find_pixels(Pixels<T> images, Place corner, int side, T* outside, T** found
   }
 }
 
+// The elements from the filters of one point to those of the next.
+int64_t filter_plane(int64_t inputs, int64_t outputs) { return panels_size(inputs, outputs) + kSkew; }
+
 // A block of tiles on its way through the three stages.
 class TileBlock {
  public:
@@ -58,7 +61,9 @@ class TileBlock {
         output_plane_(capacity * problem.outputs + kSkew),
         inputs_(points() * input_plane_),
         outputs_(points() * output_plane_),
-        zeros_(std::max(problem.inputs, problem.outputs)) {}
+        zeros_(std::max(problem.inputs, problem.outputs)),
+        input_rows_(capacity, problem.inputs),
+        output_rows_(capacity, problem.outputs) {}
 
   int64_t points() const { return (side_ + 2) * (side_ + 2); }
 
@@ -86,19 +91,27 @@ class TileBlock {
     }
   }
 
-  void multiply(const float* packed, int64_t tiles, Range points) const {
-    const int64_t width = SAMPAN_SELECT(tile_shape<float>)().panel_width;
-    const int64_t depth = problem_.inputs;
-    const int64_t column_step = even_block(problem_.outputs, std::max(width, kCachedFloats / 2 / depth), width);
+  // The pixels that `count` tiles from `first` on read, up to where the image ends.
+  Lookahead pixels_of(const float* input, int64_t first, int64_t count) const {
+    const ConvAxis& rows = problem_.rows;
+    const int64_t line = problem_.columns.input * problem_.inputs;
+    const auto [image, top, left] = place(first);
+    // The rows above came with the tiles above.
+    const int64_t y = std::clamp<int64_t>(top + 2 - rows.padding, 0, rows.input);
+    const float* const start = input + (image * rows.input + y) * line;
+    if (count > across_) return look_at(start, std::min(divide_up(count, across_) * side_, rows.input - y) * line);
+    return look_at(start + std::min(left * problem_.inputs, line), count * side_ * problem_.inputs,
+                   std::min<int64_t>(side_, rows.input - y), line);
+  }
+
+  void multiply(const float* packed, int64_t tiles, Range points, bool is_cached, Lookahead next_input) const {
+    const int64_t plane = filter_plane(problem_.inputs, problem_.outputs);
     for (int64_t point = points.begin; point < points.end; ++point) {
-      for (int64_t column = 0; column < problem_.outputs; column += column_step) {
-        const int64_t columns = std::min(column_step, problem_.outputs - column);
-        const float* const filters =
-            packed + point * (round_up(problem_.outputs, width) * depth + kSkew) + column * depth;
-        SAMPAN_SELECT(multiply_block<float>)(
-            {tiles, columns, depth, outputs_.data() + point * output_plane_ + column, problem_.outputs},
-            {inputs_.data() + point * input_plane_, depth, 1}, {filters, width, depth * width});
-      }
+      const PanelWeights weights{packed + point * plane, problem_.inputs, problem_.outputs, {0, problem_.outputs}};
+      const ProductRows rows{tiles,   inputs_.data() + point * input_plane_,   input_rows_.data(),
+                             nullptr, outputs_.data() + point * output_plane_, output_rows_.data()};
+      const float* const next = packed + (point + 1 < points.end ? point + 1 : points.begin) * plane;
+      multiply_by_panels(rows, weights, {}, is_cached ? nullptr : next, next_input, points.end - point);
     }
   }
 
@@ -116,13 +129,20 @@ class TileBlock {
     const int64_t channels = problem_.outputs;
     const Workspace<float> discarded(channels);
     Finisher finish(output);
+    Finish in_registers = finish.in_registers();
+    if (in_registers.bias == nullptr) in_registers.bias = zeros_.data();
     float* pixels[kMostPoints];
+    const float* addends[kMostPoints];
     int64_t unfinished = tiles.begin;
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const auto [image, top, left] = place(first + tile);
       find_pixels<float>({output.data(), height, width, channels}, {image, top, left}, side_, discarded.data(), pixels);
-      SAMPAN_SELECT(winograd_output)(side_, outputs_.data() + tile * channels, output_plane_, channels,
-                                     output.bias != nullptr ? output.bias : zeros_.data(), pixels);
+      if (in_registers.addend != nullptr) {
+        find_pixels<const float>({in_registers.addend, height, width, channels}, {image, top, left}, side_,
+                                 zeros_.data(), addends);
+      }
+      SAMPAN_SELECT(winograd_output)(side_, outputs_.data() + tile * channels, output_plane_, channels, in_registers,
+                                     addends, pixels);
       if (left + side_ < width && tile + 1 < tiles.end) continue;
       for (int64_t y = top; y < std::min(top + side_, height); ++y) {
         const int64_t line = (image * height + y) * width;
@@ -146,6 +166,8 @@ class TileBlock {
   Workspace<float> inputs_;
   Workspace<float> outputs_;
   std::vector<float> zeros_;
+  Multiples input_rows_;
+  Multiples output_rows_;
 };
 
 }  // namespace
@@ -154,19 +176,24 @@ int64_t count_winograd_tiles(int side, const ConvProblem& problem) {
   return problem.batch * divide_up(problem.rows.output, side) * divide_up(problem.columns.output, side);
 }
 
+int64_t winograd_filters_size(int side, int64_t inputs, int64_t outputs) {
+  return (side + 2) * (side + 2) * filter_plane(inputs, outputs);
+}
+
 void transform_winograd_filters(const Context& context, int side, Filters<float> filters, int64_t inputs,
                                 int64_t outputs, float* packed) {
-  const int64_t width = SAMPAN_SELECT(tile_shape<float>)().panel_width;
+  const int64_t width = panel_width();
   const int64_t panels = divide_up(outputs, width);
   const ConvProblem shape{1, 1, inputs, outputs, {.taps = 3}, {.taps = 3}};
   context.parallel_for(panels, 1 + 2048 / (inputs * width), [&](int64_t begin, int64_t end) {
     const Workspace<float> taps(inputs * 9 * width);
     for (int64_t panel = begin; panel < end; ++panel) {
-      pack_filters(shape, filters, filters.data + panel * width * filters.output_stride,
-                   std::min(width, outputs - panel * width), width, taps.data());
+      const int64_t count = std::min(width, outputs - panel * width);
+      const int64_t length = panel_row_length(count);
+      pack_filters(shape, filters, filters.data + panel * width * filters.output_stride, count, length, taps.data());
       for (int64_t input = 0; input < inputs; ++input) {
-        SAMPAN_SELECT(winograd_filter)(side, taps.data() + input * 9 * width, width,
-                                       packed + (panel * inputs + input) * width, panels * inputs * width + kSkew);
+        SAMPAN_SELECT(winograd_filter)(side, taps.data() + input * 9 * length, length,
+                                       packed + panel * inputs * width + input * length, filter_plane(inputs, outputs));
       }
     }
   });
@@ -181,19 +208,22 @@ void convolve_winograd(const Context& context, int side, const ConvProblem& prob
                                   problem.inputs * problem.outputs / 1024});
 
   // With few tiles the threads share one block, so that each reads only its own part of the weights.
-  if (tiles <= 2 * limit + kTileRows) {
+  if (tiles <= 2 * limit + kPanelRows) {
     const TileBlock block(side, problem, tiles);
     share_out(threads, tiles, [&](Range part) { block.transform_input(input, 0, part); });
-    share_out(threads, points, [&](Range part) { block.multiply(packed, tiles, part); });
+    share_out(threads, points, [&](Range part) { block.multiply(packed, tiles, part, false, {}); });
     return share_out(threads, tiles, [&](Range part) { block.transform_output(output, 0, part); });
   }
   share_out(threads, tiles, [&](Range part) {
-    const int64_t step = even_block(part.size(), limit, kTileRows);
+    const int64_t step = even_block(part.size(), limit, kPanelRows);
     const TileBlock block(side, problem, step);
     for (int64_t first = part.begin; first < part.end; first += step) {
       const int64_t count = std::min(step, part.end - first);
       block.transform_input(input, first, {0, count});
-      block.multiply(packed, count, {0, points});
+      const bool is_cached = first > part.begin && points * problem.inputs * problem.outputs <= 2 * kCachedFloats;
+      const bool is_last = first + count == part.end;
+      block.multiply(packed, count, {0, points}, is_cached,
+                     is_last ? Lookahead{} : block.pixels_of(input, first + count, step));
       block.transform_output(output, first, {0, count});
     }
   });

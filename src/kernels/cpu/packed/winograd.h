@@ -9,6 +9,7 @@ namespace sampan::cpu {
 
 int64_t count_winograd_tiles(int side, const ConvProblem& problem);
 
+int64_t winograd_filters_size(int side, int64_t inputs, int64_t outputs);
 void transform_winograd_filters(const Context& context, int side, Filters<float> filters, int64_t inputs,
                                 int64_t outputs, float* packed);
 

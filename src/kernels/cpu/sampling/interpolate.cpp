@@ -1,6 +1,7 @@
 // Resizing is a banded matrix along each axis, and its gradient is their transposes, so one loop serves both.
 
-#include <cstring>
+#include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
@@ -13,6 +14,7 @@ namespace sampan::cpu {
 namespace {
 
 constexpr int64_t kGrain = 16384;
+constexpr int64_t kLeastCopiedChannels = 4;
 
 // Bands in the element type, over sources that are rows of `width` elements.
 template <class T>
@@ -215,21 +217,28 @@ class Resizer {
     });
   }
 
-  // The nearest pixels, for dtypes that cannot be blended.
-  void pick(const Tensor& x, const Tensor& out) const {
+  // The nearest pixels, each copied whole.
+  void pick(const Context& context, const Tensor& x, const Tensor& out) const {
+    const Bands& planes = bands_[0];
+    const Bands& rows = bands_[1];
+    const Bands& columns = bands_[2];
     const int64_t pixel = channels_ * item_size(x.dtype());
-    std::byte* target = out.bytes();
-    for (int64_t image = 0; image < images_; ++image) {
-      for (const int64_t plane : bands_[0].first) {
-        for (const int64_t row : bands_[1].first) {
-          const int64_t line = ((image * bands_[0].sources + plane) * bands_[1].sources + row) * bands_[2].sources;
-          for (const int64_t column : bands_[2].first) {
-            std::memcpy(target, x.bytes() + (line + column) * pixel, pixel);
-            target += pixel;
-          }
+    const int64_t line_bytes = columns.results() * pixel;
+    const int64_t lines = images_ * planes.results() * rows.results();
+    context.parallel_for(lines, items_in(kCopyGrainBytes, line_bytes), [&](int64_t begin, int64_t end) {
+      std::byte* target = out.bytes() + begin * line_bytes;
+      for (int64_t line = begin, previous = -1; line < end; ++line) {
+        const int64_t slice = line / rows.results();
+        const int64_t plane = slice / planes.results() * planes.sources + planes.first[slice % planes.results()];
+        const int64_t source = plane * rows.sources + rows.first[line % rows.results()];
+        if (std::exchange(previous, source) == source) {
+          target = std::copy_n(target - line_bytes, line_bytes, target);
+          continue;
         }
+        const std::byte* const pixels = x.bytes() + source * columns.sources * pixel;
+        for (const int64_t column : columns.first) target = std::copy_n(pixels + column * pixel, pixel, target);
       }
-    }
+    });
   }
 
  private:
@@ -244,7 +253,8 @@ void interpolate(const Context& context, const Tensor& x, const Shape& size, con
                  const std::string& mode, const std::string& alignment, bool channels_last, const Tensor& out) {
   if (x.shape() == out.shape()) return copy(context, x, out);
   const Resizer resizer(x, out, scale, mode, alignment, channels_last);
-  if (!is_floating(x.dtype())) return resizer.pick(x, out);
+  const bool has_long_pixels = channels_last && x.size(-1) >= kLeastCopiedChannels;
+  if (!is_floating(x.dtype()) || (mode == "nearest" && has_long_pixels)) return resizer.pick(context, x, out);
   resizer.blend(context, x, out);
 }
 

@@ -1,67 +1,12 @@
-// Unfolding, depthwise filtering and Winograd's transforms, with channels along the lanes.
+// Winograd's transforms, with channels along the lanes.
 
-#include "kernels/cpu/packed/loops.h"
-#include "kernels/cpu/simd/vec.h"
+#include "kernels/cpu/simd/activate.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
 using Floats = Vec<float>;
 constexpr int kWidth = kLanes<float>;
-
-// With `Taps` and `Stride` known, each input is loaded once for all the outputs that read it. Zero stands for any.
-template <int Taps, int Stride>
-void filter_row(const DepthwiseRow& row) {
-  constexpr int kPixels = kDepthwisePixels;
-  constexpr int64_t kStep = kDepthwiseChannels;
-  const int64_t channels = row.channels;
-  for (int64_t pixel = 0; pixel < row.pixels; pixel += kPixels) {
-    for (int64_t lane = 0; lane < kStep; lane += kWidth) {
-      Floats sums[kPixels];
-#pragma GCC unroll 8
-      for (Floats& sum : sums) sum = load(row.bias + lane);
-      const float* source = row.input + pixel * row.stride * kStep + lane;
-      const float* filter = row.filters + lane;
-      for (int64_t line = 0; line < row.row_count; ++line, source += row.row_step) {
-        if constexpr (Taps == 0) {
-          for (int64_t tap = 0; tap < row.taps; ++tap, filter += channels) {
-#pragma GCC unroll 8
-            for (int i = 0; i < kPixels; ++i)
-              sums[i] += load(source + (i * row.stride + tap * row.dilation) * kStep) * load(filter);
-          }
-        } else {
-          Floats weights[Taps];
-#pragma GCC unroll 7
-          for (int tap = 0; tap < Taps; ++tap, filter += channels) weights[tap] = load(filter);
-#pragma GCC unroll 24
-          for (int x = 0; x < (kPixels - 1) * Stride + Taps; ++x) {
-            const Floats value = load(source + x * kStep);
-#pragma GCC unroll 8
-            for (int i = 0; i < kPixels; ++i) {
-              if (x - i * Stride >= 0 && x - i * Stride < Taps) sums[i] += value * weights[x - i * Stride];
-            }
-          }
-        }
-      }
-      float* const target = row.output + pixel * channels + lane;
-#pragma GCC unroll 8
-      for (int i = 0; i < kPixels; ++i) {
-        if (pixel + i < row.pixels) store(target + i * channels, sums[i]);
-      }
-    }
-  }
-}
-
-inline void copy_or_clear(const float* source, int64_t count, float* target) {
-  if (count < kWidth) {
-    for (int64_t i = 0; i < count; ++i) target[i] = source != nullptr ? source[i] : 0;
-    return;
-  }
-  for (int64_t next = 0; next < count; next += kWidth) {
-    const int64_t i = smaller(next, count - kWidth);  // the last vector overlaps the one before
-    store(target + i, source != nullptr ? load(source + i) : Floats{});
-  }
-}
 
 // The three transforms along one axis: B', G and A' of the paper.
 template <int Side>
@@ -151,38 +96,6 @@ template <int From, int To, auto transform, class Read, class Write>
 
 }  // namespace
 
-void unfold_row(const float* row, int64_t channels, const ConvAxis& axis, int64_t first, int64_t count, float* target,
-                int64_t target_stride) {
-  const auto [inputs, outputs, taps, stride, dilation, padding] = axis;
-  for (int64_t left = first * stride - padding; count > 0; --count, left += stride, target += target_stride) {
-    if (row == nullptr || (dilation == 1 && left >= 0 && left + taps <= inputs)) {
-      copy_or_clear(row != nullptr ? row + left * channels : nullptr, taps * channels, target);
-      continue;
-    }
-    for (int64_t tap = 0, x = left; tap < taps; ++tap, x += dilation) {
-      copy_or_clear(x >= 0 && x < inputs ? row + x * channels : nullptr, channels, target + tap * channels);
-    }
-  }
-}
-
-void gather_channels(const float* source, int64_t channels, int64_t count, float* target) {
-  for (; count > 0; --count, source += channels, target += kDepthwiseChannels) {
-    __builtin_prefetch(source + kDepthwiseChannels, 0, 2);
-#pragma GCC unroll 4
-    for (int64_t lane = 0; lane < kDepthwiseChannels; lane += kWidth) store(target + lane, load(source + lane));
-  }
-}
-
-void filter_depthwise_row(const DepthwiseRow& row) {
-  const auto is = [&](int64_t taps, int64_t stride) {
-    return row.taps == taps && row.stride == stride && row.dilation == 1;
-  };
-  if (is(3, 1)) return filter_row<3, 1>(row);
-  if (is(5, 1)) return filter_row<5, 1>(row);
-  if (is(3, 2)) return filter_row<3, 2>(row);
-  filter_row<0, 0>(row);
-}
-
 void winograd_filter(int side, const float* taps, int64_t width, float* points, int64_t plane_stride) {
   const auto read = [=](int i, int64_t channel) { return load(taps + i * width + channel); };
   const auto write = [=](int i, int64_t channel, Floats v) { store(points + i * plane_stride + channel, v); };
@@ -197,10 +110,15 @@ void winograd_input(int side, const float* const* pixels, int64_t channels, floa
   transform_tile<6, 6, Winograd<4>::input>(channels, read, write);
 }
 
-void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const float* bias,
-                     float* const* pixels) {
+void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const Finish& finish,
+                     const float* const* addends, float* const* pixels) {
   const auto read = [=](int i, int64_t channel) { return load(points + i * plane_stride + channel); };
-  const auto write = [=](int i, int64_t channel, Floats v) { store(pixels[i] + channel, v + load(bias + channel)); };
+  const auto write = [=](int i, int64_t channel, Floats v) {
+    Floats sum[] = {v + load(finish.bias + channel)};
+    if (finish.addend != nullptr) sum[0] += load(addends[i] + channel);
+    activate(sum, finish);
+    store(pixels[i] + channel, sum[0]);
+  };
   if (side == 2) return transform_tile<4, 2, Winograd<2>::output>(channels, read, write);
   transform_tile<6, 4, Winograd<4>::output>(channels, read, write);
 }

@@ -1,0 +1,39 @@
+"""What the tests of passes share: graphs that need no gradient, and holding them to eager code."""
+
+import re
+
+import numpy as np
+
+import sampan
+from sampan import nn
+from tests.graph.tracing import captured_call
+
+
+def normal(*shape):
+    return sampan.to_tensor(np.random.default_rng(sum(shape)).standard_normal(shape, "float32"))
+
+
+def operators_run(call):
+    return re.findall(r"= (?!constant)(\w+)\(", call.text_as_run())
+
+
+def compiled(function, *inputs, unknown_sizes=False):
+    with sampan.no_grad():
+        return captured_call(function, *inputs, unknown_sizes=unknown_sizes)
+
+
+def assert_runs_as_eager(call, function, *inputs, tolerance=0.0):
+    with sampan.no_grad():
+        expected = function(*inputs)
+        for got, want in zip(call(list(inputs)), expected if isinstance(expected, list) else [expected], strict=True):
+            assert got.is_contiguous() == want.is_contiguous()
+            scale = np.abs(want.numpy()).max(initial=0) if tolerance else 0
+            np.testing.assert_allclose(got.numpy(), want.numpy(), rtol=0, atol=tolerance * scale, strict=True)
+
+
+def batch_norm(channels):
+    layer = nn.BatchNorm2D(channels)
+    for i, tensor in enumerate(layer.state_dict().values()):
+        tensor.set_value(normal(channels, i + 1)[:, 0].abs() + 0.5)
+    layer.eval()
+    return layer
