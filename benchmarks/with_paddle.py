@@ -115,7 +115,9 @@ def train(model: str, mode: str = "eager") -> Step:
     def loss_of(inputs: Any, labels: Any) -> Any:
         return nn.functional.cross_entropy(net(inputs), labels)
 
-    forward = paddle.jit.to_static(loss_of, full_graph=True) if mode == "graph" else loss_of
+    forward = loss_of if mode == "eager" else paddle.jit.to_static(loss_of, full_graph=True)
+    if mode == "bfloat16":
+        forward = paddle.amp.auto_cast(dtype="bfloat16")(forward)
 
     def step() -> Any:
         loss = forward(*next(data))

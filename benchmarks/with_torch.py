@@ -153,6 +153,8 @@ def train(model: str, mode: str = "eager") -> Step:
         return nn.functional.cross_entropy(net(inputs), labels)
 
     forward = torch.compile(loss_of) if mode == "graph" else loss_of
+    if mode == "bfloat16":
+        forward = torch.autocast("cpu", torch.bfloat16)(forward)
 
     def step() -> Any:
         loss = forward(*next(data))

@@ -101,6 +101,13 @@ WORKLOADS = {
         for model, (_, target, work) in OCR.items()
         if OCR_FOLDER is not None
     },
+    # These have no set target; 1 stands for not being slower.
+    **{
+        f"bfloat16-{model}": Workload(
+            "train", ("torch:bfloat16",), 1, {"model": model}, 4, "sampan:bfloat16", tolerance=0.05
+        )
+        for model in ("transformer", "resnet18")
+    },
     "gated-loop": Workload(
         "gated_loop", EAGER + COMPILED, 1, ours="sampan:graph", multiply_adds=2 * LOOP_STEPS * LOOP_WIDTH**2
     ),

@@ -1,3 +1,4 @@
+import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -39,7 +40,18 @@ def test_sizes_that_take_winograds_algorithm(batch, channels, axes, channels_las
     check_values_and_gradients(batch, channels, [(size, 3, 1, padding, 1) for size, padding in axes], channels_last)
 
 
-def check_values_and_gradients(batch, channels, axes, channels_last):
+@given(
+    st.integers(1, 4),
+    st.tuples(st.integers(1, 2), st.sampled_from([2, 3, 16, 18, 21]), st.sampled_from([2, 16, 19, 34])),
+    st.lists(windows(), min_size=1, max_size=2),
+    st.booleans(),
+    st.sampled_from(["bfloat16", "bfloat16", "bfloat16", "float16"]),
+)
+def test_halves_are_summed_in_float32_and_rounded_once(batch, channels, axes, channels_last, dtype):
+    check_values_and_gradients(batch, channels, axes, channels_last, dtype)
+
+
+def check_values_and_gradients(batch, channels, axes, channels_last, dtype="float32"):
     groups, inputs, outputs = channels
     sizes, kernel, stride, padding, dilation = zip(*axes, strict=True)
     options = stride, padding, dilation, groups
@@ -55,17 +67,21 @@ def check_values_and_gradients(batch, channels, axes, channels_last):
     expected = conv_reference.conv(x, weight, *options)
     out_grad = whole_numbers(*expected.shape)
 
-    operands = [sampan.to_tensor(array, stop_gradient=False) for array in (arranged(x), weight)]
+    operands = [sampan.to_tensor(array.astype(dtype), stop_gradient=False) for array in (arranged(x), weight)]
     spatial = "L" if len(axes) == 1 else "HW"
     data_format = f"N{spatial}C" if channels_last else f"NC{spatial}"
     pairs = [(0, 0), *padding, (0, 0)] if channels_last else [(0, 0), (0, 0), *padding]
     out = (F.conv1d if len(axes) == 1 else F.conv2d)(*operands, None, stride, pairs, dilation, groups, data_format)
-    x_grad, weight_grad = sampan.grad(out, operands, sampan.to_tensor(arranged(out_grad)))
+    x_grad, weight_grad = sampan.grad(out, operands, sampan.to_tensor(arranged(out_grad).astype(dtype)))
 
     expected_x_grad = conv_reference.conv_transpose(out_grad, weight, sizes, *options)
-    np.testing.assert_array_equal(out.numpy(), arranged(expected))
-    np.testing.assert_array_equal(x_grad.numpy(), arranged(expected_x_grad))
-    np.testing.assert_array_equal(weight_grad.numpy(), conv_reference.weight_grad(x, out_grad, kernel, *options))
+    expected_weight_grad = conv_reference.weight_grad(x, out_grad, kernel, *options)
+    for got, exact in [
+        (out, arranged(expected)),
+        (x_grad, arranged(expected_x_grad)),
+        (weight_grad, expected_weight_grad),
+    ]:
+        np.testing.assert_array_equal(got.astype("float32").numpy(), exact.astype(dtype).astype("float32"))
 
 
 @pytest.mark.parametrize("size", [7, 8, 9])

@@ -8,7 +8,6 @@
 - op: conv
   args: (Tensor x, Tensor weight, Tensor? bias, int[] stride, Dim[] padding, int[] dilation, int groups, bool channels_last)
   dtypes: [floating]
-  widen: true
   grad:
     x: conv_input_grad(out_grad, weight, spatial_sizes(x.shape(), channels_last), stride, padding, dilation, groups, channels_last)
     weight: conv_weight_grad(x, out_grad, spatial_sizes(weight.shape(), false), stride, padding, dilation, groups, channels_last)
@@ -18,7 +17,6 @@
 - op: conv_input_grad
   args: (Tensor y, Tensor weight, Dim[] input_size, int[] stride, Dim[] padding, int[] dilation, int groups, bool channels_last)
   dtypes: [floating]
-  widen: true
   grad:
     y: conv(out_grad, weight, Tensor(), stride, padding, dilation, groups, channels_last)
     weight: conv_weight_grad(out_grad, y, spatial_sizes(weight.shape(), false), stride, padding, dilation, groups, channels_last)
@@ -26,7 +24,6 @@
 - op: conv_weight_grad
   args: (Tensor x, Tensor y, Dim[] kernel_size, int[] stride, Dim[] padding, int[] dilation, int groups, bool channels_last)
   dtypes: [floating]
-  widen: true
   grad:
     x: conv_input_grad(y, out_grad, spatial_sizes(x.shape(), channels_last), stride, padding, dilation, groups, channels_last)
     y: conv(x, out_grad, Tensor(), stride, padding, dilation, groups, channels_last)

@@ -67,6 +67,7 @@ class Correlation {
                                    {std::min(width, channels.size() - first), grad.channel_stride, 1});
       }
       multiply_in_blocks<T>(
+          problem_,
           {problem_.depth(),
            round_up(channels.size(), tile_.lanes),
            piece.images * plane,
@@ -88,7 +89,7 @@ class Correlation {
 
  private:
   bool prefers_pixels() const {
-    if (output_grad_.column_stride != 1) return false;
+    if (output_grad_.column_stride != 1 || problem_.as_pairs) return false;
     // Per pixel, in multiply-adds of one lane. Adding up the lanes of a sum is like eight more vectors of pixels.
     const int64_t depth = problem_.depth();
     const int64_t tiles = round_up(depth, 3) * round_up(problem_.outputs, 3);

@@ -68,6 +68,7 @@ void convolve_along_pixels(int threads, const ConvProblem& problem, const Operan
       const int64_t pixels = piece.rows * width;
       T* const target = output.at(piece.image, first, piece.row).data;
       multiply_in_blocks<T>(
+          problem,
           {channels.size(), pixels, problem.depth(), in_place ? target : staged.data(),
            in_place ? output.channel_stride : pixels, shifted<T>({operands.bias, nullptr, false}, first, 0)},
           {filters.data + group * filters.group_stride, filter_rows.data() + channels.begin, filter_taps.data(),
@@ -124,6 +125,7 @@ void convolve_along_channels(int threads, const ConvProblem& problem, const Oper
         const int64_t first = group * problem.outputs + channel;
         const Images<T> target = output.at(piece.image, first, piece.row);
         multiply_in_blocks<T>(
+            problem,
             {piece.images * plane, count, problem.depth(), in_place ? target.data : staged.data(),
              in_place ? output.column_stride : step, shifted<T>({nullptr, operands.bias, false}, 0, first)},
             {data, pixels.data(), taps.data(), packed.data() + (group * panels + channel / panel_width) * panel_size,

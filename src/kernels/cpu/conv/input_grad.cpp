@@ -94,7 +94,8 @@ void backward_by_phases(const Context& context, const ConvProblem& problem, Imag
   T* next = staged.data();
   for (const Phase& row : rows) {
     for (const Phase& column : columns) {
-      const ConvProblem phase{problem.batch, problem.groups, problem.outputs, problem.inputs, row.axis, column.axis};
+      const ConvProblem phase{problem.batch, problem.groups, problem.outputs, problem.inputs,
+                              row.axis,      column.axis,    problem.as_pairs};
       const Filters<T> reversed{
           .data = filters.data + row.first_tap * filters.row_stride + column.first_tap * filters.column_stride,
           .group_stride = filters.group_stride,
@@ -148,7 +149,8 @@ void backward_by_columns(const Context& context, const ConvProblem& problem, Ima
                              problem.inputs * columns.taps,
                              problem.outputs,
                              problem.rows,
-                             {columns.output, columns.output, 1, 1, 1, 0}},
+                             {columns.output, columns.output, 1, 1, 1, 0},
+                             problem.as_pairs},
                             output_grad.at(image, 0),
                             {by_column.data(), problem.outputs * problem.depth(), problem.depth(), height, 1, 1},
                             {unfolded, image_size, plane, columns.output, 1});

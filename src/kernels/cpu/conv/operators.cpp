@@ -1,5 +1,6 @@
 // Describes the tensors of the convolution operators as a ConvProblem.
 
+#include "kernels/cpu/conv/halves.h"
 #include "kernels/cpu/conv/problem.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/conv.h"
@@ -10,7 +11,7 @@ namespace {
 class Description {
  public:
   Description(const Tensor& x, const Tensor& weight, const Tensor& y, const IntList& stride, const Shape& padding,
-              const IntList& dilation, int64_t groups, bool channels_last)
+              const IntList& dilation, int64_t groups, bool channels_last, bool as_pairs)
       : weight_(weight), channels_last_(channels_last) {
     const auto describe = [&](int64_t axis) -> ConvAxis {
       const int64_t at = axis + (channels_last ? 1 : 2);
@@ -25,7 +26,8 @@ class Description {
                .inputs = weight.size(1),
                .outputs = weight.size(0) / groups,
                .rows = is_line_ ? last : first,
-               .columns = is_line_ ? ConvAxis{1, 1, 1, 1, 1, 0} : last};
+               .columns = is_line_ ? ConvAxis{1, 1, 1, 1, 1, 0} : last,
+               .as_pairs = as_pairs};
   }
 
   template <class T>
@@ -69,31 +71,42 @@ void conv(const Context& context, const Tensor& x, const Tensor& weight, const T
     while (!channels_last && std::ssize(shape) < out.rank() - 1) shape.push_back(1);
     return copy(context, bias.alias(shape), out);
   }
-  const Description it(x, weight, out, stride, padding, dilation, groups, channels_last);
-  visit_float(out.dtype(), [&]<class T>() {
-    convolve<T>(context, it.problem, it.images<const T>(x), it.filters<T>(), bias.defined() ? bias.data<T>() : nullptr,
-                it.images<T>(out));
+  const ConvOperands with(context, x, weight, out, {channels_last ? x.rank() - 1 : 1, 1, weight.size(1)},
+                          weight.size(0) / groups);
+  const Tensor offsets = bias.defined() ? contiguous_as(context, bias, with.result.dtype()) : bias;
+  const Description it(with.first, with.second, out, stride, padding, dilation, groups, channels_last, with.as_pairs);
+  visit_float(with.result.dtype(), [&]<class T>() {
+    convolve<T>(context, it.problem, it.images<const T>(with.first), it.filters<T>(),
+                bias.defined() ? offsets.data<T>() : nullptr, it.images<T>(with.result));
   });
+  copy_unless_in_place(context, with.result, out);
 }
 
 void conv_input_grad(const Context& context, const Tensor& y, const Tensor& weight, const Shape& input_size,
                      const IntList& stride, const Shape& padding, const IntList& dilation, int64_t groups,
                      bool channels_last, const Tensor& out) {
   if (y.numel() == 0) return fill_zero(context, out);
-  const Description it(out, weight, y, stride, padding, dilation, groups, channels_last);
-  visit_float(out.dtype(), [&]<class T>() {
-    convolve_backward<T>(context, it.problem, it.images<const T>(y), it.filters<T>(), it.images<T>(out));
+  const ConvOperands with(context, y, weight, out, {channels_last ? y.rank() - 1 : 1, 0, weight.size(0) / groups},
+                          weight.size(1));
+  const Description it(out, with.second, with.first, stride, padding, dilation, groups, channels_last, with.as_pairs);
+  visit_float(with.result.dtype(), [&]<class T>() {
+    convolve_backward<T>(context, it.problem, it.images<const T>(with.first), it.filters<T>(),
+                         it.images<T>(with.result));
   });
+  copy_unless_in_place(context, with.result, out);
 }
 
 void conv_weight_grad(const Context& context, const Tensor& x, const Tensor& y, const Shape& kernel_size,
                       const IntList& stride, const Shape& padding, const IntList& dilation, int64_t groups,
                       bool channels_last, const Tensor& out) {
   if (x.numel() == 0) return fill_zero(context, out);
-  const Description it(x, out, y, stride, padding, dilation, groups, channels_last);
-  visit_float(out.dtype(), [&]<class T>() {
-    correlate<T>(context, it.problem, it.images<const T>(x), it.images<const T>(y), out.data<T>());
+  const ConvOperands with(context, x, y, out, {0, 0, x.size(0)}, out.size(0) / groups);
+  const Description it(with.first, out, with.second, stride, padding, dilation, groups, channels_last, with.as_pairs);
+  visit_float(with.result.dtype(), [&]<class T>() {
+    correlate<T>(context, it.problem, it.images<const T>(with.first), it.images<const T>(with.second),
+                 with.result.data<T>());
   });
+  copy_unless_in_place(context, with.result, out);
 }
 
 }  // namespace sampan::cpu

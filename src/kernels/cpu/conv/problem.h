@@ -17,6 +17,8 @@ struct ConvProblem {
   int64_t outputs;  // likewise
   ConvAxis rows;
   ConvAxis columns;
+  // Both operands hold bfloat16 pairs along the channels or the batch, whichever is summed; that size counts pairs.
+  bool as_pairs = false;
 
   int64_t taps() const { return rows.taps * columns.taps; }
   int64_t depth() const { return inputs * taps(); }

@@ -23,8 +23,11 @@ void share_out(int threads, int64_t count, FunctionRef<void(Range)> body) {
 }
 
 template <class T>
-void multiply_in_blocks(const Block<T>& block, const GatheredOperands<T>& operands) {
-  const auto multiply = SAMPAN_SELECT(multiply_gathered<T>);
+void multiply_in_blocks(const ConvProblem& problem, const Block<T>& block, const GatheredOperands<T>& operands) {
+  auto multiply = SAMPAN_SELECT(multiply_gathered<T>);
+  if constexpr (std::is_same_v<T, float>) {
+    if (problem.as_pairs) multiply = SAMPAN_SELECT(multiply_gathered_pairs);
+  }
   // A panel of this depth stays in the first-level cache, and these rows of the left operand in the second.
   const int64_t depth_step = even_block(block.depth, 768 / sizeof(T));
   const int64_t row_step = even_block(block.rows, 96, kTileRows);
@@ -44,7 +47,7 @@ int64_t charged_columns(int64_t columns, TileShape tile) {
   return padded % tile.panel_width == tile.lanes ? padded + tile.lanes / 2 : padded;
 }
 
-template void multiply_in_blocks(const Block<float>&, const GatheredOperands<float>&);
-template void multiply_in_blocks(const Block<double>&, const GatheredOperands<double>&);
+template void multiply_in_blocks(const ConvProblem&, const Block<float>&, const GatheredOperands<float>&);
+template void multiply_in_blocks(const ConvProblem&, const Block<double>&, const GatheredOperands<double>&);
 
 }  // namespace sampan::cpu

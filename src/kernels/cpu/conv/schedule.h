@@ -20,7 +20,7 @@ void share_out(int threads, int64_t count, FunctionRef<void(Range)> body);
 
 // `multiply_gathered` for a product of any size, a cache block at a time.
 template <class T>
-void multiply_in_blocks(const Block<T>& block, const GatheredOperands<T>& operands);
+void multiply_in_blocks(const ConvProblem& problem, const Block<T>& block, const GatheredOperands<T>& operands);
 
 // What `columns` cost a product, counting the lanes that idle and the slower pace of a narrow tile.
 int64_t charged_columns(int64_t columns, TileShape tile);

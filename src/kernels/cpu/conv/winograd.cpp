@@ -30,7 +30,7 @@ Tensor borrow_output(const ConvProblem& problem, Images<const float> output) {
 
 bool suits_winograd(const ConvProblem& problem) {
   const auto is_plain = [](const ConvAxis& axis) { return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1; };
-  if (problem.groups != 1 || !is_plain(problem.rows) || !is_plain(problem.columns)) return false;
+  if (problem.as_pairs || problem.groups != 1 || !is_plain(problem.rows) || !is_plain(problem.columns)) return false;
   if (std::min(problem.inputs, problem.outputs) < 32) return false;
   // In multiply-adds for one pair of channels. Transforming its filter costs about as much as 24 tiles.
   return 16 * (count_winograd_tiles(2, problem) + 24) < 7 * problem.batch * problem.pixels();

@@ -85,6 +85,7 @@ SAMPAN_PER_ISA(
 
     // Keeps a panel of `right` in the first-level cache while all of `left` passes by.
     template <class T> void multiply_gathered(const Block<T>& block, const GatheredOperands<T>& operands);
+    void multiply_gathered_pairs(const Block<float>& block, const GatheredOperands<float>& operands);
 
     // result[i] is the inner product of `vector` and row i. Both are contiguous.
     template <class T>

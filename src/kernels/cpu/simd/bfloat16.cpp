@@ -10,15 +10,23 @@ constexpr int kStep = kLanes<float>;
 
 // Only the last call of a loop has a `count` that is not a constant.
 [[gnu::always_inline]] inline Words load_halves(const uint16_t* source, int64_t count) {
+#if SAMPAN_VECTOR_BYTES == 64 && defined(__AVX512F__)
+  const auto mask = static_cast<__mmask16>((1U << count) - 1);
+  return (Words)_mm512_maskz_cvtepu16_epi32(mask, _mm256_maskz_loadu_epi16(mask, source));
+#else
   Halves halves{};
   __builtin_memcpy(&halves, source, count * sizeof *source);
-#if SAMPAN_VECTOR_BYTES == 64 && defined(__AVX512F__)
-  return (Words)_mm512_maskz_cvtepu16_epi32(0xffff, (__m256i)halves);  // GCC would go by half vectors
-#elif SAMPAN_VECTOR_BYTES == 32 && defined(__AVX2__)
+#if SAMPAN_VECTOR_BYTES == 32 && defined(__AVX2__)
   return (Words)_mm256_cvtepu16_epi32((__m128i)halves);
 #else
   return __builtin_convertvector(halves, Words);
 #endif
+#endif
+}
+
+[[gnu::always_inline]] inline void store_words(float* target, Words words, int64_t count) {
+  if (count == kStep) return store(target, (Vec<float>)words);
+  store_partial(target, (Vec<float>)words, count);
 }
 
 template <class Step>
@@ -33,7 +41,7 @@ template <class Step>
 void widen_bfloat16(const uint16_t* source, float* target, int64_t count) {
   in_vectors(count, [=](int64_t i, int64_t size) __attribute__((always_inline)) {
     const Words words = load_halves(source + i, size) << 16;
-    __builtin_memcpy(target + i, &words, size * sizeof *target);
+    store_words(target + i, words, size);
   });
 }
 
@@ -50,7 +58,7 @@ void narrow_to_bfloat16(const float* source, uint16_t* target, int64_t count) {
 void make_pairs(const uint16_t* earlier, const uint16_t* later, float* pairs, int64_t count) {
   in_vectors(count, [=](int64_t i, int64_t size) __attribute__((always_inline)) {
     const Words words = load_halves(earlier + i, size) | (later ? load_halves(later + i, size) << 16 : Words{});
-    __builtin_memcpy(pairs + i, &words, size * sizeof *pairs);
+    store_words(pairs + i, words, size);
   });
 }
 

@@ -20,7 +20,7 @@ struct MultiplyAdd {
   static Vec<T> step(const T* left, Vec<T> right, Vec<T> sum) { return sum + splat(*left) * right; }
 };
 
-// A way to address operands: where a row of the left starts, and the offsets of step k.
+// The two ways to address operands. Each gives where a row of the left starts, and the offsets of step k.
 template <class T, class Arithmetic = MultiplyAdd<T>>
 struct StridedAccess : Arithmetic {
   Matrix<const T> left;
@@ -30,6 +30,16 @@ struct StridedAccess : Arithmetic {
   const T* panel(int64_t index) const { return right.data + index * right.panel_stride; }
   int64_t left_offset(int64_t k) const { return k * left.column_stride; }
   int64_t right_offset(int64_t k) const { return k * right.row_stride; }
+};
+
+template <class T, class Arithmetic = MultiplyAdd<T>>
+struct GatheredAccess : Arithmetic {
+  GatheredOperands<T> operands;
+
+  const T* left_row(int64_t row) const { return operands.left + operands.left_rows[row]; }
+  const T* panel(int64_t index) const { return operands.right + index * operands.panel_stride; }
+  int64_t left_offset(int64_t k) const { return operands.left_depth[k]; }
+  int64_t right_offset(int64_t k) const { return operands.right_depth[k]; }
 };
 
 // Finishes a tile that hangs over the edge of the block. `sums` has kTileVectors to a row.
@@ -119,6 +129,13 @@ template <class T, class Access>
 inline void multiply_by_strips(const Block<T>& block, const Access& access) {
   for (int64_t row = 0; row < block.rows; row += kTileRows) {
     for (int64_t panel = 0; panel * kPanelWidth<T> < block.columns; ++panel) multiply_at(block, access, row, panel);
+  }
+}
+
+template <class T, class Access>
+inline void multiply_by_panels(const Block<T>& block, const Access& access) {
+  for (int64_t panel = 0; panel * kPanelWidth<T> < block.columns; ++panel) {
+    for (int64_t row = 0; row < block.rows; row += kTileRows) multiply_at(block, access, row, panel);
   }
 }
 

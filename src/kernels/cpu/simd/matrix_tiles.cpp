@@ -5,16 +5,6 @@
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
-template <class T>
-struct GatheredAccess : MultiplyAdd<T> {
-  GatheredOperands<T> operands;
-
-  const T* left_row(int64_t row) const { return operands.left + operands.left_rows[row]; }
-  const T* panel(int64_t index) const { return operands.right + index * operands.panel_stride; }
-  int64_t left_offset(int64_t k) const { return operands.left_depth[k]; }
-  int64_t right_offset(int64_t k) const { return operands.right_depth[k]; }
-};
-
 template <class T, int Rows>
 inline void dot_group(const T* rows, int64_t row_stride, const T* vector, int64_t depth, T* result) {
   constexpr int kStep = 2 * kLanes<T>;
@@ -73,10 +63,7 @@ void multiply_block(const Block<T>& block, Matrix<const T> left, Panels<T> right
 
 template <class T>
 void multiply_gathered(const Block<T>& block, const GatheredOperands<T>& operands) {
-  const GatheredAccess<T> access{{}, operands};
-  for (int64_t panel = 0; panel * kPanelWidth<T> < block.columns; ++panel) {
-    for (int64_t row = 0; row < block.rows; row += kTileRows) multiply_at(block, access, row, panel);
-  }
+  multiply_by_panels(block, GatheredAccess<T>{{}, operands});
 }
 
 template <class T>

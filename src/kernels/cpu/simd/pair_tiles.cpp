@@ -26,4 +26,8 @@ void multiply_pair_block(const Block<float>& block, Matrix<const float> left, Pa
   multiply_by_strips(block, StridedAccess<float, MultiplyPairs>{{}, left, right});
 }
 
+void multiply_gathered_pairs(const Block<float>& block, const GatheredOperands<float>& operands) {
+  multiply_by_panels(block, GatheredAccess<float, MultiplyPairs>{{}, operands});
+}
+
 }  // namespace sampan::cpu::SAMPAN_ISA
