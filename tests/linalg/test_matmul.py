@@ -48,6 +48,14 @@ def test_products_large_enough_for_threads(x_shape, y_shape):
     np.testing.assert_array_equal((sampan.to_tensor(x) @ sampan.to_tensor(y)).numpy(), x @ y)
 
 
+@given(st.integers(1, 70), st.integers(500, 900), st.integers(30, 300), st.sampled_from(["float32", "float64"]))
+def test_a_batch_against_a_tall_weight(rows, depth, columns, dtype):
+    shapes = (rows, depth), (depth, columns), (columns,)
+    x, weight, bias = (whole_numbers(shape, seed, dtype) for seed, shape in enumerate(shapes))
+    product = sampan.nn.functional.linear(*map(sampan.to_tensor, (x, weight, bias)))
+    np.testing.assert_array_equal(product.numpy(), x @ weight + bias, strict=True)
+
+
 @pytest.mark.parametrize("rows", [1, 8])
 def test_long_sums_stay_accurate(rows):
     x = np.full((rows, 1_000_000), 0.1, "float32")

@@ -1,5 +1,5 @@
 // Cuts a product among threads and into blocks that fit the caches, and decides what is worth packing.
-// Threads share nothing but the operands, so none waits for another.
+// While threads multiply they share nothing but the operands, so none waits for another.
 
 #include "kernels/cpu/matrix/product.h"
 
@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/workspace.h"
+#include "sampan/core/small_vector.h"
 
 namespace sampan::cpu {
 namespace {
@@ -171,6 +172,41 @@ int64_t choose_row_parts(int64_t rows, int64_t columns, int64_t width, int64_t t
   return best;
 }
 
+// For few rows against a tall right operand, as a batch is against a weight. 1 where bands would not pay.
+template <class T>
+int count_bands(const Context& context, const Block<T>& block, Matrix<const T> right) {
+  constexpr int64_t kMostRows = 128;
+  if (block.rows > kMostRows || right.column_stride != 1 || block.result_stride != block.columns) return 1;
+  const int threads =
+      threads_for(context, static_cast<double>(block.rows * block.columns) * static_cast<double>(block.depth));
+  return block.depth / threads >= 2 * std::max<int64_t>(block.rows, kStreamedDepth) ? threads : 1;
+}
+
+// Each thread takes a band of the right operand's rows, and the partial results are then added. An optimizer and the
+// product for a weight's gradient cut a weight in the same way, so in training its lines never change cores.
+template <class T>
+void multiply_by_bands(const Block<T>& block, Matrix<const T> left, Matrix<const T> right, int bands) {
+  constexpr int64_t kWholeVectors = 16;
+  const int64_t size = block.rows * block.columns;
+  const Workspace<T> partial((bands - 1) * size);
+  run_tasks(bands, [&](int task) {
+    const Range band = part_of(block.depth, bands, task);
+    Block<T> part = block;
+    part.depth = band.size();
+    if (task > 0) part = {block.rows, block.columns, band.size(), partial.data() + (task - 1) * size, block.columns};
+    multiply_serially(part, submatrix(left, 0, band.begin), submatrix(right, band.begin, 0));
+  });
+  const SmallVector<T, 16> ones(bands - 1, 1);
+  run_tasks(bands, [&](int task) {
+    const auto [begin, end] = part_of(size, bands, task, kWholeVectors);
+    const int64_t whole = (end - begin) / kWholeVectors * kWholeVectors;
+    SAMPAN_SELECT(combine_rows<T>)(partial.data() + begin, size, bands - 1, ones.data(), whole, block.result + begin);
+    for (int64_t i = begin + whole; i < end; ++i) {
+      for (int band = 0; band < bands - 1; ++band) block.result[i] += partial.data()[band * size + i];
+    }
+  });
+}
+
 }  // namespace
 
 int threads_for(const Context& context, double multiply_adds) {
@@ -213,6 +249,9 @@ void multiply_matrices(const Context& context, const Block<T>& block, Matrix<con
       for (int64_t j = 0; j < block.columns; ++j) finish_element(block, i, j, T{});
     }
     return;
+  }
+  if (const int bands = count_bands(context, block, right); bands > 1) {
+    return multiply_by_bands(block, left, right, bands);
   }
   const int64_t width = SAMPAN_SELECT(tile_shape<T>)().panel_width;
   share_product(context, block.rows, block.columns, block.depth, width, [&](Range rows, Range columns) {
