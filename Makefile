@@ -11,7 +11,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-package test-python lint format docs bench clean
+.PHONY: build demo test test-cpp test-package test-python test-gpu lint format docs bench bench-gpu clean
 .NOTPARALLEL:
 
 build: .venv/.sampan
@@ -38,6 +38,11 @@ test-package: build
 test-python: build .venv/.group-test
 	$(PY) -m pytest -q $(ARGS)
 
+# Needs a card, and fails without one.
+test-gpu: build .venv/.group-test .venv/.group-cuda
+	$(PY) -c 'import sampan; sampan.set_device("gpu")'
+	$(PY) -m pytest -q tests/gpu $(ARGS)
+
 lint: build .venv/.group-test .venv/.group-lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
@@ -58,6 +63,9 @@ docs: build .venv/.group-docs
 
 bench: build
 	$(PY) benchmarks/run.py $(ARGS)
+
+bench-gpu: build .venv/.group-cuda
+	$(PY) benchmarks/gpu.py $(ARGS)
 
 clean:
 	rm -rf $(BUILD) .venv

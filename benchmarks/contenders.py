@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 class Worker:
     """A framework's process. It is stopped between requests, since idle thread pools spin and would slow the next."""
 
-    def __init__(self, name: str, python: str, stack: contextlib.ExitStack) -> None:
+    def __init__(self, name: str, python: str, stack: contextlib.ExitStack, prefix: str = "with") -> None:
         self.name = name
         script = str(Path(__file__).with_name("worker.py"))
-        arguments = ["-m", "sampan", script, "with_paddle"] if name == "sampan" else [script, f"with_{name}"]
+        arguments = ["-m", "sampan", script, f"{prefix}_paddle"] if name == "sampan" else [script, f"{prefix}_{name}"]
         self._process = subprocess.Popen([python, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         stack.enter_context(self._process)
         stack.callback(self._process.kill)

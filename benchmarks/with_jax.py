@@ -121,22 +121,24 @@ MODELS: dict[str, Callable[[Net, Any], Any]] = {
 }
 
 
-def initial_parameters(model: str, x: Any) -> Any:
+def initial_parameters(model: Callable[[Net, Any], Any], x: Any) -> Any:
     net = Net({}, False)
-    jax.eval_shape(functools.partial(MODELS[model], net), x)
+    jax.eval_shape(functools.partial(model, net), x)
     return jax.tree.map(jnp.asarray, net.parameters)
 
 
 def train(model: str) -> Step:
-    data = itertools.cycle([(jnp.asarray(x), jnp.asarray(y)) for x, y in batches(model)])
-    parameters = initial_parameters(model, normal(*workloads.TRAINING[model].batch))
+    return training(MODELS[model], batches(model))
+
+
+def training(model: Callable[[Net, Any], Any], examples: list[tuple[Any, Any]]) -> Step:
+    data = itertools.cycle([(jnp.asarray(x), jnp.asarray(y)) for x, y in examples])
+    parameters = initial_parameters(model, examples[0][0])
     optimizer = optax.adam(workloads.LEARNING_RATE)
     state = optimizer.init(parameters)
 
     def loss_of(parameters: Any, inputs: Any, labels: Any) -> Any:
-        return optax.softmax_cross_entropy_with_integer_labels(
-            MODELS[model](Net(parameters, True), inputs), labels
-        ).mean()
+        return optax.softmax_cross_entropy_with_integer_labels(model(Net(parameters, True), inputs), labels).mean()
 
     def update(parameters: Any, state: Any, inputs: Any, labels: Any) -> Any:
         loss, grads = jax.value_and_grad(loss_of)(parameters, inputs, labels)
@@ -155,7 +157,7 @@ def train(model: str) -> Step:
 
 def serve(model: str) -> Step:
     x = jnp.asarray(normal(*workloads.SERVED[model][0]))
-    parameters = initial_parameters(model, x)
+    parameters = initial_parameters(MODELS[model], x)
     run = jax.jit(lambda parameters, x: MODELS[model](Net(parameters, False), x))
     return lambda: run(parameters, x).block_until_ready()
 

@@ -61,9 +61,9 @@ def gated_loop(mode: str = "eager") -> Step:
 
 
 class Classifier(nn.Layer):
-    def __init__(self, body: nn.Layer, summary: Callable[[Any], Any]) -> None:
+    def __init__(self, body: nn.Layer, summary: Callable[[Any], Any], width: int = 256) -> None:
         super().__init__()
-        self.body, self.summary, self.head = body, summary, nn.Linear(256, 10)
+        self.body, self.summary, self.head = body, summary, nn.Linear(width, 10)
 
     def forward(self, x: Any) -> Any:
         return self.head(self.summary(self.body(x)))
@@ -98,7 +98,10 @@ MODELS: dict[str, Callable[[], nn.Layer]] = {
 
 
 def build(model: str) -> nn.Layer:
-    net = MODELS[model]()
+    return initialised(MODELS[model]())
+
+
+def initialised(net: nn.Layer) -> nn.Layer:
     for name, weight in net.named_parameters():
         if weight.ndim == 2 and name.endswith("weight"):
             weight.set_value(initial_value(name, weight.shape[::-1]).T.copy())
@@ -108,9 +111,12 @@ def build(model: str) -> nn.Layer:
 
 
 def train(model: str, mode: str = "eager") -> Step:
-    net = build(model)
+    return training(build(model), batches(model), mode)
+
+
+def training(net: nn.Layer, examples: list[tuple[Any, Any]], mode: str) -> Step:
     optimizer = paddle.optimizer.Adam(workloads.LEARNING_RATE, parameters=net.parameters())
-    data = itertools.cycle([(paddle.to_tensor(x), paddle.to_tensor(y)) for x, y in batches(model)])
+    data = itertools.cycle([(paddle.to_tensor(x), paddle.to_tensor(y)) for x, y in examples])
 
     def loss_of(inputs: Any, labels: Any) -> Any:
         return nn.functional.cross_entropy(net(inputs), labels)

@@ -51,9 +51,9 @@ def gated_loop(mode: str = "eager") -> Step:
 
 
 class Classifier(nn.Module):  # type: ignore[misc]
-    def __init__(self, body: nn.Module, summary: Callable[[Any], Any]) -> None:
+    def __init__(self, body: nn.Module, summary: Callable[[Any], Any], width: int = 256) -> None:
         super().__init__()
-        self.body, self.summary, self.head = body, summary, nn.Linear(256, 10)
+        self.body, self.summary, self.head = body, summary, nn.Linear(width, 10)
 
     def forward(self, x: Any) -> Any:
         return self.head(self.summary(self.body(x)))
@@ -136,7 +136,10 @@ MODELS: dict[str, Callable[[], nn.Module]] = {
 
 
 def build(model: str) -> nn.Module:
-    net = MODELS[model]()
+    return initialised(MODELS[model]())
+
+
+def initialised(net: nn.Module) -> nn.Module:
     for name, weight in net.named_parameters():
         names = [name.replace("in_proj_", f"{part}_proj.") for part in "qkv"] if "in_proj_" in name else [name]
         for part_name, part in zip(names, weight.detach().chunk(len(names)), strict=True):

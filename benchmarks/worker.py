@@ -44,7 +44,7 @@ def prepare(module: ModuleType, name: str, mode: str, result_path: str) -> tuple
     if hasattr(module.LIBRARY, "disable_static"):  # Paddle's executor needs static mode to stay on while it is timed
         module.LIBRARY.disable_static()
     reset_peak()
-    workload, before, start = WORKLOADS[name], peak_bytes(), time.perf_counter()
+    workload, before, start = getattr(module, "WORKLOADS", WORKLOADS)[name], peak_bytes(), time.perf_counter()
     step = getattr(module, workload.kind)(**workload.options, **({"mode": mode} if mode else {}))
     ready = time.perf_counter()
     results = [step()]
