@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from sampan._core import Tensor
 
-_Operand: TypeAlias = Tensor | complex
+_Operand: TypeAlias = Tensor | builtins.complex
 """
 
 

@@ -28,7 +28,7 @@ class Decoder(nn.Layer):
         for position in range(sequences.shape[1] - 1):
             scores, state = self.step(sequences[:, position], state)
             losses.append(nn.functional.cross_entropy(scores, sequences[:, position + 1]))
-        return sampan.stack(losses).mean()  # type: ignore[no-any-return]
+        return sampan.stack(losses).mean()
 
     def forward(self, token: Tensor) -> Tensor:
         """Plain Python. The saved graph holds the loop, the break and the list."""

@@ -45,7 +45,7 @@ def mean_all(x: Tensor) -> Tensor:
 
 
 def squared_l2_norm(x: Tensor) -> Tensor:
-    return _ops.squared_l2_norm(x).reshape([1])  # type: ignore[no-any-return]
+    return _ops.squared_l2_norm(x).reshape([1])
 
 
 def p_norm(x: Tensor, porder: float, axis: int, epsilon: float, keepdim: bool, asvector: bool) -> Any:

@@ -2,6 +2,7 @@
 
 import os as _os
 import sys as _sys
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from sampan import _core, _namespaces, version
@@ -62,6 +63,9 @@ _LAZY_MODULES = (
     "utils",
     "vision",
 )
+
+if _TYPE_CHECKING:  # so that an editor completes those that code uses most
+    from sampan import amp, device, distributed, fft, inference, io, jit, linalg, metric, nn, optimizer, static, vision
 
 
 def __getattr__(name: str) -> _Any:

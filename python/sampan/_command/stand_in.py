@@ -31,7 +31,7 @@ def is_installed() -> bool:
 def _real_paddle() -> str | None:
     """Where it is. A folder without `__init__.py`, such as uninstalling Paddle leaves behind, does not count."""
     spec = PathFinder.find_spec("paddle", [entry for entry in sys.path if Path(entry).name != Path(FOLDER).name])
-    return spec and spec.origin
+    return spec.origin if spec else None
 
 
 def _install() -> None:

@@ -24,7 +24,7 @@ class VarDesc:
         INT16, INT32, INT64 = DType.INT16, DType.INT32, DType.INT64
         BF16, FP16, FP32, FP64 = DType.BFLOAT16, DType.FLOAT16, DType.FLOAT32, DType.FLOAT64
         COMPLEX64, COMPLEX128 = DType.COMPLEX64, DType.COMPLEX128
-        DENSE_TENSOR = Tensor.type  # type: ignore[attr-defined]
+        DENSE_TENSOR = Tensor.type
 
 
 class EOFException(Exception):

@@ -29,7 +29,7 @@ def accuracy(
     input: Tensor, label: Tensor, k: int = 1, correct: Tensor | None = None, total: Tensor | None = None
 ) -> Tensor:
     """The share of rows whose label is among their ``k`` highest scores."""
-    return sampan.metric.accuracy(input, label, k, correct, total)  # type: ignore[no-any-return]
+    return sampan.metric.accuracy(input, label, k, correct, total)
 
 
 def _area(positives: Tensor, negatives: Tensor, curve: str) -> Tensor:
@@ -43,7 +43,7 @@ def _area(positives: Tensor, negatives: Tensor, curve: str) -> Tensor:
         earlier_count = true + false - new_true - new_false
         earlier = sampan.where(earlier_count > 0, (true - new_true) / earlier_count.clip(1), precision)
         area, whole = (new_true * (precision + earlier) / 2).sum(), true[-1]
-    return area / whole.clip(1)  # type: ignore[no-any-return]
+    return area / whole.clip(1)
 
 
 def auc(

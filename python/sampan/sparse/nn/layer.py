@@ -100,7 +100,7 @@ class MaxPool3D(nn.Layer):
 class BatchNorm(nn.BatchNorm1D):
     """Batch normalisation of the stored entries, whose one dense axis is the channels."""
 
-    _data_formats = ("NHWC", "NDHWC")  # type: ignore[assignment]
+    _data_formats = ("NHWC", "NDHWC")
 
     def __init__(
         self,

@@ -173,7 +173,7 @@ def instance_norm(
     layer = LayerParameters("instance_norm", name, input)
     weight, bias = layer.weight(shape, param_attr, _constant(1.0)), layer.bias(shape, bias_attr)
     spatial = input if input.ndim > 2 else input.unsqueeze(-1)
-    return sampan.nn.functional.instance_norm(spatial, weight=weight, bias=bias, eps=epsilon).reshape(input._dims)  # type: ignore[no-any-return]
+    return sampan.nn.functional.instance_norm(spatial, weight=weight, bias=bias, eps=epsilon).reshape(input._dims)
 
 
 def spectral_norm(
@@ -298,7 +298,7 @@ def nce(
         logits = (weight[classes] * input.unsqueeze(1)).sum(-1)
         score = _ops.sigmoid(logits if bias is None else logits + bias[classes, 0])
         chance = sampan.to_tensor(shares * count, input.dtype)[classes]
-        return -_ops.log((score if is_true else chance) / (score + chance)).sum(1, keepdim=True)  # type: ignore[no-any-return]
+        return -_ops.log((score if is_true else chance) / (score + chance)).sum(1, keepdim=True)
 
     loss = (cost(label, True) + cost(noise, False)) / (count + 1)
     return loss if sample_weight is None else loss * sample_weight.reshape([-1, 1])

@@ -170,6 +170,6 @@ def deform_conv2d(
     layer = LayerParameters("deformable_conv", name, x)
     weight = _filters(layer, num_filters, channels, groups, _each_axis(filter_size, 2), weight_attr)
     bias = layer.bias([num_filters], bias_attr)
-    return sampan.vision.ops.deform_conv2d(  # type: ignore[no-any-return]
+    return sampan.vision.ops.deform_conv2d(
         x, offset, weight, bias, stride, padding, dilation, deformable_groups, groups, mask
     )
