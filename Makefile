@@ -12,6 +12,7 @@ NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo test test-cpp test-package test-python test-gpu lint format docs bench bench-gpu clean
+.PHONY: test-long sanitize test-aarch64 test-wheel test-installs
 .NOTPARALLEL:
 
 build: .venv/.sampan
@@ -43,6 +44,31 @@ test-gpu: build .venv/.group-test .venv/.group-cuda
 	$(PY) -c 'import sampan; sampan.set_device("gpu")'
 	$(PY) -m pytest -q tests/gpu $(ARGS)
 
+# The next five take minutes each, and are not part of `test`.
+
+# Every wrong argument, tensors of more than 2^31 elements (5 GB), and long runs.
+test-long: build .venv/.group-test
+	SAMPAN_LONG_TESTS=1 $(PY) -m pytest -q tests/robustness $(ARGS)
+
+sanitize: build .venv/.group-test
+	tools/sanitize.sh thread
+	tools/sanitize.sh address $(ARGS)
+
+# Needs g++-aarch64-linux-gnu and qemu-user.
+test-aarch64: .venv/.group-build
+	.venv/bin/cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64-linux-gnu.cmake --log-level=WARNING \
+	  -DSAMPAN_PYTHON=OFF -DSAMPAN_TESTS=ON -DPython_EXECUTABLE=$(CURDIR)/$(PY)
+	.venv/bin/cmake --build build/aarch64 --target sampan_tests
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/cpp/sampan_tests --gtest_brief=1
+
+# These install the last commit. ARGS may name Pythons: make test-wheel ARGS="python3.12 python3.13"
+test-wheel:
+	$(PYTHON) tools/check_package.py wheel $(ARGS)
+
+test-installs: test-wheel
+	$(PYTHON) tools/check_package.py source
+	$(PYTHON) tools/check_package.py git
+
 lint: build .venv/.group-test .venv/.group-lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
@@ -53,7 +79,8 @@ lint: build .venv/.group-test .venv/.group-lint
 	$(PY) tools/check_instruction_sets.py $(BUILD)
 	$(PY) tools/run_clang_tidy.py $(BUILD)
 
-format: .venv/.group-lint
+format: build .venv/.group-lint
+	$(PY) tools/write_method_stub.py
 	.venv/bin/ruff check --select I --fix
 	.venv/bin/ruff format
 	@.venv/bin/clang-format -i $(CPP_FILES)

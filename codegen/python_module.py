@@ -6,7 +6,8 @@ from codegen.declarations import ARGUMENT_TYPES, Operator
 
 MODULE = "from sampan._core import operator_functions\n\nglobals().update(operator_functions())\n"
 
-STUB_HEAD = """from collections.abc import Sequence
+STUB_HEAD = """import builtins
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from sampan._core import Tensor

@@ -36,7 +36,7 @@ def _print_gpus() -> int:
 
 def _train_a_step(device: str, as_graph: bool) -> None:
     """Raises unless a step of gradient descent on a linear layer gives the weights that NumPy works out."""
-    sampan.device.set_device(device)
+    sampan.set_device(device)
     x, y = np.random.default_rng(0).normal(size=(2, 32, 16)).astype("float32")
     layer = sampan.nn.Linear(16, 16, bias_attr=False)
     before = layer.weight.numpy().copy()

@@ -116,7 +116,7 @@ class Model:
         self._prepare_amp({"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {"level": "O0"})
 
     def _prepare_amp(self, options: dict[str, Any]) -> None:
-        self._casting = {"level": "O1"} | {key: options[key] for key in _CAST_OPTIONS if key in options}
+        self._casting: dict[str, Any] = {"level": "O1"} | {key: options[key] for key in _CAST_OPTIONS if key in options}
         self._scaler: Any = None
         if (level := self._casting["level"]) not in ("O0", "O1", "O2"):
             raise ValueError(f"The level of amp_configs must be 'O0', 'O1' or 'O2', but is {level!r}.")
