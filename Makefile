@@ -11,7 +11,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-package test-python test-gpu lint format docs bench bench-gpu clean
+.PHONY: build demo test test-cpp test-package test-python test-nvidia test-gpu lint format docs bench bench-gpu clean
 .PHONY: test-long sanitize test-aarch64 test-wheel test-installs
 .NOTPARALLEL:
 
@@ -38,6 +38,10 @@ test-package: build
 
 test-python: build .venv/.group-test
 	$(PY) -m pytest -q $(ARGS)
+
+# Against NVIDIA's real headers and libraries, without a card.
+test-nvidia: build .venv/.group-test .venv/.group-cuda
+	$(PY) -m pytest -q tests/nvidia $(ARGS)
 
 # Needs a card, and fails without one.
 test-gpu: build .venv/.group-test .venv/.group-cuda
