@@ -8,6 +8,7 @@
 #include "sampan/core/random.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/node_call.h"
 #include "sampan/ops/tape.h"
 #include "sampan/passes/passes.h"
 
@@ -71,10 +72,16 @@ class GradientProgram::CallNode final : public GradNode {
     if (std::any_of(given.begin(), given.end(), [](const Tensor& residual) { return residual.is_list(); })) {
       for (const ops::SavedTensor& argument : arguments) argument.restore(*this, {});
     }
+    if (program_->tracks_reach_) {
+      for (const size_t i : program_->seeded_) given.push_back(Tensor::number(grads[i].defined()));
+    }
     for (const size_t i : program_->seeded_) given.push_back(ops::or_zeros(grads[i], outputs[i]));
     TensorList computed = part.executable->run(given);
     TensorList input_grads(inputs.size());
-    for (size_t i = 0; i < computed.size(); ++i) input_grads[part.reached[i]] = ops::snapshot(computed[i]);
+    for (size_t i = 0; i < part.reached.size(); ++i) {
+      if (program_->tracks_reach_ && !ops::condition_holds(computed[part.reached.size() + i])) continue;
+      input_grads[part.reached[i]] = ops::snapshot(computed[i]);
+    }
     return input_grads;
   }
 
@@ -110,6 +117,7 @@ GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const s
   autograd::JointGraph joint = autograd::differentiate(*graph_, wanted);
   seeded_ = std::move(joint.seeded);
   reached_ = std::move(joint.reached);
+  tracks_reach_ = joint.tracks_reach;
 
   ir::Graph& forward = joint.graph;
   backward_.types = forward.types;
@@ -140,11 +148,14 @@ const GradientProgram::Backward& GradientProgram::backward_for(const TensorList&
       absent.empty() ? std::vector<bool>(reached_.size()) : passes::drop_zero_terms(graph, present, absent);
   const std::vector<ir::Value> results = std::exchange(graph.body.results, {});
   part.reached.clear();
-  for (size_t i = 0; i < results.size(); ++i) {
+  std::vector<ir::Value> are_reached;
+  for (size_t i = 0; i < reached_.size(); ++i) {
     if (is_zero[i] || !needed[reached_[i]]) continue;
     graph.body.results.push_back(results[i]);
+    if (tracks_reach_) are_reached.push_back(results[reached_.size() + i]);
     part.reached.push_back(reached_[i]);
   }
+  graph.body.results.insert(graph.body.results.end(), are_reached.begin(), are_reached.end());
   part.executable = std::make_unique<Executable>(std::move(graph));
   return part;
 }

@@ -22,7 +22,7 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
 
   struct Backward {
     std::unique_ptr<Executable> executable;
-    std::vector<size_t> reached;  // the argument that each result is the gradient of
+    std::vector<size_t> reached;  // the argument that each of the gradients among its results is for
   };
 
   // The backward part when only some results have gradients, and only some arguments need them.
@@ -30,7 +30,8 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
 
   std::shared_ptr<const ir::Graph> graph_;
   std::unique_ptr<Executable> forward_;
-  ir::Graph backward_;  // takes the residuals, then the gradients of `seeded_`
+  ir::Graph backward_;  // takes the residuals, then what the joint graph takes for `seeded_`
+  bool tracks_reach_ = false;
   std::vector<size_t> seeded_;
   std::vector<size_t> reached_;
   std::mutex mutex_;

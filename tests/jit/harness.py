@@ -72,7 +72,7 @@ def observe(function, arrays, grad):
     if outputs and grad:
         sum((x * tensor(positive(*x.shape)).astype(x.dtype)).sum() for x in outputs).backward()
     sources = [x for x in args if isinstance(x, sampan.Tensor) and not x.stop_gradient]
-    return result, args, [sampan.zeros_like(x) if x.grad is None else x.grad for x in sources]
+    return result, args, [x.grad for x in sources]
 
 
 def calls_of(inputs):

@@ -10,7 +10,10 @@ namespace sampan::autograd {
 struct JointGraph {
   // Takes the original arguments, then a gradient for each of `seeded`.
   // Gives the original results, then the gradient of each of `reached`.
+  // With `tracks_reach` it takes before those gradients, and gives after them, a weak bool for each: whether there is
+  // one in this run. That can differ from run to run only in a graph with branches or loops.
   ir::Graph graph;
+  bool tracks_reach = false;
   size_t forward_nodes = 0;     // the first nodes, which compute the original results
   std::vector<size_t> seeded;   // positions among the original results
   std::vector<size_t> reached;  // positions among the original arguments

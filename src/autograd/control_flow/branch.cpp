@@ -40,7 +40,7 @@ class IfNode final : public ControlNode {
     for (std::vector<GradEdge>& leaves : leaves_) leaves.resize(inputs.size());
   }
 
-  TensorList backward(const TensorList& grads, std::span<const bool> needed, bool) override {
+  TensorList flow_back(const Flow& flow, const TensorList& entering, std::span<const bool> needed) override {
     const Tracer::LocationScope located(location_);
     Branches branches(condition_);
     std::array<TensorList, 2> found;
@@ -49,7 +49,7 @@ class IfNode final : public ControlNode {
       allow_fetching(branches.block(side), *blocks_[side], Tensor::number(0));
       std::vector<GradEdge> targets = leaves_[side];
       for (size_t i = 0; i < targets.size(); ++i) targets[i] = needed[i] ? targets[i] : GradEdge{};
-      found[side] = sweep_region(yields_[side], grads, targets);
+      found[side] = flow.sweep(yields_[side], entering, targets);
     }
     std::vector<size_t> positions;
     std::array<TensorList, 2> results;
@@ -58,13 +58,13 @@ class IfNode final : public ControlNode {
       positions.push_back(i);
       for (size_t side = 0; side < 2; ++side) {
         const Tracer::BlockScope there(tracer_, branches.block(side));
-        results[side].push_back(ops::or_zeros(found[side][i], inputs[i].node->outputs[inputs[i].slot]));
+        results[side].push_back(flow.or_nothing(found[side][i], inputs[i].node->outputs[inputs[i].slot]));
       }
     }
     const TensorList merged = branches.finish(results[0], results[1]);
-    TensorList input_grads(inputs.size());
-    for (size_t i = 0; i < positions.size(); ++i) input_grads[positions[i]] = merged[i];
-    return input_grads;
+    TensorList arrived(inputs.size());
+    for (size_t i = 0; i < positions.size(); ++i) arrived[positions[i]] = merged[i];
+    return arrived;
   }
 
  private:

@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "sampan/autograd/sweep.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/list.h"
 #include "sampan/ops/views.h"
@@ -63,18 +62,6 @@ void ControlNode::allow_fetching(TraceBlock& block, TraceBlock& forward, const T
     const ops::GradMode mode(recording);
     return ops::list_read(self->kept_list(forward, value), index);
   };
-}
-
-TensorList ControlNode::sweep_region(const std::vector<GradEdge>& roots, const TensorList& grads,
-                                     const std::vector<GradEdge>& targets) {
-  std::vector<GradEdge> present;
-  TensorList seeds;
-  for (size_t i = 0; i < grads.size(); ++i) {
-    if (!grads[i].defined() || !roots[i].node) continue;
-    present.push_back(roots[i]);
-    seeds.push_back(grads[i]);
-  }
-  return grad_of_edges(present, seeds, targets, {.retain_graph = true, .create_graph = ops::grad_enabled()});
 }
 
 std::vector<bool> ControlNode::reached(const std::vector<GradEdge>& roots, const std::vector<bool>& present,

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "autograd/control_flow/flow.h"
 #include "sampan/ops/tape.h"
 #include "sampan/ops/tracer.h"
 
@@ -13,6 +14,13 @@ namespace sampan::autograd {
 // one's. When such a region reads a forward value, this node gains a result: a list in which the forward region keeps
 // that value. So only what the gradient reads is kept, and as the list is differentiable, so is the gradient.
 class ControlNode : public GradNode {
+ public:
+  TensorList backward(const TensorList& grads, std::span<const bool> needed, bool) final {
+    return flow_back(GradientFlow(), grads, needed);
+  }
+  // What arrives at each of the inputs marked in `needed`, given what enters at the outputs.
+  virtual TensorList flow_back(const Flow& flow, const TensorList& entering, std::span<const bool> needed) = 0;
+
  protected:
   // Appends the graph node, with no results yet.
   ControlNode(const ir::Schema& op, std::vector<ir::Operand> operands, const std::vector<TraceBlock*>& blocks);
@@ -27,10 +35,7 @@ class ControlNode : public GradNode {
   // Makes `forward`, the current block, keep `value` in a new result, and returns that.
   virtual Tensor keep(TraceBlock& forward, const Tensor& value) = 0;
 
-  // The gradients of `targets` on the current block's forward tape, given those of the `roots` that have one.
-  static TensorList sweep_region(const std::vector<GradEdge>& roots, const TensorList& grads,
-                                 const std::vector<GradEdge>& targets);
-  // Which of `targets` that sweep would reach.
+  // Which of `targets` a sweep from the `roots` that are `present` may reach.
   static std::vector<bool> reached(const std::vector<GradEdge>& roots, const std::vector<bool>& present,
                                    const std::vector<GradEdge>& targets);
 

@@ -55,53 +55,53 @@ class WhileNode final : public ControlNode {
     }
   }
 
-  TensorList backward(const TensorList& grads, std::span<const bool> needed, bool) override {
+  TensorList flow_back(const Flow& flow, const TensorList& entering, std::span<const bool> needed) override {
     const Tracer::LocationScope located(location_);
     // Copies, since keeping a value adds to them. Targets are the loop's values, then the captures.
     const std::vector<GradEdge> roots = yields_;
     std::vector<GradEdge> targets = arguments_;
     for (size_t i = 0; i < captured_.size(); ++i)
       targets.push_back(needed[first_capture_ + i] ? captured_[i] : GradEdge{});
-    const std::vector<size_t> carried = with_gradients(roots, grads, targets);
+    const std::vector<size_t> carried = with_gradients(roots, entering, targets);
 
     TensorList initial{passes_};
     for (const size_t i : carried) {
-      initial.push_back(i < roots.size() ? ops::or_zeros(i < grads.size() ? grads[i] : Tensor(), outputs[i])
-                                         : ops::zeros(targets[i].node->outputs[0]));
+      initial.push_back(i < roots.size() ? flow.or_nothing(i < entering.size() ? entering[i] : Tensor(), outputs[i])
+                                         : flow.nothing(targets[i].node->outputs[0]));
     }
     const auto pass_back = [&](const TensorList& values) {
       const Tensor index = values[0] - Tensor::number(1);
       allow_fetching(tracer_.block(), body_, index);
       TensorList seeds(roots.size());
       for (size_t k = 0; k < carried.size() && carried[k] < roots.size(); ++k) seeds[carried[k]] = values[k + 1];
-      const TensorList found = sweep_region(roots, seeds, targets);
+      const TensorList found = flow.sweep(roots, seeds, targets);
       TensorList next{ops::less_than(Tensor::number(0), index), index};
       for (size_t k = 0; k < carried.size(); ++k) {
-        const Tensor& grad = found[carried[k]];
+        const Tensor& step = found[carried[k]];
         if (carried[k] < roots.size()) {
-          next.push_back(ops::or_zeros(grad, targets[carried[k]].node->outputs[0]));
+          next.push_back(flow.or_nothing(step, targets[carried[k]].node->outputs[0]));
         } else {
-          next.push_back(grad.defined() ? ops::accumulate(values[k + 1], grad) : values[k + 1]);
+          next.push_back(step.defined() ? flow.join(values[k + 1], step) : values[k + 1]);
         }
       }
       return next;
     };
     const TensorList last = while_loop(ops::less_than(Tensor::number(0), passes_), initial, pass_back);
 
-    TensorList input_grads(inputs.size());
+    TensorList arrived(inputs.size());
     for (size_t k = 0; k < carried.size(); ++k) {
-      if (carried[k] < first_capture_) input_grads[carried[k]] = last[k + 1];
-      if (carried[k] >= roots.size()) input_grads[first_capture_ + carried[k] - roots.size()] = last[k + 1];
+      if (carried[k] < first_capture_) arrived[carried[k]] = last[k + 1];
+      if (carried[k] >= roots.size()) arrived[first_capture_ + carried[k] - roots.size()] = last[k + 1];
     }
-    return input_grads;
+    return arrived;
   }
 
  private:
   // The targets that have a gradient in some pass.
-  static std::vector<size_t> with_gradients(const std::vector<GradEdge>& roots, const TensorList& grads,
+  static std::vector<size_t> with_gradients(const std::vector<GradEdge>& roots, const TensorList& entering,
                                             const std::vector<GradEdge>& targets) {
     std::vector<bool> present(roots.size());
-    for (size_t i = 0; i < grads.size(); ++i) present[i] = grads[i].defined();
+    for (size_t i = 0; i < entering.size(); ++i) present[i] = entering[i].defined();
     std::vector<bool> found;
     for (bool grew = true; std::exchange(grew, false);) {
       found = reached(roots, present, targets);
