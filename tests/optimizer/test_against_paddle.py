@@ -132,6 +132,33 @@ def test_lbfgs_solves_rosenbrocks_problem():
     assert_allclose(x.numpy(), [1, 1], atol=1e-4)
 
 
+def lbfgs_losses(loss_of, start, **options):
+    x, losses = Parameter(sampan.to_tensor(start, "float64")), []
+
+    def closure():
+        x.clear_grad()
+        loss = loss_of(x)
+        loss.backward()
+        losses.append(float(loss))
+        return loss
+
+    sampan.optimizer.LBFGS(line_search_fn="strong_wolfe", parameters=[x], **options).step(closure)
+    return losses
+
+
+def test_lbfgs_stops_after_a_search_that_cannot_move_even_with_no_tolerance():
+    def uphill(x):  # its gradient is that of -x
+        return (2 * x.detach() - x).sum()
+
+    options = {"max_eval": 1000, "tolerance_change": 0}
+    assert lbfgs_losses(uphill, [1.0], max_iter=5, **options) == lbfgs_losses(uphill, [1.0], max_iter=1, **options)
+
+
+def test_lbfgs_backs_away_from_nan():
+    losses = lbfgs_losses(lambda x: (x - x.log()).sum(), [4.0], learning_rate=10.0, max_iter=50)
+    assert np.isnan(losses[1]) and losses[-1] == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("kind", "options"),
     [

@@ -128,8 +128,8 @@ class LBFGS(Optimizer):
                     break
                 origin = Trial(0.0, loss, grad, slope)
                 state["alpha"], loss, grad, _ = self._advance(closure, direction, origin, count == self.max_iter)
-                progress = min(largest(direction) * state["alpha"], abs(loss - origin.loss))
-                if progress < self.tolerance_change or state["func_evals"] >= budget:
+                has_stalled = largest(direction) * state["alpha"] <= self.tolerance_change
+                if has_stalled or abs(loss - origin.loss) < self.tolerance_change or state["func_evals"] >= budget:
                     break
         return first_loss
 
