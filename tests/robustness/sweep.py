@@ -31,7 +31,12 @@ SPARE_BYTES = 256 << 20
 PROCESSOR_SECONDS = 2
 WAITING_SECONDS = 120
 # A huge count of passes is not a mistake: it takes as long as was asked for.
-COUNTS_OF_PASSES = {"diff": ("n", 1), "svd_lowrank": ("niter", 2), "pca_lowrank": ("niter", 3)}
+COUNTS_OF_PASSES = {
+    "spectral_norm": ("n_power_iterations", 2),
+    "diff": ("n", 1),
+    "svd_lowrank": ("niter", 2),
+    "pca_lowrank": ("niter", 3),
+}
 PACKAGE = os.path.dirname(sampan.__file__)
 
 

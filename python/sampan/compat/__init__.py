@@ -11,7 +11,7 @@ import sampan
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
-from sampan.tensor._sizes import axis_position, may_match
+from sampan.tensor._sizes import axis_position, may_match, part_count
 
 __all__ = ["equal", "max", "median", "min", "nanmedian", "seed", "slogdet", "sort", "split", "unique"]
 
@@ -52,7 +52,9 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
         if sections <= 0:
             raise ValueError(f"split: the size of a part must be positive, but is {sections}.")
         size = int(tensor._dims[axis_position("split", dim, tensor.ndim)])
-        sections = [builtins.min(sections, size - start) for start in range(0, size or 1, sections)]
+        starts = range(0, size or 1, sections)
+        part_count("split", len(starts))
+        sections = [builtins.min(sections, size - start) for start in starts]
     return tuple(_ops.split(tensor, sections, dim))
 
 
