@@ -24,6 +24,8 @@ constexpr int64_t kRowBlock = 512;
 constexpr int64_t kSmallBytes = 16 << 10;
 // How many rows of an unpacked right operand the processor can prefetch side by side.
 constexpr int64_t kStreamedDepth = 32;
+// A small batch. With no more rows than this, moving the right operand is a large part of a product's time.
+constexpr int64_t kFewRows = 128;
 // With no more rows or columns than this, a tile would be mostly idle.
 constexpr int64_t kThin = 3;
 
@@ -99,7 +101,11 @@ void multiply_blocked(const Block<T>& block, Matrix<const T> left, Matrix<const 
   // The right operand is read where it lies if it stays in the first-level cache, or is read only once or twice.
   const bool small = block.depth * right.row_stride * kBytes <= kSmallBytes;
   const bool streams = right.column_stride == 1 && !small && block.rows <= 2 * kTileRows && block.columns > width;
-  const bool packs_right = right.column_stride != 1 || !(small || streams);
+  // So it is if it stays in the second-level cache, and too few strips pass over it to repay a copy. The processors
+  // with the widest panels have the largest such caches.
+  const int64_t near_bytes = width * kBytes >= 256 ? 2 * kRightBlockBytes : kRightBlockBytes / 2;
+  const bool near = block.rows <= kFewRows && block.depth * right.row_stride * kBytes <= near_bytes;
+  const bool packs_right = right.column_stride != 1 || !(small || streams || near);
   const int64_t depth_step = even_block(block.depth, streams ? kStreamedDepth : kDepthBytes / kBytes, 8);
   // The left is packed if a strip of it would lie in many cache lines, and is used often enough to repay that.
   // So it is if its rows are whole pages apart, which puts them all in the same cache sets.
@@ -175,8 +181,7 @@ int64_t choose_row_parts(int64_t rows, int64_t columns, int64_t width, int64_t t
 // For few rows against a tall right operand, as a batch is against a weight. 1 where bands would not pay.
 template <class T>
 int count_bands(const Context& context, const Block<T>& block, Matrix<const T> right) {
-  constexpr int64_t kMostRows = 128;
-  if (block.rows > kMostRows || right.column_stride != 1 || block.result_stride != block.columns) return 1;
+  if (block.rows > kFewRows || right.column_stride != 1 || block.result_stride != block.columns) return 1;
   const int threads =
       threads_for(context, static_cast<double>(block.rows * block.columns) * static_cast<double>(block.depth));
   return block.depth / threads >= 2 * std::max<int64_t>(block.rows, kStreamedDepth) ? threads : 1;
