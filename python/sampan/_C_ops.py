@@ -11,7 +11,6 @@ from typing import Any
 import sampan
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.framework.place import check_place
 from sampan.nn import functional as F
 from sampan.static.nn.sequence_lod import im2sequence as im2sequence
 
@@ -102,13 +101,11 @@ def einsum(operands: Sequence[Tensor], equation: str) -> tuple[Tensor, list[Tens
 
 
 def full(shape: Any, value: Any, dtype: Any, place: Any) -> Tensor:
-    check_place(place)
-    return sampan.full(shape, value, dtype)
+    return sampan.full(shape, value, dtype, device=place)
 
 
 def full_like(x: Tensor, value: Any, dtype: Any, place: Any) -> Tensor:
-    check_place(place)
-    return sampan.full_like(x, value, dtype)
+    return sampan.full_like(x, value, dtype, device=place)
 
 
 def embedding(x: Tensor, weight: Tensor, padding_idx: int, sparse: bool) -> Tensor:

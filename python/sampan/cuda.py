@@ -1,5 +1,6 @@
 """GPUs, under the names that PyTorch gives."""
 
+from sampan import _core
 from sampan.device import (
     StreamContext,
     current_device,
@@ -37,4 +38,4 @@ __all__ = [
 
 def is_initialized() -> bool:
     """Whether a GPU has been set up."""
-    return False
+    return _core.gpu_in_use()

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from sampan.framework import io
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import CardScope, PlaceLike, check_place
 from sampan.utils import download
 
 __all__ = ["help", "list", "load", "load_state_dict_from_url"]
@@ -100,7 +100,7 @@ def load_state_dict_from_url(
     ``map_location="numpy"`` gives arrays in place of tensors.
     """
     as_arrays = map_location in ("numpy", "np")
-    check_place(None if as_arrays else map_location)
+    place = check_place(None if as_arrays else map_location)
     name = file_name or download._file_name(url)
     path = os.path.join(os.path.join(HUB_DIR, "checkpoints") if model_dir is None else model_dir, name)
     hashes = re.findall(r"-([0-9a-f]+)\.", name) if check_hash else [""]
@@ -108,4 +108,5 @@ def load_state_dict_from_url(
         raise ValueError(f"check_hash needs a file named as 'name-HASH.ext' is, but this is {name!r}.")
     if not os.path.isfile(path) or (check_hash and not download._digest(path, "sha256").startswith(hashes[-1])):
         download._fetch(url, path, hashes[-1], "sha256")
-    return io.load(download._decompress(path) if download._is_archive(path) else path, return_numpy=as_arrays)
+    with CardScope(place._card):
+        return io.load(download._decompress(path) if download._is_archive(path) else path, return_numpy=as_arrays)

@@ -6,11 +6,13 @@
 #include <unordered_map>
 
 #include "sampan/autograd/backward_observer.h"
+#include "sampan/core/placement.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/gradient_tools.h"
+#include "sampan/ops/placement.h"
 #include "sampan/ops/reduction.h"
 #include "sampan/ops/tape.h"
 #include "sampan/ops/tracer.h"
@@ -29,6 +31,12 @@ Tensor fit(Tensor grad, const TensorMeta& meta) {
   return grad.dtype() == meta.dtype && !grad.is_weak() ? grad : ops::cast(grad, meta.dtype);
 }
 
+// A graph leaves this to the sweep that it is a node of, since it serves any device.
+Tensor moved_for(const GradNode& node, Tensor grad) {
+  if (grad.device() == node.device || grad.is_list() || Tracer::active() != nullptr) return grad;
+  return ops::to_device(grad, is_gpu(node.device) ? node.device.index : -1);
+}
+
 class Sweep {
  public:
   // With no `targets`, gradients go to the leaves.
@@ -44,7 +52,7 @@ class Sweep {
     mark_useful();
     if (options_.whole_history && Tracer::active() != nullptr) check_history_is_inside();
     for (size_t i = 0; i < roots.size(); ++i) {
-      if (roots[i].node) add(roots[i], seed(roots[i].node->outputs[roots[i].slot], output_grads[i]));
+      if (roots[i].node) add(roots[i], seed(roots[i], output_grads[i]));
     }
     TensorList results(targets_ != nullptr ? targets_->size() : 0);
     if (BackwardObserver* observer = targets_ == nullptr ? backward_observer.load() : nullptr) {
@@ -64,7 +72,9 @@ class Sweep {
     uint32_t users = 0;                // for an observer: the edges into it from nodes not yet visited
   };
 
-  static Tensor seed(const TensorMeta& meta, const Tensor& given) {
+  static Tensor seed(const GradEdge& root, const Tensor& given) {
+    const TensorMeta& meta = root.node->outputs[root.slot];
+    const DeviceScope beside_output(root.node->device);
     if (!given.defined()) return ops::full(meta.shape, Tensor::number(1), meta.dtype);
     check(given.is_list() || may_equal(given.shape(), meta.shape),
           "an output has shape {}, but the gradient given for it has shape {}.", meta.shape, given.shape());
@@ -151,7 +161,7 @@ class Sweep {
     const GradEdge& edge = followed(given);
     State* state = find(edge);
     if (state == nullptr) return;
-    grad = fit(std::move(grad), edge.node->outputs[edge.slot]);
+    grad = moved_for(*edge.node, fit(std::move(grad), edge.node->outputs[edge.slot]));
     state->grads.resize(edge.node->outputs.size());
     Tensor& sum = state->grads[edge.slot];
     sum = sum.defined() ? ops::accumulate(sum, grad) : std::move(grad);
@@ -198,11 +208,13 @@ class Sweep {
     const std::shared_ptr<GradNode> node = std::move(state.node);
     TensorList grads = std::move(state.grads);
     if (grads.empty()) return;
+    std::optional<DeviceScope> beside_node;
+    if (gpu_in_use()) beside_node.emplace(node->device);
     // As in Paddle, a leaf's hooks are for the gradient that it keeps. On a copy, since a hook may remove itself.
     const bool runs_hooks = targets_ == nullptr || !node->is_leaf();
     for (const GradNode::Hook& hook : runs_hooks ? node->hooks : std::vector<GradNode::Hook>()) {
       Tensor& grad = grads[hook.slot];
-      if (grad.defined()) grad = fit((*hook.call)(grad), node->outputs[hook.slot]);
+      if (grad.defined()) grad = moved_for(*node, fit((*hook.call)(grad), node->outputs[hook.slot]));
     }
     for (const uint32_t i : state.targets) results[i] = grads[followed((*targets_)[i]).slot];
     if (targets_ == nullptr && node->is_leaf()) return static_cast<LeafNode&>(*node).accumulate(std::move(grads[0]));

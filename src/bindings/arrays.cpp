@@ -6,8 +6,9 @@
 #include <nanobind/ndarray.h>
 
 #include "bindings/python.h"
-#include "kernels/cpu/copy.h"
 #include "kernels/cpu/numeric_library.h"
+#include "kernels/transfer.h"
+#include "sampan/core/placement.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
@@ -42,30 +43,33 @@ DType from_dlpack_dtype(nb::dlpack::dtype given) {
 
 template <class Array>
 Tensor borrow_array(const Array& array) {
-  check(array.device_type() == nb::device::cpu::value,
-        "only arrays in host memory can be read, but the DLPack device type is {}.", array.device_type());
+  const int type = array.device_type();
+  const bool is_on_card = type == nb::device::cuda::value;
+  check(is_on_card || type == nb::device::cpu::value || type == nb::device::cuda_host::value,
+        "only the memory of the host or of an NVIDIA GPU can be read, but the DLPack device type is {}.", type);
   TensorMeta meta{{}, from_dlpack_dtype(array.dtype())};
   Layout layout;
   for (size_t axis = 0; axis < array.ndim(); ++axis) {
     meta.shape.push_back(static_cast<int64_t>(array.shape(axis)));
     layout.strides.push_back(array.stride(axis));
   }
-  auto storage = std::make_shared<Storage>(const_cast<void*>(static_cast<const void*>(array.data())), array.nbytes(),
-                                           Device{}, std::make_shared<Array>(array));
+  auto storage =
+      std::make_shared<Storage>(const_cast<void*>(static_cast<const void*>(array.data())), array.nbytes(),
+                                usable_device(is_on_card ? array.device_id() : -1), std::make_shared<Array>(array));
   return Tensor::from_storage(std::move(meta), std::move(storage), std::move(layout));
 }
 
-Tensor copied(const Tensor& source, DType dtype) {
-  Tensor copy = Tensor::empty(source.shape(), dtype);
-  const ops::LongWork work(copy.numel() >= int64_t{1} << 18);
-  cpu::copy({}, source, copy);
+Tensor copied(const Tensor& source, DType dtype, Device device = {}) {
+  Tensor copy = Tensor::empty(source.shape(), dtype, device);
+  const ops::LongWork work(copy.numel() >= int64_t{1} << 18 || is_gpu(source.device()));
+  copy_anywhere(is_gpu(device) ? contiguous_on(source, dtype, source.device()) : source, copy);
   return copy;
 }
 
 Tensor copy_array(const nb::ndarray<nb::ro>& array, nb::handle dtype) {
   const Tensor source = borrow_array(array);
-  const Tensor copy = copied(source, dtype.is_none() ? source.dtype() : to_dtype(dtype));
-  return Tracer::active() != nullptr ? ops::constant(copy) : copy;
+  const DType wanted = dtype.is_none() ? source.dtype() : to_dtype(dtype);
+  return Tracer::active() != nullptr ? ops::constant(copied(source, wanted)) : copied(source, wanted, current_device());
 }
 
 Tensor share_array(const nb::ndarray<>& array) {
@@ -82,16 +86,18 @@ nb::object export_array(const Tensor& tensor, nb::dlpack::dtype dtype) {
   }();
   using Owner = std::shared_ptr<Storage>;
   const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const Device device = tensor.device();
   return nb::ndarray<Framework>(tensor.bytes(), sizes.size(), sizes.data(), owner, tensor.strides().data(), dtype,
-                                nb::device::cpu::value)
+                                is_gpu(device) ? nb::device::cuda::value : nb::device::cpu::value, device.index)
       .cast(nb::rv_policy::reference);
 }
 
 nb::object to_numpy(const Tensor& tensor, bool may_share) {
   const DType dtype = tensor.dtype();
   const Tensor source = readable(tensor, "numpy()");
-  return export_array<nb::numpy>(may_share && source.is_contiguous() ? source : copied(source, dtype),
-                                 dtype == DType::bfloat16 ? kUInt16 : dlpack_dtype(dtype));
+  return export_array<nb::numpy>(
+      may_share && source.is_contiguous() && !is_gpu(source.device()) ? source : copied(source, dtype),
+      dtype == DType::bfloat16 ? kUInt16 : dlpack_dtype(dtype));
 }
 
 nb::object to_exporter(const Tensor& tensor) {
@@ -102,6 +108,7 @@ nb::object to_exporter(const Tensor& tensor) {
 nb::object to_number(const Tensor& tensor, const char* purpose) {
   check(readable(tensor, purpose).numel() == 1, "{} needs a tensor of one element, but the shape is {}.", purpose,
         tensor.shape());
+  if (is_gpu(tensor.device())) return to_number(copied(tensor, tensor.dtype()), purpose);
   if (is_complex(tensor.dtype())) {
     const Tensor wide = copied(tensor, DType::complex128);
     return nb::steal(PyComplex_FromDoubles(wide.data<double>()[0], wide.data<double>()[1]));
@@ -116,7 +123,9 @@ void share_data(const Tensor& target, const Tensor& source) {
   ops::rebind(target, ops::detach(source));
   TensorImpl& after = target.impl();
   after.stop_gradient = before.stop_gradient;
-  if (after.meta == before.meta) after.edge = before.edge;
+  if (after.meta != before.meta) return;
+  after.edge = before.edge;
+  if (after.edge.node && after.edge.node->is_leaf()) after.edge.node->device = after.device;
 }
 
 // A contiguous tensor over the memory that `tensor` lies in, from its start.
@@ -178,7 +187,8 @@ Tensor try_borrow(nb::handle object) {
 }
 
 nb::object as_numpy(const Tensor& tensor) {
-  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1) return to_numpy(tensor, false);
+  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1 || is_gpu(tensor.device()))
+    return to_numpy(tensor, false);
   return export_array<nb::numpy>(tensor, tensor.dtype() == DType::bfloat16 ? kUInt16 : dlpack_dtype(tensor.dtype()));
 }
 

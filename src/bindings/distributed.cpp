@@ -14,6 +14,7 @@ namespace {
 // Unlike DLPack, this leaves the storage ours: whoever writes through it must call `note_write`.
 nb::object bytes_of(const Tensor& tensor) {
   check(readable(tensor, "communication").is_contiguous(), "only a contiguous tensor is one run of bytes.");
+  check(tensor.device() == Device{}, "only host memory can be shared, but the tensor is on {}.", tensor.device());
   using Owner = std::shared_ptr<Storage>;
   const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
   return nb::ndarray<nb::numpy, uint8_t>(tensor.bytes(), {static_cast<size_t>(tensor.nbytes())}, owner)

@@ -65,6 +65,7 @@ class TensorPattern {
     if (!contiguous_ && is_known(meta_.shape)) strides_ = example.strides();
     stop_gradient_ = example.impl().stop_gradient;
     is_leaf_ = ops::is_leaf(example);
+    device_ = example.device();
   }
 
   bool matches(const Tensor& tensor) const {
@@ -72,7 +73,7 @@ class TensorPattern {
     if (tensor.impl().view) ops::current(tensor);
     return may_equal(tensor.shape(), meta_.shape) && tensor.is_contiguous() == contiguous_ &&
            (strides_.empty() || tensor.strides() == strides_) && tensor.impl().stop_gradient == stop_gradient_ &&
-           ops::is_leaf(tensor) == is_leaf_;
+           ops::is_leaf(tensor) == is_leaf_ && tensor.device() == device_;
   }
 
  private:
@@ -81,6 +82,7 @@ class TensorPattern {
   bool contiguous_;
   bool stop_gradient_;
   bool is_leaf_;
+  Device device_;
 };
 
 bool tensor_matches(PyObject* pattern, PyObject* tensor) {

@@ -10,7 +10,9 @@
 #include "bindings/python.h"
 #include "formats/program_json.h"
 #include "sampan/core/allocator.h"
+#include "sampan/core/placement.h"
 #include "sampan/ir/text.h"
+#include "sampan/ops/registry.h"
 #include "sampan/passes/passes.h"
 #include "sampan/runtime/captured_call.h"
 #include "sampan/runtime/model.h"
@@ -24,6 +26,16 @@ std::string path_of(const nb::bytes& path) {
   return text;
 }
 
+// A saved model runs on whichever device loads it.
+void forget_devices(ir::Region& region) {
+  for (ir::Node& node : region.nodes) {
+    for (ir::Region& inner : node.regions) forget_devices(inner);
+    if (node.op->name != "to_device") continue;
+    node.op = ops::find_operator("assign");
+    node.operands.pop_back();
+  }
+}
+
 // `describe` gives a captured tensor's name, whether it is a parameter, and whether it is trainable.
 void save_trace(TracerOwner& owner, const TensorList& outputs, const std::vector<std::string>& input_names,
                 const std::vector<std::string>& output_names, const nb::callable& describe,
@@ -34,6 +46,7 @@ void save_trace(TracerOwner& owner, const TensorList& outputs, const std::vector
     return runtime::finish_trace(tracer, outputs);
   }();
   passes::remove_dead_code(traced.graph);
+  forget_devices(traced.graph.body);
   Program program{std::move(traced.graph), input_names, output_names, {}, structure, std::move(traced.written)};
   for (const Tracer::Input& input : tracer.inputs()) {
     if (!input.outside.defined()) continue;
@@ -121,6 +134,7 @@ void bind_models(nb::module_& module) {
              return formats::encode_program(program, {});
            })
       .def("fix_weights", &Model::fix_weights)
+      .def("move_to", [](Model& self, int64_t card) { self.move_to(usable_device(card)); })
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
       .def("run", [](const Model& self, const TensorList& inputs, int threads) {
         return self.run(inputs, {{}, threads > 0 ? std::min(threads, thread_count()) : thread_count()});

@@ -1,3 +1,4 @@
+#include "bindings/devices.h"
 #include "bindings/distributed.h"
 #include "bindings/gil.h"
 #include "bindings/profiling.h"
@@ -89,6 +90,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_autograd(module);
   bind_effects(module);
+  bind_devices(module);
   bind_training(module);
   bind_distributed(module);
   bind_locations(module);

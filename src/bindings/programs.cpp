@@ -7,8 +7,10 @@
 #include "bindings/arrays.h"
 #include "bindings/gil.h"
 #include "formats/weights_file.h"
+#include "kernels/transfer.h"
 #include "ops/tracing/value_origin.h"
 #include "runtime/hand_built.h"
+#include "sampan/core/placement.h"
 #include "sampan/ir/text.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/views.h"
@@ -57,7 +59,7 @@ class ProgramRun {
           !may_equal(argument.shape(), type.shape)) {
         return nb::none();
       }
-      arguments.push_back(std::move(argument));
+      arguments.push_back(is_tensor(object) ? std::move(argument) : on_device(argument, current_device()));
     }
     nb::list results;
     for (const Tensor& result : function_.call(arguments)) results.append(to_arrays ? as_numpy(result) : wrap(result));

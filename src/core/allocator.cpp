@@ -10,6 +10,7 @@
 #include "core/poison.h"
 #include "core/system.h"
 #include "sampan/core/error.h"
+#include "sampan/core/gpu.h"
 
 namespace sampan {
 namespace {
@@ -135,8 +136,7 @@ class HostAllocator final : public Allocator {
 }  // namespace
 
 Allocator& allocator_for(Device device) {
-  check(device.type == DeviceType::cpu, "cannot use {}: this build of Sampan runs on the CPU only.", device);
-  return HostAllocator::instance();
+  return device.type == DeviceType::cpu ? HostAllocator::instance() : gpu::allocator(device.index);
 }
 
 }  // namespace sampan

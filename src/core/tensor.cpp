@@ -1,6 +1,7 @@
 #include "sampan/core/tensor.h"
 
 #include "sampan/core/element_types.h"
+#include "sampan/core/gpu.h"
 
 namespace sampan {
 namespace {
@@ -17,6 +18,11 @@ Tensor weak_scalar(DType dtype, T value) {
 
 template <class To>
 To first_element(const Tensor& tensor) {
+  if (tensor.device().type != DeviceType::cpu) [[unlikely]] {
+    const Tensor element = Tensor::empty({}, tensor.dtype());
+    gpu::copy_bytes(element.bytes(), {}, tensor.bytes(), tensor.device(), element.nbytes());
+    return first_element<To>(element);
+  }
   return visit_dtype(tensor.dtype(), [&]<class T>() { return convert<To>(*tensor.data<T>()); });
 }
 
@@ -66,15 +72,15 @@ Tensor Tensor::placeholder(TensorMeta meta, Device device) {
   auto impl = new_impl();
   impl->numel = validate_meta(meta);
   if (impl->numel >= 0) impl->layout.strides = contiguous_strides(meta.shape);
+  impl->device = meta.weak ? Device{} : device;
   impl->meta = std::move(meta);
-  impl->device = device;
   return Tensor(std::move(impl));
 }
 
 Tensor Tensor::empty(TensorMeta meta, Device device) {
   Tensor tensor = placeholder(std::move(meta), device);
   check(tensor.numel() >= 0, "a tensor with data needs known sizes, but the shape is {}.", tensor.shape());
-  tensor.impl_->storage = std::make_shared<Storage>(tensor.nbytes(), device);
+  tensor.impl_->storage = std::make_shared<Storage>(tensor.nbytes(), tensor.device());
   return tensor;
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "formats/protobuf.h"
-#include "kernels/cpu/copy.h"
+#include "kernels/transfer.h"
 
 namespace sampan::formats {
 namespace {
@@ -75,7 +75,7 @@ void write_weight(File& file, const Tensor& tensor) {
   header += description;
   file.write(header.data(), header.size());
 
-  const Tensor dense = cpu::contiguous_as(Context(), tensor, tensor.dtype());
+  const Tensor dense = contiguous_on(tensor, tensor.dtype(), {});
   file.write(dense.bytes(), static_cast<size_t>(dense.nbytes()));
 }
 

@@ -2,12 +2,14 @@
 
 // Copies that work wherever their tensors are. Autograd and graphs know nothing of them.
 
+#include "sampan/core/context.h"
 #include "sampan/core/tensor.h"
 
 namespace sampan {
 
 // As `cpu::copy`: `source` is broadcast and converted, and either may be strided.
-void copy_anywhere(const Tensor& source, const Tensor& target);
+void copy_anywhere(const Context& context, const Tensor& source, const Tensor& target);
+inline void copy_anywhere(const Tensor& source, const Tensor& target) { copy_anywhere({}, source, target); }
 
 // `source` itself if it is on that device, and else a contiguous copy that is.
 Tensor on_device(const Tensor& source, Device device);

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "kernels/cpu/copy.h"
+#include "ops/on_gpu.h"
 #include "ops/promotion.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
@@ -112,12 +113,14 @@ TensorList call(const Operator& op, Arguments arguments, Tracer* tracer) {
   if (op.promoted != 0) promote(op, arguments);
   TensorList outputs;
   if (op.composite != nullptr) {
+    std::optional<DeviceScope> beside_operands;
+    if (const Device device = device_for(op, arguments); is_gpu(device)) beside_operands.emplace(device);
     op.composite(arguments.data(), outputs);
     return outputs;
   }
   MetaList metas = infer_outputs(op, arguments);
   if (tracer == nullptr) {
-    outputs = evaluate(op, {device_of(arguments)}, arguments, std::move(metas));
+    outputs = evaluate(op, {device_for(op, arguments)}, arguments, std::move(metas));
     if (op.view != nullptr) link_eager_view(op, arguments, outputs.front());
     note_outputs(op, outputs);
   } else if (op.view != nullptr) {
@@ -142,10 +145,12 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
 TensorList try_overwrite(const Operator& op, Arguments arguments, const TensorList& targets) {
   if (op.promoted != 0) promote(op, arguments);
   MetaList metas = infer_outputs(op, arguments);
+  const Context context{device_for(op, arguments)};
   TensorList outputs(metas.size());
   for (size_t t = 0; t < targets.size(); ++t) {
     const Tensor& target = targets[t];
     if (metas[op.targets[t].output] != target.meta() || !target.is_contiguous()) return {};
+    if (target.device() != context.device) return {};
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (i == op.targets[t].argument) continue;
       for (const Tensor& other : tensors_in(arguments[i])) {
@@ -154,7 +159,6 @@ TensorList try_overwrite(const Operator& op, Arguments arguments, const TensorLi
     }
     outputs[op.targets[t].output] = target;
   }
-  const Context context{device_of(arguments)};
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].defined()) outputs[i] = Tensor::empty(std::move(metas[i]), context.device);
   }

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/transfer.h"
 #include "ops/kernel_watch.h"
+#include "ops/on_gpu.h"
 
 namespace sampan::ops {
 namespace {
@@ -65,7 +67,7 @@ Tensor evaluate_view(const Operator& op, const Context& context, std::span<const
         "a new tensor has no such view.");
   std::vector<Argument> copies(arguments.begin(), arguments.end());
   const Tensor fresh = Tensor::empty(parent.shape(), parent.dtype(), context.device);
-  cpu::copy(context, parent, fresh);
+  copy_anywhere(context, parent, fresh);
   copies[0] = fresh;
   return evaluate_view(op, context, copies, std::move(meta));
 }
@@ -91,18 +93,12 @@ MetaList infer_outputs(const Operator& op, std::span<const Argument> arguments) 
   return metas;
 }
 
-Device device_of(std::span<const Argument> arguments) {
-  for (const Argument& argument : arguments) {
-    for (const Tensor& tensor : tensors_in(argument)) {
-      if (!tensor.is_weak()) return tensor.device();
-    }
-  }
-  return {};
-}
-
 void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs) {
-  const Operator::Kernel kernel = op.kernels[static_cast<int>(context.device.type)];
-  check(kernel != nullptr, ErrorKind::not_found, "there is no kernel for {}.", context.device);
+  if (is_gpu(context.device)) [[unlikely]] {
+    const auto run = [&] { run_on_gpu(op, context, arguments, outputs); };
+    return kernels_are_watched() ? run_watched(op, context, arguments, outputs, run) : run();
+  }
+  const Operator::Kernel kernel = op.kernels[static_cast<int>(DeviceType::cpu)];
   int64_t elements = 0;
   bool suits = true;
   const auto inspect = [&](const Tensor& tensor) {
@@ -123,6 +119,10 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
   } else {
     run();
   }
+}
+
+void run_on_cpu(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs) {
+  run_on_copies(op, op.kernels[static_cast<int>(DeviceType::cpu)], context, arguments, outputs);
 }
 
 TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList&& metas) {

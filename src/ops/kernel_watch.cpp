@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "core/system.h"
-#include "kernels/cpu/copy.h"
+#include "kernels/transfer.h"
+#include "sampan/core/gpu.h"
+#include "sampan/core/placement.h"
 
 namespace sampan::ops {
 namespace {
@@ -33,10 +35,9 @@ std::string shapes_text(std::span<const Argument> arguments) {
   return text;
 }
 
-void check_finite(const Operator& op, const Context& context, const Tensor& output, bool raises) {
+void check_finite(const Operator& op, const Tensor& output, bool raises) {
   if (!output.defined() || output.is_list() || output.is_weak() || !is_inexact(output.dtype())) return;
-  const Tensor wide =
-      cpu::contiguous_as(context, output, is_complex(output.dtype()) ? DType::complex128 : DType::float64);
+  const Tensor wide = contiguous_on(output, is_complex(output.dtype()) ? DType::complex128 : DType::float64, {});
   const std::span parts(reinterpret_cast<const double*>(wide.bytes()), wide.nbytes() / sizeof(double));
   const auto nans = std::ranges::count_if(parts, [](double x) { return std::isnan(x); });
   const auto infinities = std::ranges::count_if(parts, [](double x) { return std::isinf(x); });
@@ -72,6 +73,7 @@ void run_watched(const Operator& op, const Context& context, std::span<const Arg
   const unsigned watches = detail::watches;
   const int64_t start = profiler_clock_ns();
   run();
+  if ((watches & kRecords) != 0 && is_gpu(context.device)) gpu::current_stream(context.device.index).synchronize();
   if ((watches & kRecords) != 0) {
     KernelRun record{op.name, start, profiler_clock_ns(), system::thread_id(), {}, DType::boolean};
     if (!outputs.empty() && outputs.front().defined()) record.dtype = outputs.front().dtype();
@@ -80,7 +82,7 @@ void run_watched(const Operator& op, const Context& context, std::span<const Arg
     runs.push_back(std::move(record));
   }
   if ((watches & kChecks) == 0) return;
-  for (const Tensor& output : outputs) check_finite(op, context, output, (watches & kRaises) != 0);
+  for (const Tensor& output : outputs) check_finite(op, output, (watches & kRaises) != 0);
 }
 
 }  // namespace sampan::ops

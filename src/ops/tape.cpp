@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "sampan/core/placement.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/gradient_tools.h"
@@ -40,6 +41,7 @@ void LeafNode::accumulate(Tensor grad) {
 Tensor LeafNode::grad() {
   if (is_zero_) {
     const Tracer::Scope eager(nullptr);
+    const DeviceScope beside_tensor(device);
     set_grad(ops::zeros(outputs.front()));
   }
   return grad_;
@@ -74,6 +76,7 @@ LeafNode& leaf_node(const Tensor& tensor) {
   if (!edge.node) {
     edge = {std::make_shared<LeafNode>()};
     edge.node->outputs.push_back(tensor.meta());
+    edge.node->device = tensor.device();
   }
   return static_cast<LeafNode&>(*edge.node);
 }
@@ -82,6 +85,7 @@ void attach_output(const std::shared_ptr<GradNode>& node, const Tensor& tensor, 
   if (differentiable && is_inexact(tensor.dtype()) && !tensor.is_weak()) {
     tensor.impl().edge = {node, static_cast<uint32_t>(node->outputs.size())};
     tensor.impl().stop_gradient = false;
+    node->device = tensor.device();
   }
   node->outputs.push_back(tensor.meta());
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/copy.h"
+#include "kernels/transfer.h"
 #include "ops/tracing/value_origin.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/dispatch.h"
@@ -202,7 +202,7 @@ void write(const Tensor& target, const Tensor& value, bool visible_to_autograd) 
     if (!target.is_list()) target.impl().tracer->lose_aliases(tensors.back());
   } else {
     target.storage()->note_write(visible_to_autograd);
-    cpu::copy({target.device()}, value, target);
+    copy_anywhere(value, target);
     if (!requires_grad(value)) return;
   }
   for (size_t i = tensors.size(); i-- > 0;) {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <map>
 #include <optional>
 
+#include "ops/on_gpu.h"
 #include "runtime/fixed_weights.h"
+#include "runtime/gpu/gpu_segment.h"
 #include "runtime/plan.h"
 #include "runtime/prepared_weights.h"
 #include "runtime/run_node.h"
@@ -66,7 +69,12 @@ class Session {
 
   std::byte* arena() const { return arena_ ? arena_->data() : nullptr; }
 
+  bool needs_gpu(const Segment& segment) { return gpu_in_use() && involves_gpu(segment, frame_, context_); }
+
   void run_segment(const Segment& segment) {
+    if (needs_gpu(segment)) [[unlikely]] {
+      return gpu_segments_.try_emplace(segment.number, segment).first->second.run(frame_, context_);
+    }
     Plan& plan = plan_for(segment);
     plan.run(frame_, arena(), context_);
   }
@@ -122,6 +130,7 @@ class Session {
   std::optional<TensorList> run_planned_passes(const Block& body, const TensorList& values) {
     if (body.stages.size() != 1 || body.stages[0].node != nullptr || !body.stages[0].segment.binds) return std::nullopt;
     bind(body.region->arguments, values);
+    if (needs_gpu(body.stages[0].segment)) return std::nullopt;
     Plan& plan = plan_for(body.stages[0].segment);
     std::optional<TensorList> last =
         plan.run_as_loop(*body.region, frame_, arena(), context_, [&] { allow_interrupt(); });
@@ -139,6 +148,7 @@ class Session {
 
   Frame frame_;
   std::vector<std::vector<std::unique_ptr<Plan>>> plans_;
+  std::map<size_t, GpuSegment> gpu_segments_;
   Context context_;
   std::optional<Scratch<std::byte>> arena_;
   size_t arena_bytes_ = 0;
@@ -190,7 +200,9 @@ Executable::~Executable() = default;
 
 const ir::Graph& Executable::graph() const { return state_->graph; }
 
-TensorList Executable::run(const TensorList& arguments, const Context& context) const {
+TensorList Executable::run(const TensorList& arguments, const Context& given) const {
+  const Context context{ops::device_for(arguments), given.threads};
+  const DeviceScope beside_arguments(context.device);
   // A session that throws is dropped, with whatever its frame held.
   std::unique_ptr<Session> session = state_->take_session();
   TensorList all = state_->prepared ? state_->prepared->extend(arguments, context) : arguments;

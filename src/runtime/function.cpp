@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/on_gpu.h"
 #include "runtime/gradient_program.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/ops/basic.h"
@@ -89,10 +90,12 @@ bool Function::accepts_aliasing(const TensorList& arguments) const {
   });
 }
 
-const Executable& Function::inference() const {
+const Executable& Function::inference(bool on_gpu) const {
   const std::lock_guard lock(mutex_);
-  if (!inference_) inference_ = std::make_unique<Executable>(*graph_, weights_);
-  return *inference_;
+  std::unique_ptr<Executable>& executable = inference_[on_gpu ? 1 : 0];
+  // What the passes make of weights is for the CPU's kernels.
+  if (!executable) executable = std::make_unique<Executable>(*graph_, on_gpu ? std::vector<size_t>() : weights_);
+  return *executable;
 }
 
 TensorList Function::compute(const TensorList& arguments, const Context& context) const {
@@ -109,7 +112,7 @@ TensorList Function::compute(const TensorList& arguments, const Context& context
     }
     return program->call(arguments, written_, context);
   }
-  TensorList results = inference().run(arguments, context);
+  TensorList results = inference(is_gpu(ops::device_for(arguments))).run(arguments, context);
   for (Tensor& result : results) result = unshared(std::move(result));
   return results;
 }
@@ -119,6 +122,7 @@ TensorList Function::replay(TensorList arguments) const {
   for (const int position : written_) {
     if (arguments[position].has_data()) arguments[position] = ops::assign(arguments[position]);
   }
+  const DeviceScope beside_arguments(ops::device_for(arguments));
   TensorList results = autograd::replay(*graph_, arguments);
   // In the graph, a result may be the very value that another is, or an argument.
   // One that is not stays itself, so that the caller finds it on the tape between the others.

@@ -1,6 +1,8 @@
 #include "sampan/runtime/model.h"
 
+#include "kernels/transfer.h"
 #include "sampan/autograd/replay.h"
+#include "sampan/core/placement.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/registry.h"
@@ -63,6 +65,13 @@ void Model::fix_weights() {
   fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights));
 }
 
+void Model::move_to(Device device) {
+  check(!fixed_, ErrorKind::precondition, "the model's weights are fixed on the CPU.");
+  const ops::LongWork work;
+  for (Weight& weight : program_.weights) weight.data = on_device(weight.data, device);
+  device_ = device;
+}
+
 TensorList Model::run(const TensorList& inputs, const Context& context) const {
   check(inputs.size() == program_.input_names.size(), "the model takes the inputs {}, but got {} tensors.",
         program_.input_names, inputs.size());
@@ -70,6 +79,10 @@ TensorList Model::run(const TensorList& inputs, const Context& context) const {
   const ops::GradMode off(false);
   const ops::LongWork work;
   TensorList arguments = inputs;
+  const DeviceScope own_device(device_);
+  for (Tensor& argument : arguments) {
+    if (argument.has_data() && !argument.is_weak()) argument = on_device(argument, device_);
+  }
   if (!fixed_) {
     for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
     return function_->call(arguments, context);

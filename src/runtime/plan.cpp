@@ -129,7 +129,7 @@ class Plan::Builder {
                          [&](const ops::Argument& argument) { return is_known(argument); });
     };
     if (op.name == "dim_size" || (is_small && !op.has_effects && has_operands())) {
-      return ops::evaluate(op, {ops::device_of(arguments)}, arguments, std::move(metas));
+      return ops::evaluate(op, {}, arguments, std::move(metas));
     }
     for (ops::Argument& argument : arguments) {
       for (Tensor& tensor : ops::tensors_in(argument)) {
@@ -163,7 +163,7 @@ class Plan::Builder {
     TensorList outputs;
     for (const TensorMeta& meta : metas) {
       validate_meta(meta);
-      outputs.push_back(borrowing(meta, contiguous_strides(meta.shape), ops::device_of(arguments)));
+      outputs.push_back(borrowing(meta, contiguous_strides(meta.shape), Device{}));
       written_.push_back(outputs.back().storage());
       buffers_[written_.back().get()].range = {written_.back()->bytes(), step, step};
     }

@@ -1,5 +1,6 @@
 #include "runtime/run_node.h"
 
+#include "ops/on_gpu.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
 
@@ -11,7 +12,8 @@ TensorList run_node(const ir::Node& node, Frame& frame, const Context& context) 
     const std::vector<ops::Argument> arguments = ops::arguments_of(
         node, [&](ir::Value value) -> const Tensor& { return frame[value]; },
         [](const Tensor& size) { return Dim(size.as_int()); });
-    return ops::evaluate(op, context, arguments, ops::infer_outputs(op, arguments));
+    return ops::evaluate(op, {ops::device_for(op, arguments), context.threads}, arguments,
+                         ops::infer_outputs(op, arguments));
   } catch (Error& error) {
     error.name_operator(node.op->name);
     ops::note_location(error, node.location);

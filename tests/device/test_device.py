@@ -18,7 +18,7 @@ def test_a_machine_without_a_gpu():
         device.cuda.synchronize()
     with pytest.raises(ValueError, match="XPUPlace"):
         sampan.XPUPlace(0)
-    with pytest.raises(ValueError, match="CPU only"), device.device_guard("gpu:0"):
+    with pytest.raises(ValueError, match="driver"), device.device_guard("gpu:0"):
         pass
 
 

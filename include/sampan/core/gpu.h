@@ -16,12 +16,19 @@
 
 namespace sampan::gpu {
 
+class Event;
+class Stream;
+
 // Cards.
 
 // Zero where the driver is missing or cannot start.
 int card_count();
 // Raises, saying what is missing, unless this process can use the card.
 void require_card(int card);
+// Why the libraries that kernels need cannot all be loaded; empty if they can.
+std::string missing_libraries();
+// As in 91200 for 9.12.0.
+int64_t cudnn_version();
 // Folders of Python packages, in which to look for NVIDIA's wheels.
 void set_package_folders(std::vector<std::string> folders);
 
@@ -53,6 +60,17 @@ void reset_peak_reserved(int card);
 // What the driver has left, for all processes.
 size_t free_bytes(int card);
 
+// A block that is freed is used again only once each stream that it was used on has got that far. Kernels and copies
+// call this themselves.
+void note_use(const void* address, const Stream& stream);
+// Makes `stream`, the block's own, wait for the other streams that have used it so far.
+void wait_for_other_uses(const void* block, const Stream& stream);
+
+// Holds a cache until `forget`, or until a card runs out of memory or its allocator is trimmed.
+void keep_while_memory_lasts(std::shared_ptr<void> cache);
+void forget(const void* cache);
+void forget_all();
+
 // Page-locked host memory, which cards copy to and from at full speed.
 std::shared_ptr<void> allocate_pinned(size_t bytes);
 bool is_pinned(const void* address);
@@ -76,8 +94,6 @@ bool run_kernel(const KernelCall& call);
 bool has_kernel(std::string_view name);
 
 // Streams and events.
-
-class Event;
 
 class Stream {
  public:
@@ -119,5 +135,7 @@ class Recording {
 // Records what `work` queues on the card, and runs none of it. Null if it does what a recording cannot hold, such as
 // a copy from or to the host.
 std::unique_ptr<Recording> capture(int card, FunctionRef<void()> work);
+// Ends this thread's capture, if there is one, by throwing.
+void refuse_capture();
 
 }  // namespace sampan::gpu

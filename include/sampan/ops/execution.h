@@ -9,11 +9,10 @@ namespace sampan::ops {
 // Checks the arguments, and gives the outputs' shapes and dtypes.
 MetaList infer_outputs(const Operator& op, std::span<const Argument> arguments);
 
-// The device of the first tensor that is not a weak scalar.
-Device device_of(std::span<const Argument> arguments);
-
 // Fills `outputs`, which a data-dependent operator allocates itself.
 void run_kernel(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs);
+// The same for tensors in host memory, unseen by the profiler.
+void run_on_cpu(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs);
 
 // The outputs of an operator that is no composite. A view shares its parent's storage where the strides allow.
 TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList&& metas);

@@ -48,6 +48,7 @@ class GradNode : public HostObject, public std::enable_shared_from_this<GradNode
 
   SmallVector<GradEdge, 2> inputs;  // one with no node needs no gradient
   MetaList outputs;
+  Device device;  // where the gradients of the outputs belong
   std::vector<Hook> hooks;
   const uint64_t sequence;  // larger than that of every node that it leads to
 };

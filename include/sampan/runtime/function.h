@@ -32,7 +32,7 @@ class Function {
   bool accepts_aliasing(const TensorList& arguments) const;
 
   // What runs when no gradient is needed.
-  const Executable& inference() const;
+  const Executable& inference(bool on_gpu = false) const;
 
   const ir::Graph& graph() const { return *graph_; }
   const std::vector<int>& written() const { return written_; }
@@ -54,7 +54,7 @@ class Function {
 
   // Made on first use.
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<Executable> inference_;
+  mutable std::unique_ptr<Executable> inference_[2];                                // for the CPU, and for a GPU
   mutable std::map<std::vector<bool>, std::shared_ptr<GradientProgram>> training_;  // by which arguments need gradients
 };
 

@@ -26,11 +26,15 @@ class Model {
   // `program()` then has no data for them. A model that writes to its arguments stays as it is.
   void fix_weights();
 
-  // With the model's own weights, and with gradients off.
+  // Before any run, and in place of `fix_weights`: has the model run on a GPU.
+  void move_to(Device device);
+
+  // With the model's own weights, and with gradients off. Inputs are copied to its device, and the results are there.
   TensorList run(const TensorList& inputs, const Context& context = {}) const;
 
  private:
   Program program_;
+  Device device_;
   std::unique_ptr<Function> function_;
   std::unique_ptr<Executable> fixed_;
 };

@@ -8,6 +8,7 @@ from typing import Any
 
 from sampan._core import Tensor
 from sampan.autograd import grad, no_grad
+from sampan.device import device_guard
 from sampan.framework import mode
 from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike, check_place
@@ -35,9 +36,8 @@ enabled = mode.in_dynamic_mode
 
 @contextlib.contextmanager
 def guard(place: PlaceLike | None = None) -> Iterator[None]:
-    """Put this thread in dynamic mode for the length of a block."""
-    check_place(place)
-    with mode.mode_guard(False):
+    """Put this thread in dynamic mode, and new tensors on ``place``, for the length of a block."""
+    with device_guard(check_place(place)), mode.mode_guard(False):
         yield
 
 

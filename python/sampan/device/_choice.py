@@ -19,6 +19,7 @@ class Device(str):
     def __new__(cls, type: PlaceLike | int | None = None, index: int | None = None) -> Device:
         if type is None or isinstance(type, Place):
             type = get_device() if type is None else type._name
+            type = "cpu" if type == "gpu_pinned" else type.replace("gpu", "cuda")
         name = f"cuda:{type}" if isinstance(type, int) else type.lower() + ("" if index is None else f":{index}")
         if not re.fullmatch(r"(cpu|gpu|cuda|xpu)(:\d+)?", name):
             raise ValueError(f"a device is named as 'cpu', 'cuda' or 'cuda:N' are, but got {name!r}.")

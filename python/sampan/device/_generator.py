@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from sampan import _core
 from sampan.framework import random
+from sampan.framework.place import current_gpu
 
 __all__ = [
     "get_cuda_rng_state",
@@ -38,11 +40,13 @@ def set_rng_state(new_state: Any, device: str | None = None) -> None:
 
 
 def get_cuda_rng_state() -> list[Any]:
-    """The state of each GPU's generator."""
-    return []
+    """The state of each GPU's generator. All devices share one."""
+    return random.get_rng_state() * _core.card_count()
 
 
 def set_cuda_rng_state(state_list: Sequence[Any]) -> None:
     """Take the GPUs' generators back to what ``get_cuda_rng_state`` gave."""
+    if len(state_list) != _core.card_count():
+        raise ValueError(f"set_cuda_rng_state: there are {_core.card_count()} GPUs, but {len(state_list)} states.")
     if state_list:
-        raise ValueError(f"set_cuda_rng_state: there are no GPUs, but {len(state_list)} states were given.")
+        random.set_rng_state([state_list[current_gpu()]])

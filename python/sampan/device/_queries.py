@@ -1,6 +1,10 @@
-"""Which devices this build can use."""
+"""Which devices this machine can use."""
 
 from __future__ import annotations
+
+from sampan import _core
+from sampan.device.cuda import device_count, get_device_capability
+from sampan.framework.place import current_gpu, is_compiled_with_cuda
 
 __all__ = [
     "current_device",
@@ -23,22 +27,22 @@ __all__ = [
 
 def is_available() -> bool:
     """Whether there is an accelerator to use."""
-    return False
+    return is_compiled_with_cuda()
 
 
 def current_device() -> int:
     """The number of the current device among those of its kind."""
-    return 0
+    return current_gpu()
 
 
 def get_all_device_type() -> list[str]:
     """The kinds of accelerator that can be used."""
-    return []
+    return ["gpu"] if is_available() else []
 
 
 def get_available_device() -> list[str]:
     """The names of the accelerators that can be used."""
-    return []
+    return [f"gpu:{card}" for card in range(device_count())]
 
 
 def get_all_custom_device_type() -> list[str]:
@@ -53,16 +57,16 @@ def get_available_custom_device() -> list[str]:
 
 def get_cudnn_version() -> int | None:
     """The version of cuDNN in use, or None."""
-    return None
+    return _core.cudnn_version() if is_available() else None
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     """Whether an accelerator computes in bfloat16. The CPU's operators take it either way."""
-    return False
+    return is_available() and (including_emulation or get_device_capability() >= (8, 0))
 
 
 def is_current_stream_capturing() -> bool:
-    """Whether a CUDA graph is being captured."""
+    """Whether a CUDA graph is being captured, which is never so while Python code runs."""
     return False
 
 

@@ -7,7 +7,7 @@ import os
 
 from sampan import _core
 from sampan.framework.model_files import PathLike, find_model
-from sampan.framework.place import CUDAPlace
+from sampan.framework.place import HOST, CUDAPlace
 from sampan.inference._engine_switches import EngineSwitches
 from sampan.inference.enums import PrecisionType
 
@@ -22,6 +22,7 @@ class Config(EngineSwitches):
 
     def __init__(self, prog_file: PathLike | Config = "", params_file: PathLike = "", /) -> None:
         self._threads = 0
+        self._card = HOST
         self._prog_file = self._params_file = self._model_dir = ""
         if isinstance(prog_file, Config):
             vars(self).update(vars(prog_file))
@@ -79,17 +80,33 @@ class Config(EngineSwitches):
     def enable_use_gpu(
         self, memory_pool_init_size_mb: int = 0, device_id: int = 0, precision_mode: object = None
     ) -> None:
-        """Raises ``ValueError``, as this build has no GPU support."""
-        CUDAPlace(device_id)
+        """Run on that GPU, or raise ``ValueError`` if it cannot be used. Its memory is taken as it is needed.
+
+        A ``precision_mode`` other than ``Float32`` is refused: save the model under ``amp.auto_cast`` instead.
+        """
+        place = CUDAPlace(device_id)
+        if precision_mode not in (None, PrecisionType.Float32):
+            raise ValueError(
+                f"a model runs in the dtypes that it was saved with, and not in {precision_mode!r}. Save it under "
+                "amp.auto_cast."
+            )
+        self._card = place._card
 
     def disable_gpu(self) -> None:
         """Run on the CPU."""
+        self._card = HOST
 
     def use_gpu(self) -> bool:
+        """Whether ``enable_use_gpu`` is in force."""
+        return self._card != HOST
+
+    def gpu_device_id(self) -> int:
+        """The number of the GPU that was chosen."""
+        return max(self._card, 0)
+
+    def use_xpu(self) -> bool:
         """Always false."""
         return False
-
-    use_xpu = use_gpu
 
     def summary(self) -> str:
         """The settings that have an effect, one a line."""

@@ -27,7 +27,10 @@ class Predictor:
             raise TypeError(f"a predictor is made from a Config, but got {type(config).__name__}.")
         program_path, weights_path = config._files()
         model = _core.Model(os.fsencode(program_path), os.fsencode(weights_path))
-        model.fix_weights()
+        if config.use_gpu():
+            model.move_to(config.gpu_device_id())
+        else:
+            model.fix_weights()
         _core.release_cached_memory()  # that of the weights as they were in the file
         self._serve(model, config._threads)
 

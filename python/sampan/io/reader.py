@@ -28,7 +28,8 @@ class DataLoader:
 
     With ``feed_list`` and ``return_list=False``, a batch is a feed for ``Executor.run``: a list of one dict, by name.
 
-    ``use_buffer_reader`` and ``reader_buffer_size`` are about copying to a device, which a CPU does not need.
+    Samples are read and collated on the CPU. A batch goes to the first of ``places``, by default the current device,
+    when the loop asks for it: ``use_buffer_reader`` and ``reader_buffer_size`` change nothing.
     """
 
     def __init__(

@@ -44,6 +44,7 @@ class Capture:
         modes = [read() for read, _, _ in MODES]
         for (read, _, name), value in zip(MODES, modes, strict=True):
             guards.add(Kind.QUERY, MISSING, read, value, name)
+        guards.add(Kind.QUERY, MISSING, _core.current_card, _core.current_card(), "the current device")
         try:
             with self.tracer, activated(self.trace):
                 guards.adopt(function, "self" if inspect.ismethod(function) else type(function).__name__)

@@ -13,6 +13,7 @@ from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.model_files import PathLike, find_model, model_paths
 from sampan.framework.parameter import Parameter
+from sampan.framework.place import move_in_place
 from sampan.jit.nest import leaves
 from sampan.jit.results import list_elements
 from sampan.nn import Layer
@@ -46,6 +47,7 @@ class TranslatedLayer(Layer):
         keys = []
         for name, data, is_parameter, trainable in model.weights:
             if name not in self._weight_keys:
+                move_in_place(data, _core.current_card())
                 key = self._weight_keys[name] = f"{'param' if is_parameter else 'buffer'}_{len(self._weight_keys)}"
                 if is_parameter:
                     self.add_parameter(key, Parameter(data, name=name, trainable=trainable))

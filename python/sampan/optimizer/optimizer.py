@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import sampan
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, bfloat16, float16, float32
+from sampan.framework.place import CardScope
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer._saved_state import MASTER_WEIGHTS, SCHEDULER, entries_by_param, state_key
 from sampan.optimizer.lr import LambdaDecay, LRScheduler
@@ -284,7 +285,9 @@ class Optimizer:
             self._state_kinds = (*self._state_kinds, name)
         state = self._states.setdefault(param, [])
         if len(state) == self._state_kinds.index(name):
-            state.append(_ops.full(param.shape if shape is None else shape, fill_value, as_dtype(dtype or param.dtype)))
+            sizes = param.shape if shape is None else shape
+            with CardScope(_core.card_of(param)):
+                state.append(_ops.full(sizes, fill_value, as_dtype(dtype or param.dtype)))
         return self._get_accumulator(name, param)
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:
@@ -294,7 +297,8 @@ class Optimizer:
     def _create_state(self, param: Tensor, group: _Group) -> list[Tensor]:
         if self._multi_precision and param.dtype in _HALVES:
             self._master_weights[param] = param.detach().astype(float32)
-        state = self._states[param] = self._initial_state(param, group)
+        with CardScope(_core.card_of(param)):
+            state = self._states[param] = self._initial_state(param, group)
         return state
 
     # What a subclass supplies.

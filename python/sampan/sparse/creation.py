@@ -10,7 +10,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DTypeLike
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import PlaceLike
 from sampan.sparse._coordinates import from_flat_keys
 from sampan.sparse._tensor import SparseTensor
 from sampan.tensor._sizes import Size, as_list, may_be, may_match, part_count
@@ -31,9 +31,8 @@ def _index(function: str, name: str, data: Any, rank: int) -> Tensor:
 def _values(
     function: str, data: Any, count: Size, dtype: DTypeLike | None, place: PlaceLike | None, stop_gradient: bool
 ) -> Tensor:
-    if place is not None:
-        check_place(place)
-    values = data if isinstance(data, Tensor) else to_tensor(data, dtype)
+    values = data if isinstance(data, Tensor) else to_tensor(data, dtype, place)
+    values = values if place is None else values.to(place)
     if values.ndim == 0 or not may_be(values._dims[0], count):
         raise ValueError(f"{function}: there are {count} entries, but values has the shape {list(values.shape)}.")
     values = values if dtype is None else values.astype(dtype)
@@ -73,6 +72,7 @@ def sparse_coo_tensor(
     function = "sparse_coo_tensor"
     index = _index(function, "indices", indices, 2)
     stored = _values(function, values, index._dims[1], dtype, place, stop_gradient)
+    index = index if place is None else index.to(place)
     rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, index._dims[0]))]
     dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else as_list(shape)
     if not rows or len(dims) < len(rows) or not may_match(dims[len(rows) :], stored._dims[1:]):
@@ -97,6 +97,7 @@ def sparse_csr_tensor(
     function = "sparse_csr_tensor"
     starts, columns = _index(function, "crows", crows, 1), _index(function, "cols", cols, 1)
     stored = _values(function, values, columns._dims[0], dtype, place, stop_gradient)
+    starts, columns = (starts, columns) if place is None else (starts.to(place), columns.to(place))
     if shape is None:
         matrices = int(_ops.sum(starts[1:] < starts[:-1])) + 1
         shape = [matrices, len(starts) // matrices - 1, _extent(columns)][matrices == 1 :]

@@ -11,9 +11,9 @@ import numpy as np
 from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.dtype import dtype_name, is_integer
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import CardScope, PlaceLike, check_place, move_in_place
 from sampan.static.compiler import CompiledProgram
-from sampan.static.declarations import describe, type_text
+from sampan.static.declarations import declaration_of, describe, type_text
 from sampan.static.program import Program, default_main_program
 from sampan.static.scope import DenseTensor, Scope, global_scope, tensor_of
 from sampan.static.variables import OFFSETS_SUFFIX
@@ -98,7 +98,7 @@ class _PreparedRun:
         inputs = program._inputs()
         self.inputs = [inputs[position] for position in self.run.inputs]
         self.feeds = [(position, item.name) for position, item in enumerate(self.inputs) if item._is_traced]
-        self._bound: tuple[int, list[Any]] = -1, []
+        self._bound: tuple[int, int, list[Any]] = -1, -1, []
 
     @staticmethod
     def _offsets_of(program: Program, output: Tensor) -> Tensor | None:
@@ -108,11 +108,15 @@ class _PreparedRun:
                 offsets = program._offsets.get(output._dims[0])
         return None if offsets is None else program._own(offsets)
 
-    def __call__(self, feed: Mapping[str, Any], scope: Scope, to_arrays: bool) -> list[Any]:
-        version, state = self._bound
-        if version != scope._version:
+    def __call__(self, feed: Mapping[str, Any], scope: Scope, to_arrays: bool, card: int) -> list[Any]:
+        version, bound_card, state = self._bound
+        if version != scope._version or bound_card != card:
             state = [item if item._is_traced else scope._value_of(item) for item in self.inputs]
-            self._bound = scope._version, state
+            with _core.Untraced():
+                for item, value in zip(self.inputs, state, strict=True):
+                    if not item._is_traced and declaration_of(item) is not None:
+                        move_in_place(value, card)
+            self._bound = scope._version, card, state
         arguments = state.copy()
         for position, name in self.feeds:
             arguments[position] = feed.get(name)
@@ -156,7 +160,7 @@ def _check_extra_feeds(program: Program, feed: Mapping[str, Any]) -> None:
 
 
 class Executor:
-    """Runs programs, in either mode and from any thread."""
+    """Runs programs, in either mode and from any thread. The variables that a run reads move to ``place``."""
 
     def __init__(self, place: PlaceLike | None = None) -> None:
         self.place = check_place(place)
@@ -186,6 +190,12 @@ class Executor:
         """
         if self._closed:
             raise RuntimeError("this Executor has been closed.")
+        card = self.place._card
+        if card != _core.current_card():
+            with CardScope(card):
+                return Executor.run(
+                    self, program, feed, fetch_list, "feed", "fetch", scope, return_numpy, False, use_prune
+                )
         if type(program) is not Program:
             program = self._program_of(program)
         if type(feed) is not dict:
@@ -207,7 +217,7 @@ class Executor:
         for refresh in program._before_run:
             refresh()
         if not (program._initialized or program._random_state[0]):
-            return prepared(feed, scope, return_numpy)
+            return prepared(feed, scope, return_numpy, card)
 
         with _core.Untraced():
             shared_state = _core.random_state() if program.random_seed else None
@@ -216,7 +226,7 @@ class Executor:
                     _core.set_random_state(*program._random_state)
                 for declaration in program._initialized.values():
                     declaration.initialize(scope)
-                return prepared(feed, scope, return_numpy)
+                return prepared(feed, scope, return_numpy, card)
             finally:
                 if shared_state is not None:
                     program._random_state = _core.random_state()

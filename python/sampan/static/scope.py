@@ -13,7 +13,7 @@ import numpy as np
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import CardScope, PlaceLike, check_place
 from sampan.static.declarations import declaration_of, describe, type_text
 from sampan.tensor.conversion import to_tensor
 
@@ -83,8 +83,8 @@ class HeldTensor(DenseTensor):
     """What ``Tensor.get_tensor`` gives: the data of that tensor, which ``set`` replaces."""
 
     def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
-        check_place(place)
-        with _core.Untraced():
+        card = _core.card_of(self._tensor()) if place is None else check_place(place)._card
+        with _core.Untraced(), CardScope(card):
             _core.share_data(self._tensor(), tensor_of(np.asarray(array)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, dtype_name
-from sampan.framework.place import Place, PlaceLike, check_place
+from sampan.framework.place import CUDAPinnedPlace, Place, PlaceLike, check_place, is_compiled_with_cuda, moved
 from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members
 
@@ -48,7 +48,8 @@ class _Casts(Tensor):
     def to(self, *args: Any, **kwargs: Any) -> Tensor:
         """This tensor in another dtype or place: ``to(dtype)``, ``to(device, dtype=None)`` or ``to(other)``.
 
-        It is the tensor itself if nothing changes, unless ``copy`` is set. A copy on a CPU always blocks.
+        It is the tensor itself if nothing changes, unless ``copy`` is set. Whatever ``blocking`` says,
+        both tensors can be used as soon as it returns.
         """
         names = _parameters_of_to(args[0]) if args else ()
         given = dict(zip(names, args, strict=False))
@@ -59,8 +60,8 @@ class _Casts(Tensor):
             )
         given.update(kwargs)
         other = given.get("other")
-        dtype = given.get("dtype") if other is None else other.dtype
-        return self._to(given.get("device"), dtype, copy_tensor=given.get("copy"))
+        device, dtype = (given.get("device"), given.get("dtype")) if other is None else (other.place, other.dtype)
+        return self._to(device, dtype, copy_tensor=given.get("copy"))
 
     def _to(
         self,
@@ -69,21 +70,20 @@ class _Casts(Tensor):
         blocking: bool | None = None,
         copy_tensor: bool | None = None,
     ) -> Tensor:
-        check_place(device)
         result = self if dtype is None else self.astype(dtype)
+        result = result if device is None else moved(result, check_place(device))
         return _ops.assign(self) if copy_tensor and result is self else result
 
     def _copy_to(self, place: PlaceLike, blocking: bool = True) -> Tensor:
-        check_place(place)
-        return _ops.assign(_ops.detach(self))
+        return _ops.detach(self)._to(place, copy_tensor=True)
 
     def type_as(self, other: Tensor) -> Tensor:
         """``astype`` with the dtype of ``other``."""
         return self.astype(other.dtype)
 
     def pin_memory(self, blocking: bool = True) -> Tensor:
-        """This tensor, since only transfers to a GPU gain from pinned memory."""
-        return self
+        """This tensor in pinned host memory. On a machine with no GPU to gain from that, it is the tensor itself."""
+        return moved(self, CUDAPinnedPlace()) if is_compiled_with_cuda() else self
 
 
 def _cast_method(name: str, dtype: DType) -> Callable[[Tensor], Tensor]:

@@ -15,6 +15,7 @@ from sampan.framework.dtype import DType, DTypeLike, as_dtype
 from sampan.framework.place import PlaceLike
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._from_sizes import full
+from sampan.tensor._new_tensors import deliver, device_like
 from sampan.tensor._sizes import Sizes
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_members, tensor_method
@@ -45,7 +46,7 @@ def as_tensor(
     pin_memory: bool = False,
 ) -> Tensor:
     """``to_tensor`` under other keywords. It always copies."""
-    return to_tensor(data, dtype, device, not requires_grad)
+    return deliver(lambda: to_tensor(data, dtype), device, requires_grad, pin_memory=pin_memory)
 
 
 def asarray(
@@ -141,7 +142,14 @@ def _filled_with(name: str, value: int, content: str) -> Callable[..., Tensor]:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        return full(size, value, self.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+        return full(
+            size,
+            value,
+            self.dtype if dtype is None else dtype,
+            device=device_like(self, device),
+            requires_grad=requires_grad,
+            pin_memory=pin_memory,
+        )
 
     new.__name__ = new.__qualname__ = name
     new.__doc__ = f"A tensor of the shape ``size`` {content}, by default of this one's dtype."
@@ -166,5 +174,10 @@ class _Constructors(Tensor):
     ) -> Tensor:
         """A tensor of the shape ``size`` filled with ``fill_value``, by default of this one's dtype."""
         return full(
-            size, fill_value, self.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad
+            size,
+            fill_value,
+            self.dtype if dtype is None else dtype,
+            device=device_like(self, device),
+            requires_grad=requires_grad,
+            pin_memory=pin_memory,
         )

@@ -1,7 +1,7 @@
 """Tensors made from sizes and numbers.
 
-``dtype`` defaults to ``get_default_dtype()``, or in a ``_like`` function to that of ``x``. ``pin_memory`` changes
-nothing on a CPU.
+``dtype`` defaults to ``get_default_dtype()``, or in a ``_like`` function to that of ``x``. ``device`` defaults to the
+current one, or likewise to that of ``x``. ``pin_memory`` applies to a result on the CPU.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_floating, is_integer
 from sampan.framework.place import PlaceLike
 from sampan.tensor._call_forms import spread_list
-from sampan.tensor._new_tensors import deliver, dtype_or_default
+from sampan.tensor._new_tensors import deliver, device_like, dtype_or_default
 from sampan.tensor._sizes import Size, Sizes
 from sampan.tensor.methods import tensor_method
 
@@ -58,7 +58,9 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 0."""
-    return deliver(_ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
+    )
 
 
 @aliases(x="input")
@@ -72,7 +74,12 @@ def zeros_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 0."""
-    return deliver(_ops.full(x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad)
+    return deliver(
+        lambda: _ops.full(x._dims, 0, x.dtype if dtype is None else dtype),
+        device_like(x, device),
+        requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 @aliases(shape="size")
@@ -88,7 +95,9 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 1."""
-    return deliver(_ops.full(shape, 1, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.full(shape, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
+    )
 
 
 @aliases(x="input")
@@ -102,7 +111,12 @@ def ones_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 1."""
-    return deliver(_ops.full(x._dims, 1, x.dtype if dtype is None else dtype), device, requires_grad)
+    return deliver(
+        lambda: _ops.full(x._dims, 1, x.dtype if dtype is None else dtype),
+        device_like(x, device),
+        requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 @aliases(shape="size")
@@ -118,7 +132,9 @@ def empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` whose elements are not to be relied on."""
-    return deliver(_ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
+    )
 
 
 @aliases(x="input")
@@ -132,7 +148,12 @@ def empty_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor with the shape of ``x``, whose elements are not to be relied on."""
-    return deliver(_ops.full(x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad)
+    return deliver(
+        lambda: _ops.full(x._dims, 0, x.dtype if dtype is None else dtype),
+        device_like(x, device),
+        requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 @aliases(shape="size")
@@ -155,7 +176,9 @@ def full(
     elif dtype is None and isinstance(fill_value, Tensor) and fill_value._is_weak:
         dtype = fill_value.dtype if fill_value.dtype in (DType.BOOL, DType.COMPLEX128) else None
     value = float(fill_value) if isinstance(fill_value, str) else fill_value
-    return deliver(_ops.full(shape, value, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.full(shape, value, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
+    )
 
 
 @aliases(x="input")
@@ -170,7 +193,14 @@ def full_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with ``fill_value``."""
-    return full(x._dims, fill_value, x.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+    return full(
+        x._dims,
+        fill_value,
+        x.dtype if dtype is None else dtype,
+        device=device_like(x, device),
+        requires_grad=requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 @tensor_method
@@ -230,10 +260,21 @@ def arange(
     fractional = any(map(_is_fractional, (start, end, step)))
     result_dtype = DType.INT64 if dtype is None and not fractional else as_dtype(dtype_or_default(dtype))
     if fractional and not is_integer(result_dtype):
-        result = _ops.progression(_step_count(start, end, step, result_dtype), start, step, result_dtype)
-    else:
-        result = _ops.arange(_truncated(start), _truncated(end), _truncated(step), result_dtype)
-    return deliver(result, device, requires_grad, out)
+        count = _step_count(start, end, step, result_dtype)
+        return deliver(
+            lambda: _ops.progression(count, start, step, result_dtype),
+            device,
+            requires_grad,
+            out,
+            pin_memory=pin_memory,
+        )
+    return deliver(
+        lambda: _ops.arange(_truncated(start), _truncated(end), _truncated(step), result_dtype),
+        device,
+        requires_grad,
+        out,
+        pin_memory=pin_memory,
+    )
 
 
 @aliases(stop="end", num="steps")
@@ -249,7 +290,9 @@ def linspace(
     requires_grad: bool = False,
 ) -> Tensor:
     """``num`` evenly spaced values from ``start`` to ``stop``, both included."""
-    return deliver(_ops.linspace(start, stop, _truncated(num), dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.linspace(start, stop, _truncated(num), dtype_or_default(dtype)), device, requires_grad, out
+    )
 
 
 @aliases(num_rows="n", num_columns="m")
@@ -268,8 +311,13 @@ def eye(
     sizes = [num_rows, num_rows if num_columns is None else num_columns]
     if any(isinstance(size, int) and size < 0 for size in sizes):
         raise TypeError(f"eye: num_rows and num_columns must be integers that are not negative, but are {sizes}.")
-    blank = _ops.full(sizes, 0, dtype_or_default(dtype))
-    return deliver(_ops.diagonal_scatter(blank, 1, 0, 0, 1), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.diagonal_scatter(_ops.full(sizes, 0, dtype_or_default(dtype)), 1, 0, 0, 1),
+        device,
+        requires_grad,
+        out,
+        pin_memory=pin_memory,
+    )
 
 
 @tensor_method

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 import sys
@@ -11,7 +12,7 @@ from typing import Any
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.mode import outside_program
-from sampan.framework.place import CPUPlace, CUDAPlace, Place
+from sampan.framework.place import CPUPlace, CUDAPlace, Place, check_place, moved, place_of
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_members
 
@@ -68,9 +69,11 @@ def _one_element(x: Tensor, purpose: str) -> Any:
 
 
 @outside_program
-def _rebuild(kind: type[Tensor], array: Any, stop_gradient: bool, attributes: dict[str, Any]) -> Tensor:
+def _rebuild(
+    kind: type[Tensor], array: Any, stop_gradient: bool, attributes: dict[str, Any], place: Place | None = None
+) -> Tensor:
     tensor = kind.__new__(kind)
-    tensor._become(to_tensor(array, stop_gradient=stop_gradient))
+    tensor._become(to_tensor(array, None, place, stop_gradient))
     vars(tensor).update(attributes)
     return tensor
 
@@ -115,7 +118,7 @@ class _Attributes(Tensor):
     @property
     def place(self) -> Place:
         """The device that holds the data."""
-        return CPUPlace()
+        return place_of(self)
 
     @property
     def inplace_version(self) -> int:
@@ -129,12 +132,12 @@ class _Attributes(Tensor):
     ndimension = dim
 
     def cpu(self) -> Tensor:
-        """This tensor in host memory."""
-        return self
+        """This tensor if it is in ordinary host memory, and else a copy there."""
+        return moved(self, CPUPlace())
 
     def cuda(self, device_id: int | None = None, blocking: bool = True) -> Tensor:
-        """This tensor on a GPU."""
-        return to_tensor(self, place=CUDAPlace(device_id or 0))
+        """This tensor if it is on that GPU, by default the current one, and else a copy there."""
+        return moved(self, CUDAPlace(device_id) if isinstance(device_id, int) else check_place(device_id or "gpu"))
 
     def contiguous(self) -> Tensor:
         """This tensor if its elements lie in row-major order, and else a copy in which they do."""
@@ -172,6 +175,11 @@ class _Attributes(Tensor):
             if isinstance(value, int):
                 return int(value)
         raise TypeError(f"an index must be one integer, but this tensor is {self.dtype} of shape {list(self.shape)}.")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        twin = memo[id(self)] = _rebuild(type(self), self.numpy(), self.stop_gradient, {}, self.place)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), self.numpy(), self.stop_gradient, dict(vars(self)))

@@ -2,22 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
 from sampan.framework.dtype import DTypeLike
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import HOST, CardScope, PlaceLike, check_place, moved, place_of_card
 
 
 def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
     return _core.default_dtype() if dtype is None else dtype
 
 
-def deliver(result: Tensor, device: PlaceLike | None, requires_grad: bool, out: Tensor | None = None) -> Tensor:
+def deliver(
+    make: Callable[[], Tensor],
+    device: PlaceLike | None,
+    requires_grad: bool,
+    out: Tensor | None = None,
+    pin_memory: bool = False,
+) -> Tensor:
+    """What ``make`` gives on ``device``: by default the current one."""
     if device is not None:
-        check_place(device)
+        place = check_place(device)
+        with CardScope(place._card):
+            result = make()
+        result = result if result._is_traced else moved(result, place)
+    else:
+        result = make()
+    if pin_memory and _core.card_of(result) == HOST:
+        result = result.pin_memory()
     if out is not None:
         result = write_out(result, out)
     if requires_grad:
         result.stop_gradient = False
     return result
+
+
+def device_like(x: Tensor, device: PlaceLike | None) -> PlaceLike | None:
+    """``device``, or by default that of ``x``."""
+    return place_of_card(_core.card_of(x)) if device is None and _core.gpu_in_use() else device

@@ -11,7 +11,7 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, is_complex
 from sampan.framework.place import PlaceLike
 from sampan.tensor._call_forms import spread_list
-from sampan.tensor._new_tensors import deliver, dtype_or_default
+from sampan.tensor._new_tensors import deliver, device_like, dtype_or_default
 from sampan.tensor._sizes import Size, Sizes
 from sampan.tensor.methods import tensor_method
 
@@ -50,7 +50,9 @@ def uniform(
     requires_grad: bool = False,
 ) -> Tensor:
     """Samples uniform in ``[min, max)``. A ``seed`` other than 0 gives the same ones each time."""
-    return deliver(_ops.uniform(stream_key(seed), shape, min, max, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.uniform(stream_key(seed), shape, min, max, dtype_or_default(dtype)), device, requires_grad, out
+    )
 
 
 @tensor_method
@@ -73,7 +75,13 @@ def rand(
     pin_memory: bool = False,
 ) -> Tensor:
     """Samples uniform in ``[0, 1)``."""
-    return deliver(_ops.uniform(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.uniform(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)),
+        device,
+        requires_grad,
+        out,
+        pin_memory=pin_memory,
+    )
 
 
 def rand_like(
@@ -85,7 +93,12 @@ def rand_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """``rand`` with the shape of ``input``."""
-    return rand(input._dims, input.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+    return rand(
+        input._dims,
+        input.dtype if dtype is None else dtype,
+        device=device_like(input, device),
+        requires_grad=requires_grad,
+    )
 
 
 def gaussian(
@@ -110,7 +123,9 @@ def standard_normal(
     requires_grad: bool = False,
 ) -> Tensor:
     """Normal samples with mean 0 and variance 1, which the two parts of a complex one share."""
-    return deliver(_ops.gaussian(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.gaussian(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out
+    )
 
 
 @aliases(shape="size")
@@ -126,7 +141,7 @@ def randn(
     pin_memory: bool = False,
 ) -> Tensor:
     """Normal samples with mean 0 and variance 1."""
-    return standard_normal(shape, dtype, out=out, device=device, requires_grad=requires_grad)
+    return deliver(lambda: standard_normal(shape, dtype), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -139,7 +154,9 @@ def randn_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """``randn`` with the shape of ``x``."""
-    return standard_normal(x._dims, x.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+    return standard_normal(
+        x._dims, x.dtype if dtype is None else dtype, device=device_like(x, device), requires_grad=requires_grad
+    )
 
 
 @aliases(shape="size")
@@ -200,7 +217,9 @@ def randperm(
     pin_memory: bool = False,
 ) -> Tensor:
     """The integers from 0 to ``n - 1`` in random order."""
-    return deliver(_ops.randperm(_ops.random_key(), n).astype(dtype), device, requires_grad, out)
+    return deliver(
+        lambda: _ops.randperm(_ops.random_key(), n).astype(dtype), device, requires_grad, out, pin_memory=pin_memory
+    )
 
 
 def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:

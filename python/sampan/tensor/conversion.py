@@ -11,7 +11,7 @@ from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, as_dtype
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import CardScope, PlaceLike, check_place, moved, on_card
 from sampan.tensor._twins import update
 from sampan.tensor.methods import tensor_members, tensor_method
 
@@ -97,15 +97,24 @@ def to_tensor(
 ) -> Tensor:
     """A new tensor with a copy of ``data``: a number, nested lists of numbers, an array or a tensor.
 
-    Python ints become int64 and Python floats the default dtype; an array or a tensor keeps its own.
+    Python ints become int64 and Python floats the default dtype; an array or a tensor keeps its own. By default the
+    result is on the current device.
     """
     if place is not None:
-        check_place(place)
+        chosen = check_place(place)
+        with CardScope(chosen._card):
+            tensor = to_tensor(data, dtype)
+        tensor = moved(tensor, chosen) if isinstance(data, Tensor) or not tensor._is_traced else tensor
+        if not stop_gradient:
+            tensor.stop_gradient = False
+        return tensor
     wanted = None if dtype is None else as_dtype(dtype)
     if isinstance(data, (np.ndarray, np.generic)):
         tensor = _from_array(np.asarray(data), wanted)
     elif isinstance(data, Tensor):
         tensor = _ops.cast(_ops.detach(data), wanted or (_literal_dtype(data.dtype) if data._is_weak else data.dtype))
+        if not tensor._is_traced:
+            tensor = on_card(tensor, _core.current_card())
     elif isinstance(data, (int, float, complex, list, tuple, range)):
         tensor = _from_python(data, wanted)
     elif hasattr(data, "__array__"):
@@ -196,9 +205,13 @@ class _Conversion(Tensor):
 
         With ``zero_copy`` an array's data is shared too.
         """
-        if place is not None or device is not None:
-            check_place(device if place is None else place)
-        self._become(_initial_data(args if value is None else (value, *args), zero_copy))
+        given = args if value is None else (value, *args)
+        if place is None and device is None:
+            self._become(_initial_data(given, zero_copy))
+        else:
+            chosen = check_place(device if place is None else place)
+            with CardScope(chosen._card):
+                self._become(moved(_initial_data(given, zero_copy), chosen))
         if not stop_gradient:
             self.stop_gradient = False
         if persistable:
@@ -249,7 +262,7 @@ class _Conversion(Tensor):
             if known is not None:
                 with _core.Untraced():
                     return self.set_value(known)
-        source = value if isinstance(value, Tensor) else to_tensor(value)
+        source = value if isinstance(value, Tensor) else to_tensor(value, place=self.place)
         if source.dtype is not self.dtype:
             raise AssertionError(f"set_value: {self.name} has dtype {self.dtype}, but the value has {source.dtype}.")
         try:

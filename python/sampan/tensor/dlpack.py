@@ -6,10 +6,14 @@ from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.framework.place import PlaceLike, check_place
+from sampan.framework.place import HOST, CardScope, PlaceLike, check_place
 from sampan.tensor.methods import tensor_members
 
 _HOST = (1, 0)  # kDLCPU
+_CUDA = 2  # kDLCUDA
+# How the protocol names streams.
+_NO_STREAM = -1
+_DEFAULT_STREAM = 1
 
 
 def to_dlpack(x: Tensor) -> Any:
@@ -19,21 +23,52 @@ def to_dlpack(x: Tensor) -> Any:
     return x.__dlpack__()
 
 
+def _capsule_of(producer: Any) -> Any:
+    """What a GPU's array gives once it has been told the stream that will read it. Anything else stays as it is."""
+    kind, card = producer.__dlpack_device__() if hasattr(producer, "__dlpack_device__") else _HOST
+    if kind != _CUDA:
+        return producer
+    stream = _core.current_stream(card).handle or _DEFAULT_STREAM
+    try:
+        return producer.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        return producer.__dlpack__(stream=stream)
+
+
 def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor that shares the memory of a DLPack capsule or of an object with ``__dlpack__``.
 
-    Read-only memory is copied, unless ``copy`` is False, which raises ``BufferError``.
+    Read-only memory, and that of another device than ``device``, is copied, unless ``copy`` is False, which raises
+    ``BufferError``.
     """
-    check_place(device)
+    card = None if device is None else check_place(device)._card
     if not hasattr(dlpack, "__dlpack__") and type(dlpack).__name__ != "PyCapsule":
         raise TypeError(f"from_dlpack takes a capsule or an object with __dlpack__, but got {type(dlpack).__name__}.")
+    source = _capsule_of(dlpack)
     try:
-        shared = _core.share_array(dlpack)
+        shared = _core.share_array(source)
     except TypeError:
         if copy is False:
             raise BufferError("this memory is read-only or cannot be shared, and copy=False forbids a copy.") from None
-        return _core.copy_array(dlpack, None)
-    return _ops.assign(shared) if copy else shared
+        own_card = HOST if source is dlpack else dlpack.__dlpack_device__()[1]
+        with CardScope(own_card if card is None else card):
+            return _core.copy_array(source, None)
+    if card is None or card == _core.card_of(shared):
+        return _ops.assign(shared) if copy else shared
+    if copy is False:
+        raise BufferError(f"this memory is on {shared.place}, and copy=False forbids a copy to {device}.")
+    return _ops.to_device(shared, card)
+
+
+def _hand_over(card: int, stream: int | None) -> None:
+    """Make the consumer's stream wait for the work so far."""
+    if stream == _NO_STREAM:
+        return
+    if stream is not None and (not isinstance(stream, int) or not 0 < stream < 2**64):
+        raise BufferError(f"stream must be None, -1, 1, 2 or the address of a CUDA stream, but is {stream!r}.")
+    event = _core.make_event(card, False, False)
+    event.record(_core.current_stream(card))
+    _core.foreign_stream(card, 0 if stream in (None, _DEFAULT_STREAM) else stream or 0).wait(event)
 
 
 @tensor_members
@@ -46,9 +81,18 @@ class _DLPack(Tensor):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if dl_device is not None and tuple(dl_device) != _HOST:
-            raise BufferError(f"a tensor in host memory cannot be exported to the DLPack device {dl_device}.")
-        return _core.to_exporter(_ops.assign(self) if copy else self).__dlpack__(max_version=max_version)
+        own = self.__dlpack_device__()
+        wanted = own if dl_device is None else tuple(dl_device)
+        if wanted == own:
+            exported = _ops.assign(self) if copy else self
+        elif wanted == _HOST and copy is not False:
+            exported = _ops.to_device(self, HOST)
+        else:
+            raise BufferError(f"a tensor on {self.place} cannot be exported to the DLPack device {dl_device}.")
+        if wanted != _HOST:
+            _hand_over(own[1], stream)
+        return _core.to_exporter(exported).__dlpack__(max_version=max_version)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _HOST
+        card = _core.card_of(self)
+        return _HOST if card == HOST else (_CUDA, card)

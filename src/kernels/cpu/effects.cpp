@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/copy.h"
+#include "kernels/transfer.h"
 #include "sampan/core/host.h"
 
 namespace sampan::cpu {
@@ -10,8 +10,8 @@ namespace {
 
 // The host may keep or change a tensor, and a graph's memory is neither its to keep nor to change.
 Tensor private_copy(const Context& context, const Tensor& tensor) {
-  Tensor result = Tensor::empty(tensor.meta());
-  copy(context, tensor, result);
+  Tensor result = Tensor::empty(tensor.meta(), tensor.device());
+  copy_anywhere(context, tensor, result);
   return result;
 }
 
@@ -29,7 +29,7 @@ std::string compose(const Context& context, const TensorList& values, const std:
 
 bool any_holds(const Context& context, const Tensor& condition) {
   if (condition.numel() == 1) return condition.as_bool();
-  const Tensor flags = contiguous_as(context, condition, DType::boolean);
+  const Tensor flags = contiguous_on(condition, DType::boolean, {});
   return std::any_of(flags.data<uint8_t>(), flags.data<uint8_t>() + flags.numel(), [](uint8_t flag) { return flag; });
 }
 
@@ -73,7 +73,7 @@ TensorList host_call(const Context& context, const TensorList& inputs, const Ten
 
 void host_gradient(const Context& context, const TensorList& values, const TensorList& others, const Tensor& function,
                    const TensorList& out) {
-  for (size_t i = 0; i < values.size(); ++i) copy(context, values[i], out[i]);
+  for (size_t i = 0; i < values.size(); ++i) copy_anywhere(context, values[i], out[i]);
 }
 
 }  // namespace sampan::cpu

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/elementwise.h"
 #include "kernels/cpu/persistent_list.h"
+#include "kernels/transfer.h"
+#include "sampan/core/gpu.h"
+#include "sampan/core/placement.h"
 
 namespace sampan::cpu {
 namespace {
@@ -43,9 +45,14 @@ Tensor sum(const Context& context, const Tensor& a, const Tensor& b) {
     return as_tensor(PersistentList::merge(items_of(a), items_of(b), combine), a.meta());
   }
   check(a.meta() == b.meta() && is_inexact(a.dtype()), "the elements {} and {} cannot be added.", a.meta(), b.meta());
-  Tensor total = Tensor::empty(a.meta(), a.device());
-  if (total.numel() > 0) add(context, a, b, total);
-  return total;
+  if (is_gpu(a.device()) && a.numel() > 0) {
+    const gpu::Argument operands[] = {a, on_device(b, a.device())};
+    TensorList total{Tensor::empty(a.meta(), a.device())};
+    if (gpu::run_kernel({"add", a.device(), operands, total})) return total.front();
+  }
+  const Tensor total = Tensor::empty(a.meta());
+  if (total.numel() > 0) add({{}, context.threads}, on_host(a), on_host(b), total);
+  return on_device(total, a.device());
 }
 
 // Where the elements of a list lie in the tensor that joins them.
@@ -131,7 +138,7 @@ Tensor list_read_or_zeros(const Context& context, const Tensor& list, const Tens
     return handle(item);
   }
   Tensor zeros = Tensor::empty(shape, dtype, context.device);
-  copy(context, Tensor::number(0), zeros);
+  copy_anywhere(context, Tensor::number(0), zeros);
   return zeros;
 }
 
@@ -143,12 +150,12 @@ Tensor list_add(const Context& context, const Tensor& x, const Tensor& y) { retu
 
 Tensor list_join(const Context& context, const Tensor& list, const Tensor& like, int64_t axis, bool stack) {
   const Joined joined(like, axis, stack);
-  Tensor whole = Tensor::empty(joined.meta, context.device);
+  Tensor whole = Tensor::empty(joined.meta, items_of(like).at(0).device());
   joined.for_each_part(whole, [&](int64_t i, const Tensor& part) {
     const Tensor item = items_of(list).at(i);
-    if (!item.defined()) return copy(context, Tensor::number(0), part);
+    if (!item.defined()) return copy_anywhere(context, Tensor::number(0), part);
     check(item.shape() == part.shape(), "element {} has shape {}, but should have {}.", i, item.shape(), part.shape());
-    copy(context, item, part);
+    copy_anywhere(context, item, part);
   });
   return whole;
 }

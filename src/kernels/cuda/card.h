@@ -24,6 +24,9 @@ struct Card {
 const Card& use_card(int index);
 inline const Card& use_card(Device device) { return use_card(device.index); }
 
+// A card that is in use, made current, for what any will do. Null while there is none.
+const Card* use_any_card();
+
 // A child of `fork` inherits the driver's state, but can make no call, not even to free something.
 bool is_usable_in_this_process();
 
@@ -36,7 +39,7 @@ inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUd
 bool is_capturing();
 // To be called before whatever a graph cannot hold, such as waiting for the card. It ends a capture by throwing, and
 // the work is then run plainly. Copies from and to the host call it themselves.
-void refuse_capture();
+using gpu::refuse_capture;
 
 // `check` is called whenever the host has waited for a card, and raises what kernels have reported meanwhile.
 void set_fault_check(void (*check)(const Card&));

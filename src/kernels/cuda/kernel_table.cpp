@@ -3,6 +3,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/cuda/memory.h"
+
 namespace sampan::cuda {
 namespace {
 
@@ -39,6 +41,7 @@ bool has_kernel(std::string_view name) { return cuda::find_kernels(name) != null
 bool run_kernel(const KernelCall& call) {
   const std::vector<cuda::Kernel>* const kernels = cuda::find_kernels(call.name);
   if (kernels == nullptr) return false;
+  cuda::note_uses(call);
   for (const cuda::Kernel kernel : *kernels) {
     cuda::use_card(call.device);
     if (kernel(call)) return true;

@@ -8,7 +8,8 @@
 // as the work is queued.
 //
 // - Operands are on the card, and contiguous unless the operator is `strided`.
-// - A weak scalar or a random key is on the host, and is best passed by value; but a replayed graph keeps those that
+// - A weak scalar, a random key and a 0-D operand of an elementwise or fused operator may be on the host, and are best
+// passed by value; but a replayed graph keeps those that
 //   change on the card, so test `device()`. Reading one with `as_double` works in both cases, and ends a capture.
 // - `Data` stays as it is.
 // - float16 and bfloat16 arrive as they are. If a `widen` operator declines them, it is asked again with float32.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/on_gpu.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/registry.h"
@@ -47,7 +48,7 @@ Tensor Tracer::define(TensorMeta meta, bool carries_gradient) {
   for (Dim& dim : meta.shape) {
     if (dim == Dim::unknown() && meta.list_depth == 0) dim = symbols_.add_leaf();
   }
-  Tensor tensor = Tensor::placeholder(meta);
+  Tensor tensor = Tensor::placeholder(meta, current_device());
   tensor.impl().value = static_cast<int32_t>(types_.size());
   tensor.impl().tracer = shared_from_this();
   carries_gradient_.push_back(carries_gradient && is_inexact(meta.dtype) && !meta.weak);
@@ -84,6 +85,7 @@ Tensor Tracer::add_input_for(const Tensor& example, Shape shape) {
     ops::current(example);
   }
   Tensor input = add_input({std::move(shape), example.dtype(), example.is_weak()}, example.impl().stop_gradient);
+  input.impl().device = example.device();
   if (!example.is_contiguous()) {
     input.impl().contiguous = false;
     if (input.numel() >= 0) input.impl().layout.strides = example.strides();
@@ -170,6 +172,8 @@ TensorList Tracer::append(const ops::Operator& op, std::span<const ops::Argument
     }
   }
   TensorList outputs;
+  const DeviceScope beside_operands(op.name == "to_device" ? usable_device(ops::as<int64_t>(arguments[1]))
+                                                           : ops::device_for(op, arguments));
   for (TensorMeta& meta : metas) {
     outputs.push_back(define(std::move(meta), carries_gradient));
     node.results.push_back(static_cast<ir::Value>(outputs.back().impl().value));

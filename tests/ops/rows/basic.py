@@ -37,6 +37,14 @@ PAIRS = [Case(rand(2, 3), rand(2, 3)), Case(rand(0, 3), rand(0, 3))]
 
 BASIC_OPS = [
     OpSpec(
+        _ops.to_device,
+        lambda x, card: x,
+        name="to_device",
+        dtypes=FLOAT_32_64,
+        cases=[Case(rand(2, 3), -1), Case(rand(0), -1)],
+        errors=[Raises(ValueError, "gpu:99", rand(2), 99)],
+    ),
+    OpSpec(
         lambda x: x + _ops.constant(2.5),
         lambda x: x + 2.5,
         name="constant",

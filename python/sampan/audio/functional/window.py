@@ -32,10 +32,16 @@ def _new(
     layout: str | None,
     device: PlaceLike | None,
     requires_grad: bool,
+    pin_memory: bool,
 ) -> Tensor:
     if layout not in (None, "strided"):
         raise ValueError(f"a window is dense, so layout must be None or 'strided', but is {layout!r}.")
-    return deliver(get_window(window, length, periodic, dtype_or_default(dtype)), device, requires_grad)
+    return deliver(
+        lambda: get_window(window, length, periodic, dtype_or_default(dtype)),
+        device,
+        requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 def bartlett_window(
@@ -49,7 +55,7 @@ def bartlett_window(
     requires_grad: bool = False,
 ) -> Tensor:
     """A triangle that falls to zero at the ends. ``periodic`` leaves the last end out."""
-    return _new("bartlett", window_length, periodic, dtype, layout, device, requires_grad)
+    return _new("bartlett", window_length, periodic, dtype, layout, device, requires_grad, pin_memory)
 
 
 def blackman_window(
@@ -63,7 +69,7 @@ def blackman_window(
     requires_grad: bool = False,
 ) -> Tensor:
     """``0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)`` over one turn of ``t``. ``periodic`` leaves the last end out."""
-    return _new("blackman", window_length, periodic, dtype, layout, device, requires_grad)
+    return _new("blackman", window_length, periodic, dtype, layout, device, requires_grad, pin_memory)
 
 
 def hamming_window(
@@ -79,7 +85,9 @@ def hamming_window(
     requires_grad: bool = False,
 ) -> Tensor:
     """``alpha - beta * cos(t)`` over one turn of ``t``. ``periodic`` leaves the last end out."""
-    return _new(("general_cosine", [alpha, beta]), window_length, periodic, dtype, layout, device, requires_grad)
+    return _new(
+        ("general_cosine", [alpha, beta]), window_length, periodic, dtype, layout, device, requires_grad, pin_memory
+    )
 
 
 def hann_window(
@@ -93,7 +101,7 @@ def hann_window(
     requires_grad: bool = False,
 ) -> Tensor:
     """``0.5 - 0.5 * cos(t)`` over one turn of ``t``. ``periodic`` leaves the last end out."""
-    return _new("hann", window_length, periodic, dtype, layout, device, requires_grad)
+    return _new("hann", window_length, periodic, dtype, layout, device, requires_grad, pin_memory)
 
 
 def kaiser_window(
@@ -108,4 +116,4 @@ def kaiser_window(
     requires_grad: bool = False,
 ) -> Tensor:
     """``i0(beta * sqrt(1 - t * t)) / i0(beta)`` for ``t`` from -1 to 1. ``periodic`` leaves the last end out."""
-    return _new(("kaiser", beta), window_length, periodic, dtype, layout, device, requires_grad)
+    return _new(("kaiser", beta), window_length, periodic, dtype, layout, device, requires_grad, pin_memory)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.framework.place import on_card
 from sampan.tensor.conversion import to_tensor
 
 __all__ = ["default_collate_fn"]
@@ -45,9 +46,11 @@ def default_collate_fn(batch: Sequence[Any]) -> Any:
 
 
 def to_tensors(batch: Any) -> Any:
-    """Turn the numeric arrays in a batch into tensors, and its tuples into lists."""
+    """Turn the numeric arrays in a batch into tensors on the current device, and its tuples into lists."""
     if isinstance(batch, np.ndarray):
         return batch.copy() if batch.dtype.kind in "OSUMm" else to_tensor(batch)
+    if isinstance(batch, Tensor):
+        return on_card(batch, _core.current_card())
     if isinstance(batch, list | tuple):
         return [to_tensors(field) for field in batch]
     if isinstance(batch, Mapping):

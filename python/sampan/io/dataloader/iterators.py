@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sampan.framework.mode import outside_program
+from sampan.framework.place import HOST, CardScope
 from sampan.io.dataloader.collate import to_tensors
 from sampan.io.dataloader.dataset import IterableDataset
 from sampan.io.dataloader.fetcher import Exhausted, Fetcher
@@ -35,6 +36,10 @@ class _Epoch(Iterator[Any]):
     def __len__(self) -> int:
         return len(self._loader)
 
+    def _delivered(self, batch: Any) -> Any:
+        with CardScope(self._loader.places[0]._card):
+            return to_tensors(batch)
+
 
 class InProcessIterator(_Epoch):
     def __init__(self, loader: DataLoader, fetcher: Fetcher) -> None:
@@ -43,10 +48,11 @@ class InProcessIterator(_Epoch):
 
     @outside_program
     def __next__(self) -> Any:
-        batch = self._fetcher.fetch(next(self._tasks))
+        with CardScope(HOST):  # as in a worker
+            batch = self._fetcher.fetch(next(self._tasks))
         if batch is Exhausted:
             raise StopIteration
-        return to_tensors(batch)
+        return self._delivered(batch)
 
 
 class WorkerIterator(_Epoch):
@@ -85,7 +91,7 @@ class WorkerIterator(_Epoch):
             self._deal(self._pool, worker)
             if isinstance(answer, Failure):
                 raise answer.exception()
-            return to_tensors(answer)
+            return self._delivered(answer)
         self._finish()
         raise StopIteration
 

@@ -14,7 +14,7 @@ from sampan.framework.mode import in_dynamic_mode, outside_program
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.framework.parameter_creation import make_parameter
-from sampan.framework.place import check_place
+from sampan.framework.place import CardScope, CUDAPlace, PlaceLike, check_place, move_in_place
 from sampan.nn.layer.hooks import Hook, HookRemoveHelper, Hooks, add_hook, call_with_hooks
 from sampan.nn.layer.registry import Registry
 from sampan.nn.layer.state import IncompatibleKeys, match_state, write_state
@@ -178,8 +178,8 @@ class Layer:
         device: Any = None,
     ) -> Any:
         """Make a parameter named after this layer, or return None if ``attr`` is False. Assign it to register it."""
-        check_place(device)
-        return make_parameter(self._full_name, shape, attr, dtype, is_bias, default_initializer)
+        with CardScope(check_place(device)._card):
+            return make_parameter(self._full_name, shape, attr, dtype, is_bias, default_initializer)
 
     def add_parameter(self, name: str, parameter: Parameter | None) -> Any:
         """Register ``parameter`` under ``name``, and return it."""
@@ -457,8 +457,15 @@ class Layer:
         non_blocking: bool | None = None,
     ) -> _L:
         """Move the parameters and buffers to ``device``, and cast them as ``astype`` does."""
-        check_place(device)
+        if device is not None:
+            card = check_place(device)._card
+            for tensor in (*self.parameters(), *self.buffers()):
+                move_in_place(tensor, card)
         return self if dtype is None else self.astype(dtype)
+
+    def cuda(self: _L, device: PlaceLike | int | None = None) -> _L:
+        """Move the parameters and buffers to a GPU, by default the current one."""
+        return self.to(CUDAPlace(device) if isinstance(device, int) else device or "gpu")
 
     def cpu(self: _L) -> _L:
         """Move the parameters and buffers to the CPU."""

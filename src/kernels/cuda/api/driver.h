@@ -48,6 +48,8 @@ using CUstream = CUstream_st*;
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                \
+  X(CU_MEMORYTYPE_HOST, 1)                              \
   X(CU_STREAM_NON_BLOCKING, 1)                          \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                  \
   X(CU_EVENT_BLOCKING_SYNC, 1)                          \
@@ -77,6 +79,7 @@ using CUstream = CUstream_st*;
   X(CUresult, cuMemHostAlloc, (void**, size_t, unsigned))                                            \
   X(CUresult, cuMemHostGetDevicePointer_v2, (CUdeviceptr*, void*, unsigned))                         \
   X(CUresult, cuMemFreeHost, (void*))                                                                \
+  X(CUresult, cuPointerGetAttributes, (unsigned, int*, void**, CUdeviceptr))                         \
   X(CUresult, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void*, size_t, CUstream))                    \
   X(CUresult, cuMemcpyDtoHAsync_v2, (void*, CUdeviceptr, size_t, CUstream))                          \
   X(CUresult, cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                    \

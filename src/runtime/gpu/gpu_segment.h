@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace sampan::runtime {
+
+// Whether the segment is one for `GpuSegment` with the values that it has now.
+bool involves_gpu(const Segment& segment, Frame& frame, const Context& context);
+
+// Runs a segment whose tensors are on a GPU. The first runs with each set of shapes go an operator at a time. After
+// those, each stretch of nodes that needs nothing back from the card is replayed as one recording.
+class GpuSegment {
+ public:
+  explicit GpuSegment(const Segment& segment);
+  ~GpuSegment();
+
+  void run(Frame& frame, const Context& context);
+
+ private:
+  class Variant;
+
+  const Segment& segment_;
+  std::vector<std::vector<ir::Value>> dying_;       // by node: the segment's own values that nothing later reads
+  std::vector<std::unique_ptr<Variant>> variants_;  // the one used last comes first
+};
+
+}  // namespace sampan::runtime

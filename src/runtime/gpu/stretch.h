@@ -1,0 +1,94 @@
+#pragma once
+
+// Consecutive nodes whose work on a card is recorded once and then replayed.
+//
+// A recording has addresses and numbers built in, so each run first checks that they still hold. An input that keeps
+// moving or changing, such as a batch or a random key, is instead copied to a place that the recording owns. A result
+// is lent to the caller if the caller lets go of it before the next run, as happens with what a gradient saves, and is
+// copied out otherwise.
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace sampan::runtime {
+
+// A node, as one set of input shapes finds it.
+struct PlacedNode {
+  enum class Kind : uint8_t {
+    known,    // its results follow from shapes and constants, and are kept
+    host,     // it reads and makes only what is on the host
+    card,     // it only queues work on the graph's card
+    barrier,  // it is neither, or cannot be recorded
+  };
+
+  const ir::Node* node;
+  std::span<const ir::Value> dying;
+  Kind kind = Kind::barrier;
+  TensorList known;
+
+  // Puts its results in the frame.
+  void run(Frame& frame, const Context& context) const;
+  void release(Frame& frame) const;
+};
+
+class Stretch {
+ public:
+  explicit Stretch(std::span<PlacedNode> nodes);
+  Stretch(const Stretch&) = delete;
+  Stretch& operator=(const Stretch&) = delete;
+  ~Stretch();
+
+  std::span<PlacedNode> nodes() const { return nodes_; }
+
+  // Returns false if one of its nodes has turned out to be a barrier, and is now marked so. It has run all the same.
+  bool run(Frame& frame, const Context& context);
+
+ private:
+  struct Recorded;
+
+  // How something has behaved from run to run.
+  struct History {
+    int calm = 0;       // for how many runs it has not changed
+    int surprises = 0;  // how many recordings it has made useless
+
+    void note(bool has_changed) { calm = has_changed ? 0 : std::min(calm + 1, 1 << 20); }
+    bool is_reliable(int runs = 1) const { return calm >= runs && surprises < 2; }
+  };
+  struct Input {
+    ir::Value value;
+    bool may_be_built_in = true;
+    History history;
+    const std::byte* address = nullptr;  // on a card
+    IntList strides;
+    std::string bytes;  // on the host
+  };
+  struct Output {
+    ir::Value value;
+    History history;
+    std::weak_ptr<Storage> last;
+  };
+
+  void find_host_operands(Frame& frame);
+  void observe(Frame& frame);
+  bool still_holds(const Recorded& recorded);
+  bool is_worth_recording(Frame& frame) const;
+  std::shared_ptr<Recorded> record(Frame& frame, const Context& context, bool& found_barrier);
+  void stage_inputs(Recorded& recorded, Frame& frame, Device device) const;
+  void keep_outputs(Recorded& recorded, Frame& frame) const;
+  void replay(Recorded& recorded, Frame& frame, Device device) const;
+
+  std::span<PlacedNode> nodes_;
+  int64_t card_nodes_ = 0;
+  std::vector<Input> inputs_;
+  std::vector<Output> outputs_;
+  std::weak_ptr<Recorded> recorded_;  // it is dropped when a card runs out of memory
+  int64_t runs_ = 0;
+  int64_t recordings_ = 0;
+};
+
+}  // namespace sampan::runtime

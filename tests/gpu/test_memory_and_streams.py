@@ -1,0 +1,126 @@
+"""The allocator, and the order of work. A simulated card does work only when it must, which shows a missing wait."""
+
+import gc
+import threading
+
+import pytest
+
+import sampan
+from sampan import device
+from sampan.device import cuda
+
+MEGABYTE = 2**20
+
+
+@pytest.fixture(autouse=True)
+def empty(gpu):
+    gc.collect()
+    cuda.empty_cache()
+
+
+def block(size):
+    return sampan.zeros([size], "uint8", device="cpu").cuda()
+
+
+def test_statistics_follow_the_tensors():
+    allocated, reserved = cuda.memory_allocated(), cuda.memory_reserved()
+    cuda.reset_max_memory_allocated()
+    cuda.reset_max_memory_reserved()
+    x = block(MEGABYTE)
+    assert cuda.memory_allocated() == cuda.max_memory_allocated("gpu:0") == allocated + MEGABYTE
+    del x
+    assert (cuda.memory_allocated(0), cuda.memory_reserved()) == (allocated, reserved + MEGABYTE)
+    cuda.empty_cache()
+    assert (cuda.memory_reserved(), cuda.max_memory_reserved()) == (reserved, reserved + MEGABYTE)
+    free, total = cuda.mem_get_info()
+    assert 0 < free <= total == cuda.get_device_properties().total_memory
+
+
+def test_each_card_counts_its_own(two_cards):
+    before = cuda.memory_allocated(0), cuda.memory_allocated(1)
+    x = sampan.zeros([MEGABYTE], "uint8", device="gpu:1")
+    assert (cuda.memory_allocated(0), cuda.memory_allocated(x.place)) == (before[0], before[1] + MEGABYTE)
+
+
+def test_a_freed_block_serves_again_without_a_wait(counted):
+    addresses = {block(MEGABYTE - 1000 * i).data_ptr() for i in range(5)}
+    assert (len(addresses), counted("allocations"), counted("waits")) == (1, 1, 0)
+
+
+def test_running_out_of_memory_is_survived():
+    kept = sampan.to_tensor([1.0, 2.0])
+    with pytest.raises(MemoryError, match=r"cannot allocate \d+ bytes on gpu:0"):
+        sampan.zeros([cuda.get_device_properties().total_memory], "uint8")
+    assert (kept * 2).tolist() == [2, 4]
+
+
+def test_the_cache_gives_way_when_memory_runs_out():
+    free, _ = cuda.mem_get_info()
+    one = sampan.ones([1], "uint8")
+    for share in (0.3, 0.8):
+        assert sampan.zeros([int(free * share)], "uint8").place == one.place
+
+
+def test_a_stream_waits_for_another():
+    x, side = sampan.zeros([4]), device.Stream()
+    side.wait_stream(device.current_stream())
+    with device.stream_guard(side):
+        assert cuda.current_stream() == side != device.Stream()
+        x.copy_(sampan.to_tensor([1.0, 2.0, 3.0, 4.0]))
+    assert cuda.current_stream().cuda_stream == 0 != side.cuda_stream
+    device.current_stream().wait_event(side.record_event())
+    assert x.tolist() == [1, 2, 3, 4]
+
+
+def test_a_block_is_not_used_again_while_another_stream_reads_it():
+    x, side = sampan.to_tensor([1.0, 2.0]), cuda.Stream(priority=1)
+    cuda.synchronize()
+    with cuda.stream_guard(side):
+        y = x.clone()
+    del x
+    others = [sampan.to_tensor([9.0, 9.0]) for _ in range(3)]
+    assert others[0].tolist() == [9, 9]
+    side.synchronize()
+    assert side.query()
+    assert y.tolist() == [1, 2]
+
+
+def test_dlpack_hands_a_tensor_to_the_readers_stream():
+    x, side = sampan.to_tensor([1.0, 2.0]), device.Stream()
+
+    class Producer:
+        __dlpack_device__ = x.__dlpack_device__
+
+        def __dlpack__(self, **options):
+            with device.stream_guard(cuda.get_stream_from_external(0)):
+                return x.__dlpack__(**options)
+
+    with device.stream_guard(side):
+        assert sampan.from_dlpack(Producer()).tolist() == [1, 2]
+
+
+def test_events_time_the_work_between_them():
+    start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True, blocking=True)
+    assert start.query()
+    start.record()
+    block(MEGABYTE)
+    end.record()
+    assert start.elapsed_time(end) > 0
+    assert end.query()
+    with pytest.raises(RuntimeError, match="enable_timing"):
+        start.elapsed_time(cuda.current_stream().record_event())
+
+
+def test_threads_share_the_device_and_not_the_stream():
+    seen = []
+
+    def work():
+        seen.append((cuda.current_stream().cuda_stream, sampan.to_tensor([1, 2]).clone()))
+
+    with device.stream_guard(device.Stream()):
+        threads = [threading.Thread(target=work) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    assert [(stream, x.is_cuda, x.tolist()) for stream, x in seen] == [(0, True, [1, 2])] * 3
