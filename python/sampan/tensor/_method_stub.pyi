@@ -234,7 +234,7 @@ class TensorMethods:
     def cov(self, rowvar: builtins.bool = ..., ddof: builtins.bool = ..., fweights: Tensor | None = ..., aweights: Tensor | None = ..., name: builtins.str | None = ...) -> Tensor:
         """The covariance of each pair of rows, or of columns unless ``rowvar``; ``ddof`` makes the estimate unbiased."""
     def cpu(self) -> Tensor:
-        """This tensor in host memory."""
+        """This tensor if it is in ordinary host memory, and else a copy there."""
     def create_tensor(self, name: builtins.str | None = ..., persistable: builtins.bool = ...) -> Tensor:
         """A 0-D tensor of ``dtype`` for ``assign`` or an ``out`` argument to fill."""
     def cross(self, y: Tensor, axis: builtins.int | None = ..., name: builtins.str | None = ...) -> Tensor:
@@ -242,7 +242,7 @@ class TensorMethods:
     def crows(self) -> Tensor:
         """Of a sparse tensor, where each row starts. A dense one raises."""
     def cuda(self, device_id: builtins.int | None = ..., blocking: builtins.bool = ...) -> Tensor:
-        """This tensor on a GPU."""
+        """This tensor if it is on that GPU, by default the current one, and else a copy there."""
     def cummax(self, axis: builtins.int | None = ..., dtype: _DTypeLike = ..., name: builtins.str | None = ...) -> builtins.tuple[Tensor, Tensor]:
         """The greatest element so far, and its index in ``dtype``. Of equal elements the last counts, and a NaN stays."""
     def cummin(self, axis: builtins.int | None = ..., dtype: _DTypeLike = ..., name: builtins.str | None = ...) -> builtins.tuple[Tensor, Tensor]:
@@ -759,7 +759,7 @@ class TensorMethods:
     def permute(self, dims: _Sequence[builtins.int]) -> Tensor:
         """``transpose``, with the permutation as a list or as separate arguments."""
     def pin_memory(self, blocking: builtins.bool = ...) -> Tensor:
-        """This tensor, since only transfers to a GPU gain from pinned memory."""
+        """This tensor in pinned host memory. On a machine with no GPU to gain from that, it is the tensor itself."""
     def pinv(self, rcond: builtins.float | Tensor = ..., hermitian: builtins.bool = ..., name: builtins.str | None = ...) -> Tensor:
         """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as zero."""
     @property

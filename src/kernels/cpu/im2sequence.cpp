@@ -22,6 +22,7 @@ class ImageWindows {
         strides_(std::move(strides)),
         paddings_(std::move(paddings)) {
     const Tensor real = y.defined() && shape_[0] > 1 ? contiguous_as(context, y, DType::float64) : Tensor();
+    images_.reserve(shape_[0]);  // fails at once where an empty x claims more images than memory holds
     for (int64_t n = 0; n < shape_[0]; ++n) {
       Image image{};
       for (int axis = 0; axis < 2; ++axis) {

@@ -8,7 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int32, int64
 from sampan.nn import Layer
-from sampan.tensor._sizes import as_list, may_be
+from sampan.tensor._sizes import as_list, may_be, part_count
 from sampan.vision.ops._boxes import check_boxes, extents
 
 __all__ = ["PSRoIPool", "RoIAlign", "RoIPool", "distribute_fpn_proposals", "psroi_pool", "roi_align", "roi_pool"]
@@ -115,6 +115,7 @@ def distribute_fpn_proposals(
     check_boxes("distribute_fpn_proposals", "fpn_rois", fpn_rois, 2)
     if min_level > max_level:
         raise ValueError(f"distribute_fpn_proposals: min_level {min_level} exceeds max_level {max_level}.")
+    part_count("distribute_fpn_proposals", max_level - min_level + 1)
     rois = fpn_rois.detach()
     sides = extents(rois, 0)
     sides = _ops.where(sides < 0, 0.0, sides + int(pixel_offset))

@@ -9,7 +9,10 @@ struct MultiplyPairs {
   static Vec<float> step(const float* left, Vec<float> right, Vec<float> sum) {
     uint32_t bits = 0;  // as a float, a pair may look like a NaN, which arithmetic could change
     __builtin_memcpy(&bits, left, sizeof bits);
-#ifdef __AVX512BF16__
+#if defined(__AVX512BF16__) && defined(__clang__)  // Clang 16 crashes on the intrinsic here
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(splat(bits)), "v"(right));
+    return sum;
+#elif defined(__AVX512BF16__)
     return _mm512_dpbf16_ps(sum, (__m512bh)splat(bits), (__m512bh)right);
 #else
     const auto earlier = [](Vec<uint32_t> pairs) { return (Vec<float>)(pairs << 16); };
