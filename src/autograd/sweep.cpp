@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory_resource>
 #include <unordered_map>
+#include <utility>
 
 #include "sampan/autograd/backward_observer.h"
 #include "sampan/core/placement.h"
@@ -170,7 +171,9 @@ class Sweep {
   // Parameters are the oldest nodes, and so would all come last. Here each follows the last node that uses it.
   void visit_observed(BackwardObserver& observer) {
     std::vector<const GradNode*> leaves;
+    bool may_nest = false;
     for (const State* state : order_) {
+      may_nest = may_nest || state->node->host_object() != nullptr || !state->node->hooks.empty();
       if (state->node->is_leaf()) leaves.push_back(state->node.get());
       for (const GradEdge& input : state->node->inputs) {
         if (State* used = find(input)) ++used->users;
@@ -182,7 +185,7 @@ class Sweep {
       visit(leaf, no_results);
       observer.settled(node);
     };
-    observer.begin(leaves);
+    observer.begin(leaves, may_nest);
     try {
       for (State* state : order_) {
         if (!state->node) continue;
@@ -192,10 +195,13 @@ class Sweep {
         }
         SmallVector<State*, 4> used;
         for (const GradEdge& input : state->node->inputs) used.push_back(find(input));
-        visit(*state, no_results);
-        for (State* input : used) {
+        const auto release = [&](size_t i) {
+          State* input = std::exchange(used[i], nullptr);
           if (input != nullptr && --input->users == 0 && input->node && input->node->is_leaf()) settle(*input);
-        }
+        };
+        const FunctionRef<void(size_t)> added = release;
+        visit(*state, no_results, &added);
+        for (size_t i = 0; i < used.size(); ++i) release(i);
       }
     } catch (...) {
       observer.end(false);
@@ -204,7 +210,8 @@ class Sweep {
     observer.end(true);
   }
 
-  void visit(State& state, TensorList& results) {
+  // `added` is told of each input whose gradient a staged node has given early.
+  void visit(State& state, TensorList& results, const FunctionRef<void(size_t)>* added = nullptr) {
     const std::shared_ptr<GradNode> node = std::move(state.node);
     TensorList grads = std::move(state.grads);
     if (grads.empty()) return;
@@ -222,6 +229,13 @@ class Sweep {
     SmallVector<bool, 8> needed;
     for (const GradEdge& input : node->inputs) needed.push_back(needs(input));
     if (std::find(needed.begin(), needed.end(), true) == needed.end()) return;
+    if (auto* staged = added != nullptr && !options_.create_graph ? dynamic_cast<StagedNode*>(node.get()) : nullptr) {
+      const auto receive = [&](size_t i, Tensor grad) {
+        add(node->inputs[i], std::move(grad));
+        (*added)(i);
+      };
+      return staged->backward_in_stages(grads, {needed.data(), needed.size()}, options_.retain_graph, receive);
+    }
     TensorList input_grads = node->backward(grads, {needed.data(), needed.size()}, options_.retain_graph);
     grads.clear();
     for (size_t i = 0; i < input_grads.size(); ++i) {

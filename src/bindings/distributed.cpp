@@ -28,11 +28,11 @@ class PythonObserver final : public autograd::BackwardObserver {
  public:
   explicit PythonObserver(nb::object target) : target_(std::move(target)) {}
 
-  void begin(std::span<const GradNode* const> leaves) override {
+  void begin(std::span<const GradNode* const> leaves, bool may_nest) override {
     const GilLock gil;
     nb::set numbers;
     for (const GradNode* leaf : leaves) numbers.add(number_of(leaf));
-    call_python(target_.attr("begin"), numbers);
+    call_python(target_.attr("begin"), numbers, may_nest);
   }
   void settled(const GradNode* leaf) override {
     const GilLock gil;

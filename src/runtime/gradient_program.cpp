@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sampan/autograd/backward_observer.h"
 #include "sampan/autograd/graph_gradient.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/autograd/sweep.h"
@@ -41,7 +42,7 @@ std::vector<T> split_off(std::vector<T>& items, size_t from) {
 
 }  // namespace
 
-class GradientProgram::CallNode final : public GradNode {
+class GradientProgram::CallNode final : public autograd::StagedNode {
  public:
   CallNode(std::shared_ptr<GradientProgram> program, RandomKey random_start)
       : program_(std::move(program)), random_start_(random_start) {}
@@ -51,20 +52,36 @@ class GradientProgram::CallNode final : public GradNode {
   TensorList backward(const TensorList& grads, std::span<const bool> needed, bool keep) override {
     if (released_) ops::fail_released(*this);
     TensorList input_grads = ops::grad_enabled() ? backward_on_tape(grads, needed) : backward_as_graph(grads, needed);
-    if (!keep) {
-      arguments.clear();
-      residuals.clear();
-      released_ = true;
-    }
+    if (!keep) release();
     return input_grads;
+  }
+
+  void backward_in_stages(const TensorList& grads, std::span<const bool> needed, bool keep, Receiver receive) override {
+    if (released_) ops::fail_released(*this);
+    const Backward& part = program_->backward_for(grads, needed, true);
+    TensorList given = backward_arguments(grads);
+    if (!keep) release();
+    std::vector<bool> is_reached(part.reached.size(), true);
+    part.staged->run(std::move(given), [&](size_t i, Tensor result) {
+      if (i >= is_reached.size()) {
+        is_reached[i - is_reached.size()] = ops::condition_holds(result);
+      } else if (is_reached[i]) {
+        receive(part.reached[i], std::move(result));
+      }
+    });
   }
 
   std::vector<ops::SavedTensor> arguments;
   std::vector<ops::SavedTensor> residuals;
 
  private:
-  TensorList backward_as_graph(const TensorList& grads, std::span<const bool> needed) {
-    const Backward& part = program_->backward_for(grads, needed);
+  void release() {
+    arguments.clear();
+    residuals.clear();
+    released_ = true;
+  }
+
+  TensorList backward_arguments(const TensorList& grads) {
     TensorList given;
     given.reserve(residuals.size() + program_->seeded_.size());
     for (const ops::SavedTensor& residual : residuals) given.push_back(residual.restore(*this, {}));
@@ -76,7 +93,12 @@ class GradientProgram::CallNode final : public GradNode {
       for (const size_t i : program_->seeded_) given.push_back(Tensor::number(grads[i].defined()));
     }
     for (const size_t i : program_->seeded_) given.push_back(ops::or_zeros(grads[i], outputs[i]));
-    TensorList computed = part.executable->run(given);
+    return given;
+  }
+
+  TensorList backward_as_graph(const TensorList& grads, std::span<const bool> needed) {
+    const Backward& part = program_->backward_for(grads, needed, false);
+    TensorList computed = part.executable->run(backward_arguments(grads));
     TensorList input_grads(inputs.size());
     for (size_t i = 0; i < part.reached.size(); ++i) {
       if (program_->tracks_reach_ && !ops::condition_holds(computed[part.reached.size() + i])) continue;
@@ -132,12 +154,14 @@ GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const s
   forward_ = std::make_unique<Executable>(std::move(forward));
 }
 
-const GradientProgram::Backward& GradientProgram::backward_for(const TensorList& grads, std::span<const bool> needed) {
+const GradientProgram::Backward& GradientProgram::backward_for(const TensorList& grads, std::span<const bool> needed,
+                                                               bool staged) {
   std::vector<bool> key(needed.begin(), needed.end());
+  key.push_back(staged);
   for (const size_t i : seeded_) key.push_back(grads[i].defined());
   const std::lock_guard lock(mutex_);
   Backward& part = backwards_[key];
-  if (part.executable) return part;
+  if (part.executable || part.staged) return part;
 
   ir::Graph graph = backward_;
   std::vector<ir::Value> present;
@@ -156,7 +180,11 @@ const GradientProgram::Backward& GradientProgram::backward_for(const TensorList&
     part.reached.push_back(reached_[i]);
   }
   graph.body.results.insert(graph.body.results.end(), are_reached.begin(), are_reached.end());
-  part.executable = std::make_unique<Executable>(std::move(graph));
+  if (staged) {
+    part.staged = std::make_unique<StagedExecutable>(std::move(graph), are_reached.size());
+  } else {
+    part.executable = std::make_unique<Executable>(std::move(graph));
+  }
   return part;
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/staged_executable.h"
 #include "sampan/runtime/executable.h"
 
 namespace sampan::runtime {
@@ -22,11 +23,12 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
 
   struct Backward {
     std::unique_ptr<Executable> executable;
-    std::vector<size_t> reached;  // the argument that each of the gradients among its results is for
+    std::unique_ptr<StagedExecutable> staged;  // in its place, where gradients are sent to other processes
+    std::vector<size_t> reached;               // the argument that each of the gradients among its results is for
   };
 
   // The backward part when only some results have gradients, and only some arguments need them.
-  const Backward& backward_for(const TensorList& grads, std::span<const bool> needed);
+  const Backward& backward_for(const TensorList& grads, std::span<const bool> needed, bool staged);
 
   std::shared_ptr<const ir::Graph> graph_;
   std::unique_ptr<Executable> forward_;

@@ -1,8 +1,12 @@
+import contextlib
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
 import time
+import venv
 from pathlib import Path
 
 import psutil
@@ -14,6 +18,8 @@ from sampan.distributed import fleet
 HERE = Path(__file__).parent
 LAUNCH = [sys.executable, "-m", "sampan.distributed.launch", "--nproc_per_node"]
 MPIEXEC = [Path(sysconfig.get_path("scripts"), "mpiexec"), "-n", 2, sys.executable]
+ON_RANKS = [sys.executable, "-m", "pytest", "-qx", "--tb=short", "-p", "no:cacheprovider", HERE / "on_ranks"]
+ON_RANKS += ["--disable-plugin-autoload", f"--confcutdir={HERE / 'on_ranks'}", "-o", "python_files=check_*.py"]
 
 FAILING = """
 import os, sys, time, sampan
@@ -33,26 +39,38 @@ def left_in(folder):
     return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(folder)]
 
 
-@pytest.fixture
-def run(tmp_path):
-    def run(*command):
-        variables = {**os.environ, "UCX_TLS": "self,sm", "OPENBLAS_NUM_THREADS": "1"}
-        command = list(map(str, command))
-        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=90)
+def still_running(processes):
+    """After a few seconds. One that has ended stays a zombie where nothing adopts orphans, as in some containers."""
 
-    yield run
-    _, alive = psutil.wait_procs(left_in(tmp_path), timeout=3)
+    def is_running(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 5
+    while (alive := list(filter(is_running, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
     for process in alive:
         process.kill()
-    assert not alive
+    return alive
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*command, **variables):
+        variables = {**os.environ, "UCX_TLS": "self,sm", "OPENBLAS_NUM_THREADS": "1", **variables}
+        command = list(map(str, command))
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300)
+
+    yield run
+    assert not still_running(left_in(tmp_path))
 
 
 @pytest.mark.parametrize("count", [2, 4])
 def test_ranks_agree_with_one_process(run, tmp_path, count):
-    result = run(*LAUNCH, count, HERE / "on_each_rank.py")
+    result = run(*LAUNCH, count, *ON_RANKS)
     assert result.returncode == 0, result.stderr
     for rank in range(count):
-        assert f"rank {rank} of {count} agrees" in (tmp_path / f"log/workerlog.{rank}").read_text()
+        assert " passed" in (tmp_path / f"log/workerlog.{rank}").read_text()
 
 
 @pytest.mark.parametrize(
@@ -69,6 +87,45 @@ def test_a_failing_rank_ends_the_job(run, tmp_path, command, fault, shown):
     result = run(*command)
     assert result.returncode != 0 and shown in result.stderr
     assert time.time() - (tmp_path / "failed").stat().st_mtime < 10
+
+
+@pytest.mark.parametrize("waits_for_a_host", [False, True])
+def test_a_killed_launcher_leaves_no_process(run, tmp_path, waits_for_a_host):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    hosts = ["--master", f"127.0.0.1:{port}", "--nnodes", "2", "--rank", "0"] if waits_for_a_host else []
+    script = "touch started" if waits_for_a_host else "touch started; sleep 60"
+    with subprocess.Popen([*LAUNCH, "1", *hosts, "sh", "-c", script], cwd=tmp_path) as launcher:
+        while launcher.poll() is None and not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        time.sleep(0.3)  # for a rank that ends, after which only mpiexec is left
+        started = psutil.Process(launcher.pid).children(recursive=True)
+        launcher.kill()
+    assert started and not still_running(started)
+
+
+def test_a_program_that_cannot_start_is_named(run):
+    result = run(*LAUNCH, 1, "./absent")
+    assert result.returncode == 127 and "No such file or directory: './absent'" in result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("mpiexec.openmpi"), reason="needs Debian's openmpi-bin")
+def test_with_open_mpi(run, tmp_path):
+    # An environment with the same packages, where the mpich wheel's mpiexec is not to be found.
+    venv.create(tmp_path / "env", symlinks=True)
+    (tmp_path / "env/bin/mpiexec").symlink_to(shutil.which("mpiexec.openmpi"))
+    packages = next(tmp_path.glob("env/lib/*/site-packages"))
+    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
+    python = tmp_path / "env/bin/python"
+    variables = {"MPI4PY_MPIABI": "openmpi", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1"}
+    variables |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    result = run(python, *LAUNCH[1:], 4, *ON_RANKS, **variables)
+    assert result.returncode == 0, result.stderr
+    (tmp_path / "job.py").write_text(FAILING.format("1 / 0"))
+    for start in ([python, *LAUNCH[1:], 2], ["mpiexec.openmpi", "--oversubscribe", "-n", 2, python]):
+        result = run(*start, "job.py", **variables)
+        assert result.returncode != 0 and "ZeroDivisionError" in result.stderr
+        assert time.time() - (tmp_path / "failed").stat().st_mtime < 10
 
 
 def test_a_restarted_run_gives_the_same_weights(run, tmp_path):

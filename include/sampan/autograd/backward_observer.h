@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "sampan/core/function_ref.h"
 #include "sampan/ops/tape.h"
 
 namespace sampan::autograd {
@@ -12,10 +13,21 @@ class BackwardObserver {
  public:
   virtual ~BackwardObserver() = default;
 
-  virtual void begin(std::span<const GradNode* const> leaves) = 0;
+  // Unless it `may_nest`, no code of the host language will run, and so no other leaves will be reached.
+  virtual void begin(std::span<const GradNode* const> leaves, bool may_nest) = 0;
   // Nothing more will be added to this leaf's gradient.
   virtual void settled(const GradNode* leaf) = 0;
   virtual void end(bool succeeded) = 0;
+};
+
+// A node of the tape that stands for many operators, and can give some gradients before it has computed the others.
+class StagedNode : public GradNode {
+ public:
+  using Receiver = FunctionRef<void(size_t input, Tensor grad)>;
+
+  // As `backward` for a first order. `receive` is called at most once for each input.
+  virtual void backward_in_stages(const TensorList& grads, std::span<const bool> needed, bool keep,
+                                  Receiver receive) = 0;
 };
 
 // For all threads. Null for none; an observer must outlive every `backward` that it follows.

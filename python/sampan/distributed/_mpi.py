@@ -1,23 +1,25 @@
-"""Starting and ending MPI, and waiting for it."""
+"""Starting and ending MPI, and keeping track of its requests."""
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import functools
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _core
+from sampan.distributed import _tasks
 
 INSTALL_HINT = 'Install it with `pip install "sampan[distributed]"`, or install mpi4py beside the cluster\'s own MPI.'
 
-_TESTS_PER_ROUND = 100
-_SHORT_PAUSE, _LONG_PAUSE = 2e-5, 1e-3
-_PATIENT_AFTER = 1.0  # seconds of waiting, after which the peer is probably busy with something else
+MESSAGE_BYTES = 1 << 20
+_MOST_MOVING_BYTES = 4 * MESSAGE_BYTES
+
+_prepared = threading.Event()
 
 
 @functools.cache
@@ -48,90 +50,39 @@ def library() -> Any:
     return MPI
 
 
-# Holds each unfinished task, and so the memory that MPI is using, even if its caller lets go of it.
-_unfinished: dict[Task, None] = {}
-_testing = threading.Lock()
-_has_work = threading.Event()
-_prepared = threading.Event()
+def test_of(requests: Sequence[Any], statuses: list[Any] | None = None) -> Callable[[], bool] | None:
+    """What a `Task` asks about these requests."""
+    return functools.partial(library().Request.Testall, list(requests), statuses) if requests else None
 
 
-class Task:
-    """A communication that has begun. Its tensors may be used again once `wait` has returned."""
+class Queue:
+    """Requests that are made in order, each only once few bytes are under way.
 
-    def __init__(
-        self, name: str = "", requests: Sequence[Any] = (), finish: Callable[[], object] = int, timeout: float = 0
-    ) -> None:
-        self._name, self._requests, self._finish, self._timeout = name, list(requests), finish, timeout
-        self._error: Exception | None = None
-        self.statuses: list[Any] = []
-        if self._requests:
-            _unfinished[self] = None
-            _has_work.set()
+    A reduction takes scratch memory as large as its message when it begins. With little of that at a time, it is
+    reused and stays in the cache, which is nearly three times as fast as touching fresh pages.
+    """
 
-    def _advance(self) -> bool:
-        if not self._requests:
-            return True
-        with _testing:
-            try:
-                if self._requests and library().Request.Testall(self._requests, self.statuses):
-                    self._requests = []
-            except library().Exception as error:
-                self._requests, self._error = [], error
-            return not self._requests
+    def __init__(self) -> None:
+        self._waiting: collections.deque[tuple[int, Callable[[], Any]]] = collections.deque()
+        self._moving: collections.deque[tuple[int, Any]] = collections.deque()
+        self._added = self._done = self._moving_bytes = 0
 
-    def is_completed(self) -> bool:
-        """Whether the communication is over, and its results are in place."""
-        if not self._advance():
-            return False
-        if self in _unfinished:
-            del _unfinished[self]
-            finish, self._finish = self._finish, int
-            if self._error is not None:
-                raise RuntimeError(
-                    f"{self._name} failed. Either the ranks' tensors differ in size, or a rank has died: {self._error}"
-                )
-            finish()
-        return True
+    def add(self, starts: Sequence[tuple[int, Callable[[], Any]]]) -> Callable[[], bool]:
+        """Takes the bytes and the maker of each request, and gives a test for a `Task`."""
+        self._waiting += starts
+        self._added += len(starts)
+        return functools.partial(self._has_done, self._added)
 
-    def wait(self) -> bool:
-        """Return once the results are in place, or raise ``TimeoutError`` after the group's timeout."""
-        # MPI's own wait would spin on a core that another rank may need, and be deaf to Ctrl-C.
-        start = time.monotonic()
-        while not any(self.is_completed() for _ in range(_TESTS_PER_ROUND)):
-            waited = time.monotonic() - start
-            if waited > self._timeout:
-                raise TimeoutError(
-                    f"{self._name} has waited {self._timeout:g} s for other ranks. Every rank of a group must make the "
-                    "same calls in the same order, and so must train on the same number of batches."
-                )
-            time.sleep(_SHORT_PAUSE if waited < _PATIENT_AFTER else _LONG_PAUSE)
-        return True
-
-    synchronize = wait
-
-
-def advance_oldest() -> None:
-    """Let MPI work, and put away the tasks that are over, up to the first that is not."""
-    all(task.is_completed() for task in list(_unfinished))
-
-
-def wait_for_all() -> None:
-    for task in list(_unfinished):
-        task.wait()
-
-
-def _advance_in_background() -> None:
-    """MPI moves data only while it is called. Across a network, a thread keeps calling it as the rank computes."""
-
-    def run() -> None:
-        while _has_work.wait():
-            _has_work.clear()
-            while moving := [task for task in list(_unfinished) if task._requests]:
-                any(moving[0]._advance() for _ in range(_TESTS_PER_ROUND // 4))
-                time.sleep(_LONG_PAUSE / 2)
-
-    if library().Query_thread() == library().THREAD_MULTIPLE:
-        threading.Thread(target=run, name="sampan-communication", daemon=True).start()
+    def _has_done(self, count: int) -> bool:
+        while True:
+            while self._waiting and self._moving_bytes < _MOST_MOVING_BYTES:
+                size, start = self._waiting.popleft()
+                self._moving.append((size, start()))
+                self._moving_bytes += size
+            if not self._moving or not self._moving[0][1].Test():
+                return self._done >= count
+            self._moving_bytes -= self._moving.popleft()[0]
+            self._done += 1
 
 
 def _share_cores(ranks_on_host: Any) -> None:
@@ -147,5 +98,5 @@ def prepare_process(ranks_on_host: Any) -> None:
         return
     _prepared.set()
     _share_cores(ranks_on_host)
-    if ranks_on_host.size < library().COMM_WORLD.size:
-        _advance_in_background()
+    if ranks_on_host.size < library().COMM_WORLD.size and library().Query_thread() == library().THREAD_MULTIPLE:
+        _tasks.advance_in_background()

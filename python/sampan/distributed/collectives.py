@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 
 import sampan
 from sampan._core import Tensor
-from sampan.distributed import _mpi, _transfers
-from sampan.distributed._mpi import Task
+from sampan.distributed import _mpi, _tasks, _transfers
+from sampan.distributed._tasks import Task
 from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.groups import Group, resolve
 
@@ -275,9 +275,9 @@ def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[Task]:
 def barrier(group: Group | None = None) -> None:
     """Return once every rank of the group has called this."""
     if (team := resolve(group))._comm is not None:
-        _transfers.run(lambda *_: Task("barrier", [team._comm.Ibarrier()], timeout=team._timeout), [], [], True)
+        _transfers.run(lambda *_: team._task("barrier", [team._comm.Ibarrier()]), [], [], True)
 
 
 def wait(tensor: Tensor, group: Group | None = None, use_calc_stream: bool = True) -> None:
     """Wait for every communication that this rank has begun, and so for that of ``tensor``."""
-    _mpi.wait_for_all()
+    _tasks.wait_for_all()

@@ -5,10 +5,10 @@ from __future__ import annotations
 import datetime
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from sampan.distributed import _mpi
+from sampan.distributed import _mpi, _tasks
 from sampan.framework import job
 
 __all__ = [
@@ -19,6 +19,9 @@ __all__ = [
     "get_group",
     "get_rank",
     "get_world_size",
+    "gloo_barrier",
+    "gloo_init_parallel_env",
+    "gloo_release",
     "init_parallel_env",
     "is_available",
     "is_initialized",
@@ -52,6 +55,7 @@ class Group:
         self.nranks = self.world_size = len(self.ranks)
         self._comm = comm  # None in a group of one, which needs no MPI
         self._timeout = timeout
+        self._queue = _mpi.Queue()
 
     def is_member(self) -> bool:
         """Whether this process is in the group."""
@@ -65,12 +69,15 @@ class Group:
         """The job's rank for a place in the group, or -1."""
         return self.ranks[rank] if 0 <= rank < self.nranks else -1
 
+    def _task(self, name: str, requests: Sequence[Any], finish: Callable[[], object] = int) -> _tasks.Task:
+        return _tasks.Task(name, _mpi.test_of(requests), finish, self._timeout)
+
     def _twin(self) -> Group:
         """The same ranks, for calls that need keep no order with this group's."""
         if self._comm is None:
             return self
         comm, request = self._comm.Idup()
-        _mpi.Task("making a group", [request], timeout=self._timeout).wait()
+        self._task("making a group", [request]).wait()
         return Group(self.id, self.ranks, comm, self._timeout)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Group:
@@ -119,7 +126,8 @@ def init_parallel_env(nccl_config: Any = None) -> Group | None:
     if (world.rank, world.size) != (rank, size):
         raise RuntimeError(
             f"The environment says that this is rank {rank} of {size}, but MPI says {world.rank} of {world.size}. "
-            "Start the job with sampan.distributed.launch, or with the mpiexec of the MPI that mpi4py uses."
+            "Start the job with sampan.distributed.launch, or with the mpiexec of the MPI that mpi4py uses. Slurm's "
+            "srun needs --mpi=pmi2 for MPICH, or --mpi=pmix for Open MPI."
         )
     on_host = world.Split_type(mpi.COMM_TYPE_SHARED)
     os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(size))
@@ -161,7 +169,7 @@ def get_group(id: int = 0) -> Group | None:
 
 def destroy_process_group(group: Group | None = None) -> None:
     """Finish what is under way, and forget the group. Without one, forget all, until the next `init_parallel_env`."""
-    _mpi.wait_for_all()
+    _tasks.wait_for_all()
     for number in list(_groups) if group is None or group.id == 0 else [resolve(group).id]:
         if (comm := _groups.pop(number)._comm) is not None:
             comm.Free()
@@ -192,3 +200,24 @@ def is_available() -> bool:
 def is_initialized() -> bool:
     """Whether this process has joined others."""
     return 0 in _groups
+
+
+def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
+    """`init_parallel_env`, in a job that has this rank and size. MPI finds the others without ``server_endpoint``."""
+    if (rank_id, rank_num) != job.rank_and_size():
+        raise RuntimeError(
+            f"gloo_init_parallel_env: this process was started as rank {get_rank()} of {get_world_size()}, not "
+            f"{rank_id} of {rank_num}. Start the ranks with sampan.distributed.launch, spawn or mpiexec."
+        )
+    init_parallel_env()
+
+
+def gloo_barrier() -> None:
+    """Return once every rank has called this."""
+    if (world := resolve(None))._comm is not None:
+        world._task("barrier", [world._comm.Ibarrier()]).wait()
+
+
+def gloo_release() -> None:
+    """`destroy_process_group` for all groups."""
+    destroy_process_group()

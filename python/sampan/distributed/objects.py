@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from sampan import _core
+from sampan.distributed._tasks import Task, wait_until
 from sampan.distributed._transfers import USER_TAG
 from sampan.distributed.collectives import barrier, peer_of, place_of
 from sampan.distributed.groups import Group, resolve
 
 __all__ = ["all_gather_object", "broadcast_object_list", "recv_object_list", "scatter_object_list", "send_object_list"]
 
-_OBJECT_TAG = USER_TAG + 1
+_OBJECT_TAG, _GATHER_TAG = USER_TAG + 1, USER_TAG + 2
 
 
 def _eager_group(group: Group | None) -> Group:
@@ -30,6 +31,24 @@ def gathered(obj: Any, group: Group | None = None) -> list[Any]:
     """Every rank's ``obj``."""
     team = _eager_group(group)
     return [obj] if team._comm is None else list(_assembled(team).allgather(obj))
+
+
+def gathered_on_first(obj: Any, group: Group) -> list[Any]:
+    """Every rank's ``obj`` on the group's first rank, and none on the others."""
+    if group.rank != 0:
+        _send(obj, group, 0, _GATHER_TAG)
+        return []
+    return [obj, *(_received(group, peer, _GATHER_TAG) for peer in range(1, group.nranks))]
+
+
+def _send(obj: Any, group: Group, peer: int, tag: int) -> None:
+    request = group._comm.isend(obj, peer, tag)
+    Task("sending objects", lambda: request.test()[0], timeout=group._timeout).wait()
+
+
+def _received(group: Group, peer: int, tag: int) -> Any:
+    wait_until("receiving objects", lambda: group._comm.iprobe(peer, tag), group._timeout)
+    return group._comm.recv(source=peer, tag=tag)
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:
@@ -73,7 +92,7 @@ def send_object_list(
     """Send the objects to the `recv_object_list` of rank ``dst``, by default 0."""
     if (team := _eager_group(group)).is_member():
         peer = _peer("send_object_list", team, dst, dst_in_group)
-        team._comm.send(list(object_list), peer, _OBJECT_TAG)
+        _send(list(object_list), team, peer, _OBJECT_TAG)
 
 
 def recv_object_list(
@@ -82,4 +101,4 @@ def recv_object_list(
     """Fill ``object_list`` with what rank ``src``, by default 0, sends."""
     if (team := _eager_group(group)).is_member():
         peer = _peer("recv_object_list", team, src, src_in_group)
-        object_list[:] = team._comm.recv(source=peer, tag=_OBJECT_TAG)
+        object_list[:] = _received(team, peer, _OBJECT_TAG)

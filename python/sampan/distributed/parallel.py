@@ -73,6 +73,9 @@ class DataParallel(Layer):
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         return self._layers(*inputs, **kwargs)
 
+    def _untrained_state(self) -> list[Tensor]:
+        return [tensor for tensor in state_of(self) if tensor.stop_gradient]
+
     @contextlib.contextmanager
     def no_sync(self) -> Iterator[None]:
         """A block whose gradients add up in this rank. The next ``backward`` outside it averages the sums."""

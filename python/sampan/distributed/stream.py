@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from sampan._core import Tensor
 from sampan.distributed import collectives
-from sampan.distributed._mpi import Task
+from sampan.distributed._tasks import Task
 from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.groups import Group, resolve
 

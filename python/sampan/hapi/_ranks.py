@@ -22,9 +22,9 @@ def data_parallel(network: Layer) -> Any:
 
 def share_statistics(parallel: Any) -> None:
     """Give every rank the first one's running statistics, so that all evaluate the model that is saved."""
-    from sampan.distributed.parallel import copy_from_first_rank, state_of
+    from sampan.distributed.parallel import copy_from_first_rank
 
-    copy_from_first_rank((tensor for tensor in state_of(parallel) if tensor.stop_gradient), parallel.group)
+    copy_from_first_rank(parallel._untrained_state(), parallel.group)
 
 
 def joiner(loader: Any) -> Callable[[list[Any]], list[Any]]:

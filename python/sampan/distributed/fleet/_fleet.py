@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import sampan
 from sampan.distributed import groups
+from sampan.distributed._owners import owners_of, skip_steps_together
 from sampan.distributed.collectives import barrier
 from sampan.distributed.fleet._split_gradients import adapt_optimizer, is_split
 from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from sampan.distributed.fleet.base.role_maker import PaddleCloudRoleMaker, check_collective
 from sampan.distributed.fleet.base.topology import HybridCommunicateGroup
-from sampan.distributed.objects import gathered
+from sampan.distributed.fleet.base.util_factory import UtilBase
 from sampan.distributed.parallel import DataParallel, copy_from_first_rank, state_of
-from sampan.distributed.sharding import shard_state
 from sampan.nn import Layer
 
 
@@ -21,6 +22,7 @@ class Fleet:
     """The functions of the ``fleet`` module are the methods of one of these."""
 
     def __init__(self) -> None:
+        self.util = UtilBase()
         self._strategy = DistributedStrategy()
         self._grid: HybridCommunicateGroup | None = None
 
@@ -73,20 +75,13 @@ class Fleet:
             raise ValueError("The strategy's hybrid_configs differ from those that fleet.init was given.")
         if grid._model.nranks > 1:
             adapt_optimizer(optimizer, grid._model)
-        shard_state(optimizer, grid._sharding)
+        if grid._sharding.nranks > 1:
+            owners_of(optimizer, grid._sharding)
         return optimizer
 
     def distributed_scaler(self, scaler: Any) -> Any:
         """``scaler`` itself, made to skip a step on all ranks if it would on any."""
-        unscale = scaler._unscale
-
-        def unscale_together(optimizer: Any) -> None:
-            unscale(optimizer)
-            if any(gathered(optimizer in scaler._overflowed)):
-                scaler._overflowed.add(optimizer)
-                scaler._found_inf = True
-
-        scaler._unscale = unscale_together
+        skip_steps_together(scaler, groups.resolve(None))
         return scaler
 
     def worker_index(self) -> int:
@@ -96,6 +91,13 @@ class Fleet:
     def worker_num(self) -> int:
         """The number of ranks."""
         return groups.get_world_size()
+
+    rank, nranks, world_size = worker_index, worker_num, worker_num
+
+    def local_rank(self) -> int:
+        """This process's place among the ranks of its host."""
+        self.get_hybrid_communicate_group()
+        return int(os.environ.get("PADDLE_LOCAL_RANK", 0))
 
     def is_first_worker(self) -> bool:
         """Whether this is rank 0."""

@@ -10,14 +10,17 @@ from typing import Any
 import sampan
 from sampan import _core
 from sampan._core import Tensor
-from sampan.distributed._differentiable import enter_ranks, join_columns, split_columns, sum_ranks
+from sampan.distributed._differentiable import enter_ranks, join_columns, reduced, split_columns, sum_ranks
+from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.fleet._fleet import fleet
 from sampan.distributed.groups import Group, get_rank
 from sampan.distributed.objects import gathered
 from sampan.nn import Layer, functional
+from sampan.tensor._precision import widened
 
 __all__ = [
     "ColumnParallelLinear",
+    "ParallelCrossEntropy",
     "RowParallelLinear",
     "VocabParallelEmbedding",
     "get_rng_state_tracker",
@@ -71,6 +74,10 @@ class _Split(Layer):
         self.model_parallel_group = mp_group or fleet.get_hybrid_communicate_group().get_model_parallel_group()
         self.world_size, self.rank = self.model_parallel_group.nranks, self.model_parallel_group.rank
         self.is_mp = self.world_size > 1
+
+    def _is_mine(self, index: Tensor, per_rank: int) -> Tensor:
+        """An index outside the whole stays outside the first or last rank's part, where it is an error."""
+        return sampan.clip(index // per_rank, 0, self.world_size - 1) == self.rank
 
     def _part(self, shape: list[int], axis: int, attr: Any, is_bias: bool = False) -> Any:
         if shape[axis] % self.world_size:
@@ -150,7 +157,28 @@ class VocabParallelEmbedding(_Split):
         self.vocab_start_index = self.rank * self._rows
 
     def forward(self, x: Tensor) -> Tensor:
-        # An index outside the whole table stays outside the first or last rank's part, where it is an error.
-        is_mine = sampan.clip(x // self._rows, 0, self.world_size - 1) == self.rank
+        is_mine = self._is_mine(x, self._rows)
         rows = functional.embedding((x - self.vocab_start_index) * is_mine.astype(x.dtype), self.weight)
         return sum_ranks(rows * is_mine.unsqueeze(-1).astype(rows.dtype), self.model_parallel_group)
+
+
+class ParallelCrossEntropy(_Split):
+    """Softmax cross-entropy, each rank having a run of the classes. Each loss comes in a last axis of size 1."""
+
+    def __init__(self, mp_group: Group | None = None, name: str | None = None, ignore_index: int = -100) -> None:
+        super().__init__(mp_group)
+        self.ignore_index = ignore_index
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        group, classes, logits = self.model_parallel_group, input.shape[-1], widened(input)
+        label = label if label.ndim == input.ndim else label.unsqueeze(-1)
+        is_counted = label != self.ignore_index
+        is_mine = self._is_mine(label, classes) & is_counted
+        shifted = logits - reduced(logits.max(-1, keepdim=True), group, ReduceOp.MAX)
+        own = (label - self.rank * classes) * is_mine.astype(label.dtype)
+        # A negative index would count from the end.
+        picked = sampan.take_along_axis(shifted, sampan.where(own < 0, classes, own), -1, broadcast=False)
+        parts = [shifted.exp().sum(-1, keepdim=True), sampan.where(is_mine, picked, 0.0)]
+        total, right = sum_ranks(sampan.stack(parts), group).unbind()
+        loss: Tensor = sampan.where(is_counted, total.log() - right, 0.0).astype(input.dtype)
+        return loss

@@ -28,6 +28,17 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2.0
 _JOIN_SECONDS = 600  # how long a host tries to reach the first, which may be started later
 
+# Runs its arguments. Beside them a shell waits for the launcher's end of a pipe to close, as it does even under
+# SIGKILL, and then kills its process group. An mpiexec that is waiting for a host would otherwise stay for ever.
+_TIED_TO_LAUNCHER = 'exec 3<&0; ( (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec "$@" </dev/null 3<&-'
+# Open MPI 4 and 5 would give a rank one core however many it has threads for, and refuse more ranks than cores.
+_OPEN_MPI_SETTINGS = {
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
 
 class Failure(NamedTuple):
     rank: int | None  # None if it was on another host, or in MPI itself
@@ -54,11 +65,11 @@ def _following(log: Path) -> Iterator[Callable[[], None]]:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    for insist in (process.terminate, process.kill):
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
-        insist()
-    process.wait()
+    with process:  # which closes its pipes, and waits
+        for insist in (process.terminate, process.kill):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+            insist()
 
 
 @dataclasses.dataclass
@@ -72,7 +83,7 @@ class Job:
 
     def _environment(self) -> dict[str, str]:
         outer = {name for names in STARTERS[:-1] for name in names}
-        variables = {name: value for name, value in os.environ.items() if name not in outer}
+        variables = _OPEN_MPI_SETTINGS | {name: value for name, value in os.environ.items() if name not in outer}
         size = len(self.hosts) * self.per_host
         endpoints = (f"{host}:{self.port + local}" for host in self.hosts for local in range(self.per_host))
         variables.update(PADDLE_TRAINERS_NUM=str(size), PADDLE_GLOBAL_SIZE=str(size))
@@ -92,13 +103,19 @@ class Job:
         ) -> subprocess.Popen[bytes]:
             # In a session of its own, so that Ctrl-C reaches only the launcher, which ends everything in order.
             process = subprocess.Popen(
-                command, env=variables, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
+                ["/bin/sh", "-c", _TIED_TO_LAUNCHER, "sh", *command],
+                env=variables,
+                stdin=subprocess.PIPE,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
             )
             cleanup.callback(_end, process)
             return process
 
         if len(self.hosts) == 1:
-            return [start([_mpiexec(), "-n", str(self.per_host), *keeper])]
+            # Where the ranks have logs, all that would come here is a banner that blames the wrong signal.
+            return [start([_mpiexec(), "-n", str(self.per_host), *keeper], self.log_dir and subprocess.DEVNULL)]
 
         # As with Paddle, the user starts the launcher on every host. MPICH's "manual" mode is made for that: it prints
         # a command for each host, which joins the first. Each host asks its own mpiexec what that command is, and runs
@@ -111,7 +128,6 @@ class Job:
         options += ["-n", str(len(self.hosts) * self.per_host), "sh", "-c", 'eval "exec $SAMPAN_KEEPER"']
         manager = start([_mpiexec(), *options], subprocess.PIPE)
         assert manager.stdout is not None
-        cleanup.enter_context(manager.stdout)
         lines = [manager.stdout.readline().decode().split() for _ in self.hosts]
         if any(line[:1] != ["HYDRA_LAUNCH:"] for line in lines):
             raise OSError(
@@ -131,6 +147,7 @@ class Job:
                 time.sleep(_POLL_SECONDS)
             if (folder / "started").exists():
                 return [attempt]
+            _end(attempt)
             time.sleep(10 * _POLL_SECONDS)
         raise TimeoutError(f"the first host did not answer at {self.hosts[0]}:{self.port} within {_JOIN_SECONDS} s.")
 

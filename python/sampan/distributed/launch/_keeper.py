@@ -25,14 +25,18 @@ def _alarm_first_host() -> None:
 
 def _die_with_launcher(lifeline: Path) -> None:
     """The launcher holds this lock until it ends the job, or dies."""
-    with lifeline.open() as file:
+    with contextlib.suppress(FileNotFoundError), lifeline.open() as file:
         fcntl.flock(file, fcntl.LOCK_SH)
     _alarm_first_host()
     os.killpg(0, signal.SIGKILL)
 
 
+def _signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in list(signal.Signals) else f"signal {number}"
+
+
 def _report(rank: int, status: int, log: Path | None, start: int) -> str:
-    ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    ending = f"was killed by {_signal_name(-status)}" if status < 0 else f"exited with status {status}"
     if log is None:
         return f"Rank {rank} {ending}.\n"
     with log.open("rb") as file:
@@ -58,7 +62,11 @@ def main(folder: Path) -> int:
     output = log.open("ab") if log else None
     start = output.tell() if output else 0
     # The rank inherits its connection to mpiexec, which so stays open until the report is written.
-    status = subprocess.call(job["command"], cwd=job["cwd"], stdout=output, stderr=output, close_fds=False)
+    try:
+        status = subprocess.call(job["command"], cwd=job["cwd"], stdout=output, stderr=output, close_fds=False)
+    except OSError as error:
+        os.write(output.fileno() if output else 2, f"{error}\n".encode())
+        status = 127  # as a shell's
     if status:
         report = _report(rank, status, log, start)
         status = status if status > 0 else 128 - status

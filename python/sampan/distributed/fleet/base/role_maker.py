@@ -1,5 +1,7 @@
 """Roles in a job. In collective mode, the only one offered, every rank is a worker."""
 
+from sampan.framework.job import rank_and_size
+
 
 def check_collective(is_collective: bool) -> None:
     if not is_collective:
@@ -11,3 +13,13 @@ class PaddleCloudRoleMaker:
 
     def __init__(self, is_collective: bool = False, **kwargs: object) -> None:
         check_collective(is_collective)
+
+
+class UserDefinedRoleMaker(PaddleCloudRoleMaker):
+    """The same, where ``current_id`` and ``worker_num`` must agree with what started the job."""
+
+    def __init__(self, is_collective: bool = False, init_gloo: bool = False, **kwargs: object) -> None:
+        super().__init__(is_collective and not kwargs.get("server_endpoints"))
+        for name, actual in zip(("current_id", "worker_num"), rank_and_size(), strict=True):
+            if kwargs.get(name, actual) != actual:
+                raise ValueError(f"{name} is {kwargs[name]!r}, but this process was started with {actual}.")

@@ -28,7 +28,7 @@ from sampan.nn.layer.layers import Layer
 
 _PLAIN = (*IMMUTABLE, type, np.ndarray, Place)
 _COMMUNICATION = {
-    f"sampan.distributed.{name}" for name in ("_differentiable", "_mpi", "collectives", "groups", "objects", "stream")
+    f"sampan.distributed.{name}" for name in ("_differentiable", "_tasks", "collectives", "groups", "objects", "stream")
 }
 _Converter = Callable[..., Any]
 

@@ -1,0 +1,112 @@
+"""Communications that have begun, and waiting for them."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+
+_TESTS_PER_ROUND = 100
+_SHORT_PAUSE, _LONG_PAUSE = 2e-5, 1e-3
+_PATIENT_AFTER = 1.0  # seconds of waiting, after which the peer is probably busy with something else
+
+# Holds each unfinished task, and so the memory that it is using, even if its caller lets go of it.
+_unfinished: dict[Task, None] = {}
+_testing = threading.Lock()
+_has_work = threading.Event()
+
+
+class Task:
+    """A communication that has begun. Its tensors may be used again once `wait` has returned."""
+
+    def __init__(
+        self,
+        name: str = "",
+        test: Callable[[], bool] | None = None,
+        finish: Callable[[], object] = int,
+        timeout: float = 0,
+    ) -> None:
+        """``test`` moves the data on and says whether all has arrived. Only the user's threads call ``finish``."""
+        self._name, self._test, self._finish, self._timeout = name, test, finish, timeout
+        self._error: RuntimeError | None = None
+        if test is not None:
+            _unfinished[self] = None
+            _has_work.set()
+
+    def _advance(self) -> bool:
+        with _testing:
+            try:
+                if self._test is not None and self._test():
+                    self._test = None
+            except RuntimeError as error:  # mpi4py's errors are of this kind too
+                self._test, self._error = None, error
+            return self._test is None
+
+    def is_completed(self) -> bool:
+        """Whether the communication is over, and its results are in place."""
+        if not self._advance():
+            return False
+        if self in _unfinished:
+            del _unfinished[self]
+            finish, self._finish = self._finish, int
+            if self._error is None:
+                finish()
+        if self._error is not None:
+            raise RuntimeError(
+                f"{self._name} failed. Either the ranks' tensors differ in size, or a rank has died: {self._error}"
+            )
+        return True
+
+    def _completes_within(self, seconds: float) -> bool:
+        # MPI's own wait would spin on a core that another rank may need, and be deaf to Ctrl-C.
+        start = time.monotonic()
+        while not any(self.is_completed() for _ in range(_TESTS_PER_ROUND)):
+            if (waited := time.monotonic() - start) > seconds:
+                return False
+            time.sleep(_SHORT_PAUSE if waited < _PATIENT_AFTER else _LONG_PAUSE)
+        return True
+
+    def wait(self) -> bool:
+        """Return once the results are in place, or raise ``TimeoutError`` after the group's timeout."""
+        if not self._completes_within(self._timeout):
+            raise TimeoutError(
+                f"{self._name} has waited {self._timeout:g} s for other ranks. Every rank of a group must make the "
+                "same calls in the same order, and so must train on the same number of batches."
+            )
+        return True
+
+    synchronize = wait
+
+
+def wait_until(name: str, test: Callable[[], bool], timeout: float) -> None:
+    """For what holds no memory, and so can be given up."""
+    task = Task(name, test, timeout=timeout)
+    try:
+        task.wait()
+    finally:
+        _unfinished.pop(task, None)
+
+
+def advance_oldest() -> None:
+    """Move the data on, and put away the tasks that are over, up to the first that is not."""
+    all(task.is_completed() for task in list(_unfinished))
+
+
+def wait_for_all() -> None:
+    for task in list(_unfinished):
+        task.wait()
+
+
+def advance_in_background() -> None:
+    """MPI moves data only while it is called. Across a network, a thread keeps calling it as the rank computes."""
+
+    def run() -> None:
+        while _has_work.wait():
+            _has_work.clear()
+            while moving := [task for task in list(_unfinished) if task._test is not None]:
+                # The oldest may be a `recv` that waits for long, and the newest drives its whole queue.
+                for task in {moving[0], moving[-1]}:
+                    any(task._advance() for _ in range(_TESTS_PER_ROUND // 8))
+                time.sleep(_LONG_PAUSE / 2)
+
+    threading.Thread(target=run, name="sampan-communication", daemon=True).start()
