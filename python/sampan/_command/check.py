@@ -23,15 +23,19 @@ def _release() -> str:
 
 
 def _print_gpus() -> int:
-    cuda = sampan.device.cuda
-    count: int = cuda.device_count()
-    for card in range(count):
-        about = cuda.get_device_properties(card)
+    """Returns how many can be used."""
+    try:
+        _core.require_card(0)
+    except ValueError as error:
+        print(f"gpu       none: {str(error).partition(': ')[2]}")
+        return 0
+    for card in range(_core.card_count()):
+        about = sampan.device.cuda.get_device_properties(card)
         memory = f"{about.total_memory / 2**30:.1f} GiB"
         print(f"gpu:{card:<6}{about.name}, {memory}, compute capability {about.major}.{about.minor}")
-    if count == 0:
-        print("gpu       none")
-    return count
+    if missing := _core.missing_gpu_libraries():
+        print(f"missing   {missing}")
+    return sampan.device.cuda.device_count()
 
 
 def _train_a_step(device: str, as_graph: bool) -> None:
