@@ -8,7 +8,7 @@ namespace sampan::passes {
 namespace {
 
 constexpr std::string_view kSwitches[] = {"merge",    "attention", "fold",  "pointwise", "layout", "pack",
-                                          "winograd", "separable", "hoist", "fuse",      "bind"};
+                                          "winograd", "feed",      "hoist", "fuse",      "bind"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -59,7 +59,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
   }
   if (choice.has("hoist")) hoist_invariants(graph);
   if (choice.has("fuse")) fuse_elementwise(graph);
-  if (!weights.empty() && choice.has("separable")) join_separable(graph);
+  if (!weights.empty() && choice.has("feed")) feed_pointwise(graph);
   return preparation;
 }
 

@@ -79,8 +79,32 @@ def test_a_separable_convolution_is_one_kernel(channels, kernel, stride, dilatio
     x = normal(image[0], inputs, *image[1:])
     other = normal(*pointwise(depthwise(x)).shape)
     assert_runs_as_eager(compiled(block, x, other, unknown_sizes=True), block, x, other, tolerance=5e-6)
-    (joined, got), (apart, want) = without("", block, x, other), without("-separable", block, x, other)
+    (joined, got), (apart, want) = without("", block, x, other), without("-feed", block, x, other)
     assert joined.count("packed_separable_conv") == 1 and apart.count("packed_conv") == 2
+    assert_same_bits(got, want)
+
+
+@each_isa
+@given(
+    image=st.tuples(st.integers(1, 3), st.sampled_from([5, 37, 300]), st.sampled_from([1, 3, 20]), st.just(11)),
+    gates=st.sampled_from(["own", "shared", "pixels"]),
+    outputs=st.sampled_from([3, 270]),
+    spreads=st.booleans(),
+)
+def test_a_pointwise_convolution_applies_the_gates_before_it(image, gates, outputs, spreads):
+    stem, weight = normal(image[1], 2, 1, 1), normal(outputs, image[1], 1, 1)
+    shared = normal(image[1], 1, 1)
+
+    def block(x, other):
+        x = F.conv2d(x, stem)
+        own = F.sigmoid(x.mean([2, 3] if gates == "own" else 1, keepdim=True))
+        return [F.conv2d(x * (shared if gates == "shared" else own), weight) + other, own]
+
+    x = normal(image[0], 2, *image[2:])
+    other = normal(image[0], outputs, 4 if spreads and image[2] == 1 else image[2], 11)
+    assert_runs_as_eager(compiled(block, x, other, unknown_sizes=True), block, x, other, tolerance=5e-6)
+    (fed, got), (_, want) = without("", block, x, other), without("-feed", block, x, other)
+    assert ("packed_gated_conv" in fed) == (gates != "pixels")
     assert_same_bits(got, want)
 
 

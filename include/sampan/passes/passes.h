@@ -32,8 +32,9 @@ void fuse_elementwise(ir::Graph& graph);
 // Makes one `attention` of the products, factors, mask and softmax that spell it out. That changes how it is rounded.
 void gather_attention(ir::Graph& graph);
 
-// Runs a packed depthwise convolution and the pointwise one after it as one, once both have their epilogues.
-void join_separable(ir::Graph& graph);
+// Has a packed pointwise convolution compute its own input a part at a time, where that is a depthwise convolution or
+// a product with a factor for each image and channel. It follows `fuse_elementwise`.
+void feed_pointwise(ir::Graph& graph);
 
 // The next five are for graphs that are run many times with the same `weights`, which are among their arguments. They
 // move work onto values that depend on those alone, and change how results are rounded.

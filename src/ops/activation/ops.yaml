@@ -63,7 +63,7 @@
 - op: hardswish
   args: (Tensor x)
   dtypes: floating
-  elementwise: "x <= -3 ? 0 : (x >= 3 ? x : x * (x + 3) * 0.16666666666666666)"
+  elementwise: "m = -3 > x ? -3 : x; share = (m + 3) * 0.16666666666666666; m * (share < 1 ? share : 1)"
   grad:
     x: hardswish_grad(out_grad, x)
 

@@ -43,6 +43,9 @@ extern const Operator kPackedTransposedConv;
 // The operands of two `kPackedConv`s: a depthwise one whose `inputs` are single numbers, and a pointwise one of its
 // result, whose `x` is None.
 extern const Operator kPackedSeparableConv;
+// The operands of a pointwise `kPackedConv`, and `gates` to multiply `x` by first: [1 or its images, 1, 1, its
+// channels].
+extern const Operator kPackedGatedConv;
 inline constexpr size_t kEpilogueInputs = 3;
 inline constexpr size_t kEpilogue = 4;
 

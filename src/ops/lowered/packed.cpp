@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/cpu/declared/elementwise.h"
 #include "ops/lowered/definition.h"
 
 namespace sampan::ops::lowered {
@@ -36,6 +37,12 @@ constexpr auto kSeparableParameters = [] {
   std::array<ir::Parameter, 2 * kCount> parameters;
   std::copy_n(kConvParameters.begin(), kCount, std::copy_n(kConvParameters.begin(), kCount, parameters.begin()));
   parameters[kCount] = {"filtered", Type::optional_tensor};
+  return parameters;
+}();
+
+constexpr auto kGatedParameters = [] {
+  std::array<ir::Parameter, kCount + 1> parameters;
+  *std::copy_n(kConvParameters.begin(), kCount, parameters.begin()) = {"gates", Type::tensor};
   return parameters;
 }();
 
@@ -105,6 +112,17 @@ class Product {
     const Tensor filtered = Tensor::empty(meta);
     run(context, x, filtered);
     pointwise.run(context, filtered, out);
+  }
+
+  // For a pointwise convolution of `x` times a factor for each image and channel.
+  void run_gated(const Context& context, const Tensor& x, const Tensor& gates, const Tensor& out) const {
+    if (out.numel() == size(x)) {
+      return cpu::multiply_gated(context, x.data<float>(), gates.data<float>(), gates.size(0), x.size(3), weights(),
+                                 Output(context, *this, out).whole());
+    }
+    const Tensor gated = Tensor::empty(x.meta());
+    cpu::multiply(context, x, gates, gated);
+    run(context, gated, out);
   }
 
  private:
@@ -222,6 +240,11 @@ void run_separable(const Context& context, const Argument* arguments, TensorList
       .run_with(context, {Kind::conv, arguments + kCount}, as<Tensor>(arguments[kX]), outputs[0]);
 }
 
+void run_gated(const Context& context, const Argument* arguments, TensorList& outputs) {
+  Product(Kind::conv, arguments)
+      .run_gated(context, as<Tensor>(arguments[kX]), as<Tensor>(arguments[kCount]), outputs[0]);
+}
+
 constexpr Operator strided(Operator op) {
   op.strided = true;
   return op;
@@ -237,6 +260,8 @@ constinit const Operator kPackedConv =
 constinit const Operator kPackedTransposedConv =
     make_operator("packed_transposed_conv", kTransposedParameters, infer_product<Kind::transposed>,
                   run_product<Kind::transposed>, false);
+constinit const Operator kPackedGatedConv =
+    make_operator("packed_gated_conv", kGatedParameters, infer_product<Kind::conv>, run_gated, false);
 constinit const Operator kPackedSeparableConv =
     make_operator("packed_separable_conv", kSeparableParameters, infer_separable, run_separable, false);
 

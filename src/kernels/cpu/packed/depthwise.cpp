@@ -90,11 +90,6 @@ void finish_patch(const ConvProblem& problem, const Patch& patch, int64_t channe
   }
 }
 
-Finish from(Finish finish, int64_t offset) {
-  if (finish.addend != nullptr) finish.addend += offset;
-  return finish;
-}
-
 }  // namespace
 
 void convolve_each_channel(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
@@ -104,7 +99,7 @@ void convolve_each_channel(const Context& context, const ConvProblem& problem, c
     Finisher finish(output);
     for (std::optional<Patch> patch = patches.first(); patch; patch = patches.after(*patch)) {
       const int64_t start = first_pixel(problem, *patch) * problem.groups;
-      filter(problem, input, packed, from(finish.in_registers(), start), *patch, output.data() + start,
+      filter(problem, input, packed, moved_on(finish.in_registers(), start), *patch, output.data() + start,
              problem.columns.output * problem.groups);
       finish_patch(problem, *patch, problem.groups, finish);
     }
@@ -138,7 +133,7 @@ void convolve_separable(const Context& context, const ConvProblem& problem, cons
                 const int64_t start = first_pixel(problem, *patch) * outputs;
                 multiply_by_panels({patch->rows.size() * width, filtered.data(), left_rows.data(), nullptr,
                                     output.data() + start, result_rows.data()},
-                                   weights, from(finish_product.in_registers(), start), next_weights, next_input);
+                                   weights, moved_on(finish_product.in_registers(), start), next_weights, next_input);
                 if (weights.stay_cached()) next_weights = nullptr;
                 finish_patch(problem, *patch, outputs, finish_product);
               }

@@ -82,6 +82,9 @@ SAMPAN_PER_ISA(
     // Moves the product's lookaheads on.
     void multiply_panel(PanelProduct& product);
 
+    // Multiplies each of `count` contiguous rows by `factors`.
+    void scale_rows(const float* rows, int64_t count, const float* factors, int64_t length, float* target);
+
     // Copies `count` elements out of runs of `length` that are `stride` apart, without the first `skipped` of the
     // first. It reads up to a vector past each run.
     void join_runs(const float* runs, int64_t length, int64_t stride, int64_t skipped, int64_t count, float* target);

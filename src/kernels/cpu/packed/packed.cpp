@@ -1,5 +1,7 @@
 #include "kernels/cpu/packed/packed.h"
 
+#include <algorithm>
+
 #include "kernels/cpu/packed/patch_rows.h"
 #include "kernels/cpu/packed/winograd.h"
 
@@ -15,6 +17,11 @@ void multiply(const Context& context, const ConvProblem& problem, Images<const f
         [&](Range pixels) { return output.data() + pixels.begin * problem.outputs; },
         [&](Range pixels) { finish(pixels, share.weights.columns); });
   });
+}
+
+ConvProblem product_as_conv(int64_t depth, const Tensor& result) {
+  const int64_t rows = result.numel() / result.size(-1);
+  return {1, 1, depth, result.size(-1), {rows, rows, 1, 1, 1, 0}, {1, 1, 1, 1, 1, 0}};
 }
 
 bool is_pointwise(const ConvAxis& axis) {
@@ -39,10 +46,37 @@ void pack_weights(const Context& context, PackedForm form, Matrix<const float> w
 
 void multiply_packed(const Context& context, const float* left, int64_t depth, const float* packed,
                      const PackedOutput& output) {
-  const int64_t columns = output.tensor.size(-1);
-  const int64_t rows = output.tensor.numel() / columns;
-  const ConvProblem problem{1, 1, depth, columns, {rows, rows, 1, 1, 1, 0}, {1, 1, 1, 1, 1, 0}};
+  const ConvProblem problem = product_as_conv(depth, output.tensor);
   multiply(context, problem, channels_last_input(problem, left), packed, output);
+}
+
+void multiply_gated(const Context& context, const float* left, const float* gates, int64_t images, int64_t depth,
+                    const float* packed, const PackedOutput& output) {
+  const ConvProblem problem = product_as_conv(depth, output.tensor);
+  const int64_t image_rows = problem.pixels() / images;
+  share_product(context, problem, packed, [&](const ProductShare& share) {
+    const int64_t block = share.weights.block_of(share.pixels.size());
+    const Workspace<float> gated(block * depth);
+    const Multiples left_rows(block, depth);
+    const Multiples result_rows(block, problem.outputs);
+    Finisher finish(output);
+    const float* next_weights = share.weights.first_panel();
+    for (int64_t first = share.pixels.begin; first < share.pixels.end; first += block) {
+      const int64_t end = std::min(first + block, share.pixels.end);
+      for (int64_t row = first, count = 0; row < end; row += count) {
+        count = std::min(image_rows - row % image_rows, end - row);
+        SAMPAN_SELECT(scale_rows)(left + row * depth, count, gates + row / image_rows * depth, depth,
+                                  gated.data() + (row - first) * depth);
+      }
+      Lookahead next_input = look_at(left + end * depth, std::min(block, share.pixels.end - end) * depth);
+      const int64_t start = first * problem.outputs;
+      multiply_by_panels(
+          {end - first, gated.data(), left_rows.data(), nullptr, output.data() + start, result_rows.data()},
+          share.weights, moved_on(finish.in_registers(), start), next_weights, next_input);
+      if (share.weights.stay_cached()) next_weights = nullptr;
+      finish({first, end}, share.weights.columns);
+    }
+  });
 }
 
 void convolve_packed(const Context& context, PackedForm form, const ConvProblem& problem, const float* input,

@@ -36,6 +36,10 @@ void convolve_packed(const Context& context, PackedForm form, const ConvProblem&
 void convolve_planes(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
                      const PackedOutput& output);
 
+// `multiply_packed` for the rows of `images` images, each row first multiplied by its image's row of `gates`.
+void multiply_gated(const Context& context, const float* left, const float* gates, int64_t images, int64_t depth,
+                    const float* packed, const PackedOutput& output);
+
 // `convolve_packed` for the depthwise form.
 void convolve_each_channel(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
                            const PackedOutput& output);

@@ -41,6 +41,12 @@ class Multiples : public Workspace<int64_t> {
   }
 };
 
+// For the part of the result that starts at this element, which is the first of a row.
+inline Finish moved_on(Finish finish, int64_t offset) {
+  if (finish.addend != nullptr) finish.addend += offset;
+  return finish;
+}
+
 // `count` runs of `length` elements.
 Lookahead look_at(const float* first, int64_t length, int64_t count = 1, int64_t stride = 0);
 

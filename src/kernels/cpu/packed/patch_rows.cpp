@@ -174,11 +174,9 @@ void multiply_patches(const ConvProblem& problem, Images<const float> input, con
     while (first < end) {
       const Range pixels{first, std::min(first + block, end)};
       band.find(pixels, starts.data());
-      Finish mine = finish;
-      if (mine.addend != nullptr) mine.addend += first * problem.outputs;
       multiply_by_panels(
           {pixels.size(), band.data(), starts.data(), band.taps(), target_of(pixels), result_rows.data()}, weights,
-          mine, next_weights, next_input, divide_up(end - first, block));
+          moved_on(finish, first * problem.outputs), next_weights, next_input, divide_up(end - first, block));
       if (weights.stay_cached()) next_weights = nullptr;
       done(pixels);
       first = pixels.end;

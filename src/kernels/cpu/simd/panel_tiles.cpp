@@ -54,7 +54,7 @@ template <int Rows, int Vectors>
       left[i] = rows.left + rows.left_rows[row + i];
 #pragma GCC unroll 4
       for (int column = 0; column < Vectors * kWidth; column += kLine) {
-        __builtin_prefetch(rows.result + starts[i] + column, 1);
+        prefetch_to_write(rows.result + starts[i] + column);
         if (finish.addend != nullptr) __builtin_prefetch(finish.addend + starts[i] + column);
       }
     }
@@ -142,6 +142,14 @@ void multiply_rows(PanelProduct& product) {
 TileShape panel_shape() { return {kWidth, kPanelVectors * kWidth}; }
 
 void multiply_panel(PanelProduct& product) { multiply_rows<kPanelVectors>(product); }
+
+void scale_rows(const float* rows, int64_t count, const float* factors, int64_t length, float* target) {
+  for (; count > 0; --count, rows += length, target += length) {
+    int64_t i = 0;
+    for (; i + kWidth <= length; i += kWidth) store(target + i, load(rows + i) * load(factors + i));
+    for (; i < length; ++i) target[i] = rows[i] * factors[i];
+  }
+}
 
 void join_runs(const float* runs, int64_t length, int64_t stride, int64_t skipped, int64_t count, float* target) {
   for (; count > 0; runs += stride, skipped = 0) {
