@@ -1,6 +1,7 @@
 #include "bindings/devices.h"
 #include "bindings/distributed.h"
 #include "bindings/gil.h"
+#include "bindings/optimizers.h"
 #include "bindings/profiling.h"
 #include "bindings/python.h"
 #include "bindings/training.h"
@@ -92,6 +93,7 @@ NB_MODULE(_core, module) {
   bind_effects(module);
   bind_devices(module);
   bind_training(module);
+  bind_optimizers(module);
   bind_distributed(module);
   bind_locations(module);
   bind_tracing(module);

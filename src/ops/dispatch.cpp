@@ -4,7 +4,9 @@
 #include <atomic>
 
 #include "kernels/cpu/copy.h"
+#include "ops/kernel_watch.h"
 #include "ops/on_gpu.h"
+#include "ops/plain_calls.h"
 #include "ops/promotion.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
@@ -223,6 +225,11 @@ TensorList call_in_place(const Operator& op, Arguments arguments, Tracer* tracer
 }
 
 }  // namespace
+
+bool calls_are_plain() {
+  return !counting.load(std::memory_order_relaxed) && observing_threads.load(std::memory_order_relaxed) == 0 &&
+         !kernels_are_watched() && Tracer::active() == nullptr;
+}
 
 TensorList dispatch(const Operator& op, Arguments arguments) {
   try {

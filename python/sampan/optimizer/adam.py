@@ -6,11 +6,20 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import _NO_SETTINGS, Optimizer, _Decay, _Group, _Parameters, _working_dtype
+from sampan.optimizer.optimizer import (
+    _NO_SETTINGS,
+    Optimizer,
+    _Decay,
+    _Group,
+    _Pairs,
+    _Parameters,
+    _Step,
+    _working_dtype,
+)
 
 __all__ = ["Adam", "AdamW"]
 
@@ -85,6 +94,12 @@ class Adam(_AdamBase):
     def _settings(self, group: _Group) -> tuple[float, float, float]:
         return self._coefficients(group)
 
+    def _update_together(self, block: _Step, params_grads: _Pairs) -> bool:
+        if type(self) is not Adam or (shared := self._shared_rate_and_l2(block, params_grads)) is None:
+            return False
+        beta1, beta2, epsilon = block.settings
+        return _core.adam_together(params_grads, self._states, shared[0], beta1, beta2, epsilon, shared[1], 0.0)
+
     def _update(
         self,
         param: Tensor,
@@ -137,6 +152,13 @@ class AdamW(_AdamBase):
 
     def _settings(self, group: _Group) -> tuple[float, float, float, float]:
         return *self._coefficients(group), float(group.get("weight_decay", self._weight_decay))
+
+    def _update_together(self, block: _Step, params_grads: _Pairs) -> bool:
+        is_uniform = type(self) is AdamW and self._apply_decay_param_fun is None and self._lr_ratio is None
+        if not is_uniform or (shared := self._shared_rate_and_l2(block, params_grads)) is None:
+            return False
+        beta1, beta2, epsilon, decay = block.settings
+        return _core.adam_together(params_grads, self._states, shared[0], beta1, beta2, epsilon, shared[1], decay)
 
     def _update(
         self,

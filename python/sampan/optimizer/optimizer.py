@@ -62,6 +62,9 @@ def _check_params(params: Sequence[object]) -> None:
 
 
 def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
+    params = list(params)
+    if (pairs := _core.leaves_with_gradients(params)) is not None:
+        return pairs
     return [(param, grad) for param in params if not param.stop_gradient and (grad := param._stored_grad) is not None]
 
 
@@ -232,12 +235,34 @@ class Optimizer:
         """Update the parameters of one group. This is written in operators alone, so a graph can record it."""
         clip = group.get("grad_clip", self._grad_clip)
         if clip is not None:
-            params_grads = clip(params_grads)
+            params_grads = list(clip(params_grads))
         step = _Step(learning_rate, group, self._group_regularizer(group), self._settings(group))
         self._create_accumulators(step, [param for param, _ in params_grads])
-        for pair in params_grads:
-            self._append_optimize_op(step, pair)
+        if not self._update_together(step, params_grads):
+            for pair in params_grads:
+                self._append_optimize_op(step, pair)
         self._finish_update(step, params_grads)
+
+    def _update_together(self, block: _Step, params_grads: _Pairs) -> bool:
+        """Do in one kernel what `_append_optimize_op` would for each pair, or else nothing. Says which."""
+        return False
+
+    def _shared_rate_and_l2(self, block: _Step, params_grads: _Pairs) -> tuple[float, float] | None:
+        """What `_append_optimize_op` would pass to `_update`, if that is the same for all and it does no more."""
+        factor, regularizer = block.group.get("learning_rate"), block.regularizer
+        if getattr(self._append_optimize_op, "__func__", None) is not _APPEND_OPTIMIZE_OP or self._master_weights:
+            return None
+        for param, _ in params_grads:
+            if getattr(param, "regularizer", None):
+                return None
+            if factor is None and getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0) != 1:
+                return None
+        rate = block.learning_rate if factor is None else block.learning_rate * factor
+        if type(rate) is not float:
+            return None
+        if type(regularizer) is L2Decay:
+            return rate, regularizer._coeff
+        return (rate, 0.0) if regularizer is None else None
 
     # These have Paddle's names, because optimizers in the wild override and call them. They pass `block` on unread.
 
@@ -378,6 +403,9 @@ class Optimizer:
     def get_opti_var_name_list(self) -> list[str]:
         """The keys of the state tensors that exist so far."""
         return [state_key(param, kind) for param in self._states for kind in self._state_kinds]
+
+
+_APPEND_OPTIMIZE_OP = Optimizer._append_optimize_op
 
 
 def _filled(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tensor) -> Tensor:

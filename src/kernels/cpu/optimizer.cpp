@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "kernels/cpu/adam_together.h"
 #include "kernels/cpu/around_axis.h"
+#include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/optimizer_loops.h"
 
 namespace sampan::cpu {
@@ -13,6 +15,27 @@ constexpr int64_t kGrain = 8192;
 template <class T>
 Updated<T> updated(const Tensor& before, const Tensor& after) {
   return {data_or_null<T>(before), data_or_null<T>(after)};
+}
+
+// Advances the powers, and gives what the loop over the elements needs.
+template <class T>
+AdamStep<T> begin_adam(const AdamTensors& before, const AdamTensors& after, const AdamSettings& settings) {
+  const T power1 = *before.beta1_pow.data<T>();
+  const T power2 = *before.beta2_pow.data<T>();
+  const double correction = std::sqrt(1.0 - power2);
+  *after.beta1_pow.data<T>() = power1 * static_cast<T>(settings.beta1);
+  *after.beta2_pow.data<T>() = power2 * static_cast<T>(settings.beta2);
+  return {.grad = before.grad.data<T>(),
+          .param = updated<T>(before.param, after.param),
+          .moment1 = updated<T>(before.moment1, after.moment1),
+          .moment2 = updated<T>(before.moment2, after.moment2),
+          .moment2_max = updated<T>(before.moment2_max, after.moment2_max),
+          .step_size = static_cast<T>(settings.learning_rate * correction / (1.0 - power1)),
+          .beta1 = static_cast<T>(settings.beta1),
+          .beta2 = static_cast<T>(settings.beta2),
+          .epsilon = static_cast<T>(settings.epsilon * correction),
+          .l2 = static_cast<T>(settings.l2),
+          .param_scale = static_cast<T>(1 - settings.learning_rate * settings.decay)};
 }
 
 }  // namespace
@@ -53,24 +76,33 @@ void amsgrad(const Context& context, const Tensor& param, const Tensor& grad, co
              const Tensor& new_param, const Tensor& new_moment1, const Tensor& new_moment2,
              const Tensor& new_moment2_max, const Tensor& new_beta1_pow, const Tensor& new_beta2_pow) {
   SAMPAN_WITH_LOOPS(OptimizerLoops, param.dtype(), [&]<class T>(const OptimizerLoops<T>& loops) {
-    const double rate = learning_rate.as_double();
-    const T power1 = *beta1_pow.data<T>();
-    const T power2 = *beta2_pow.data<T>();
-    const double correction = std::sqrt(1.0 - power2);
-    const AdamStep<T> step{.grad = grad.data<T>(),
-                           .param = updated<T>(param, new_param),
-                           .moment1 = updated<T>(moment1, new_moment1),
-                           .moment2 = updated<T>(moment2, new_moment2),
-                           .moment2_max = updated<T>(moment2_max, new_moment2_max),
-                           .step_size = static_cast<T>(rate * correction / (1.0 - power1)),
-                           .beta1 = static_cast<T>(beta1),
-                           .beta2 = static_cast<T>(beta2),
-                           .epsilon = static_cast<T>(epsilon * correction),
-                           .l2 = static_cast<T>(l2),
-                           .param_scale = static_cast<T>(1 - rate * decay)};
+    const AdamStep<T> step =
+        begin_adam<T>({param, grad, moment1, moment2, moment2_max, beta1_pow, beta2_pow},
+                      {new_param, {}, new_moment1, new_moment2, new_moment2_max, new_beta1_pow, new_beta2_pow},
+                      {learning_rate.as_double(), beta1, beta2, epsilon, l2, decay});
     context.parallel_for(param.numel(), kGrain, [&](int64_t begin, int64_t end) { loops.adam(step, begin, end); });
-    *new_beta1_pow.data<T>() = power1 * step.beta1;
-    *new_beta2_pow.data<T>() = power2 * step.beta2;
+  });
+}
+
+void adam_together(const Context& context, std::span<const AdamTensors> all, const AdamSettings& settings) {
+  struct Work {
+    AdamStep<float> step;
+    int64_t count;
+    int parts;
+  };
+  SmallVector<Work, 16> works;
+  int tasks = 1;
+  for (const AdamTensors& it : all) {
+    works.push_back({begin_adam<float>(it, it, settings), it.param.numel(), context.parts(it.param.numel(), kGrain)});
+    tasks = std::max(tasks, works.back().parts);
+  }
+  const auto loop = SAMPAN_SELECT(kOptimizerLoops32).adam;
+  // A thread has the same part of each parameter as in the products, and starts with the gradients made last.
+  run_tasks(tasks, [&](int task) {
+    for (const auto& [step, count, parts] : works) {
+      const Range part = task < parts ? part_of(count, parts, task) : Range{};
+      loop(step, part.begin, part.end);
+    }
   });
 }
 
