@@ -5,16 +5,18 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from codegen import definitions, elementwise, headers, python_module
+from codegen import cuda, definitions, elementwise, headers, python_module
 from codegen.declarations import DeclarationError, read_families
 
 
 def generate(folder: Path) -> dict[str, str]:
     families = read_families(folder)
+    all_operators = [operator for family in families.values() for operator in family]
     files = {
         "ops/families.cpp": definitions.families_source(list(families)),
         "python/_ops.py": python_module.MODULE,
-        "python/_ops.pyi": python_module.stub([operator for family in families.values() for operator in family]),
+        "python/_ops.pyi": python_module.stub(all_operators),
+        **cuda.generate(folder.parent / "kernels/cuda/device", all_operators),
     }
     tables = []
     for family, operators in families.items():

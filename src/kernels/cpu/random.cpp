@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/philox.h"
+#include "kernels/cpu/random_settings.h"
 #include "sampan/core/element_types.h"
 #include "sampan/core/random.h"
 
@@ -117,6 +118,25 @@ void draw_bernoulli(const Tile& tile, const T* chances, T* out) {
 
 }  // namespace
 
+UniformRange uniform_range(double low, double high, DType dtype) {
+  check(std::abs(high - low) <=
+            (dtype == DType::float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max()),
+        "the distance from min {} to max {} must be finite in {}.", low, high, dtype);
+  return {low, high - low, largest_sample(low, high, dtype)};
+}
+
+uint64_t integer_range(int64_t first, int64_t end, DType dtype) {
+  check(first < end, "low must be less than high, but they are {} and {}.", first, end);
+  check(dtype == DType::int64 || (first >= INT32_MIN && end - 1 <= INT32_MAX), ErrorKind::out_of_range,
+        "the range [{}, {}) does not fit in int32.", first, end);
+  return static_cast<uint64_t>(end) - static_cast<uint64_t>(first);
+}
+
+DropoutRule dropout_rule(double chance, bool upscale) {
+  check(chance >= 0 && chance <= 1, "p must be in [0, 1], but is {}.", chance);
+  return {static_cast<uint64_t>(chance * 0x1p32), upscale ? 1 / (1 - chance) : 1};
+}
+
 void random_key(const Context& context, const Tensor& out) {
   const RandomKey key = take_random_key();
   out.data<uint64_t>()[0] = key.seed;
@@ -125,21 +145,17 @@ void random_key(const Context& context, const Tensor& out) {
 
 void uniform(const Context& context, const Tensor& key, const Shape& shape, const Tensor& low, const Tensor& high,
              DType dtype, const Tensor& out) {
-  const double start = low.as_double();
-  const double span = high.as_double() - start;
-  const double top = largest_sample(start, high.as_double(), dtype);
-  check(std::abs(span) <=
-            (dtype == DType::float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max()),
-        "the distance from min {} to max {} must be finite in {}.", start, high.as_double(), dtype);
+  const UniformRange range = uniform_range(low.as_double(), high.as_double(), dtype);
   if (dtype != DType::float64) {
     return fill_from_floats(context, key, out, [&](const Tile& tile, float* samples) {
-      SAMPAN_SELECT(uniform_floats)(tile.words, tile.groups, static_cast<float>(start), static_cast<float>(span),
-                                    static_cast<float>(top), samples);
+      SAMPAN_SELECT(uniform_floats)(tile.words, tile.groups, static_cast<float>(range.start),
+                                    static_cast<float>(range.span), static_cast<float>(range.top), samples);
     });
   }
   for_each_tile(context, key, out.numel(), 2, [&](const Tile& tile) {
     double* samples = out.data<double>() + tile.first;
-    for (int64_t i = 0; i < tile.count; ++i) samples[i] = std::min(start + tile.fraction(i) * span, top);
+    for (int64_t i = 0; i < tile.count; ++i)
+      samples[i] = std::min(range.start + tile.fraction(i) * range.span, range.top);
   });
 }
 
@@ -159,11 +175,7 @@ void gaussian(const Context& context, const Tensor& key, const Shape& shape, con
 void randint(const Context& context, const Tensor& key, const Shape& shape, const Tensor& low, const Tensor& high,
              DType dtype, const Tensor& out) {
   const int64_t first = low.as_int();
-  const int64_t end = high.as_int();
-  check(first < end, "low must be less than high, but they are {} and {}.", first, end);
-  check(dtype == DType::int64 || (first >= INT32_MIN && end - 1 <= INT32_MAX), ErrorKind::out_of_range,
-        "the range [{}, {}) does not fit in int32.", first, end);
-  const uint64_t range = static_cast<uint64_t>(end) - static_cast<uint64_t>(first);
+  const uint64_t range = integer_range(first, high.as_int(), dtype);
   for_each_tile(context, key, out.numel(), 4, [&](const Tile& tile) {
     const auto draw = [&]<class T>(T* samples) {
       for (int64_t i = 0; i < tile.count; ++i) samples[tile.first + i] = static_cast<T>(first + below(range, tile, i));
@@ -193,11 +205,10 @@ void bernoulli(const Context& context, const Tensor& x, const Tensor& key, const
 
 void dropout(const Context& context, const Tensor& x, const Tensor& key, const Tensor& p, bool upscale,
              const Tensor& out) {
-  const double chance = p.as_double();
-  check(chance >= 0 && chance <= 1, "p must be in [0, 1], but is {}.", chance);
-  if (chance == 1) return copy(context, Tensor::number(0), out);
-  const auto threshold = static_cast<uint32_t>(chance * 0x1p32);
-  const double scale = upscale ? 1 / (1 - chance) : 1;
+  const DropoutRule rule = dropout_rule(p.as_double(), upscale);
+  if (rule.threshold > UINT32_MAX) return copy(context, Tensor::number(0), out);
+  const auto threshold = static_cast<uint32_t>(rule.threshold);
+  const double scale = rule.scale;
   for_each_tile(context, key, out.numel(), 1, [&](const Tile& tile) {
     if (x.dtype() == DType::float32) {
       return SAMPAN_SELECT(dropout_floats)(tile.words, tile.count, threshold, static_cast<float>(scale),

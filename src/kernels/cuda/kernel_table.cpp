@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/cuda/families/families.h"
 #include "kernels/cuda/memory.h"
 
 namespace sampan::cuda {
@@ -19,7 +20,7 @@ Table& table() {
 void fill_table() {
   // Through NVIDIA's libraries.
 
-  // Generated.
+  add_generated_kernels();
 }
 
 const std::vector<Kernel>* find_kernels(std::string_view name) {

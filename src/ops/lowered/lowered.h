@@ -16,7 +16,7 @@ struct Origin {
 };
 
 struct Fusion {
-  cpu::FusedProgram program;
+  cpu::FusedProgram program;  // comes first: a card's kernel reads the `Data` as this
   std::vector<Origin> steps;
   Origin product;  // of a packed convolution or product
 };

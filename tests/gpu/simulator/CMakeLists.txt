@@ -21,3 +21,16 @@ endfunction()
 # A module is code for the host, so the driver's module and launch functions come with the simulated compiler's
 # format, in driver/modules.cpp.
 add_simulated_library(driver libcuda.so.1)
+
+add_simulated_library(nvrtc libnvrtc.so.13)
+set(prelude_files kernel_interface.h nvrtc/prelude.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_files})
+foreach(file ${prelude_files})
+  file(READ ${file} text)
+  string(APPEND prelude "${text}")
+endforeach()
+file(CONFIGURE OUTPUT prelude_text.h CONTENT "R\"prelude(@prelude@)prelude\"" @ONLY)
+# The sanitizers' options are GCC's, whichever compiler builds Sampan.
+find_program(SIMULATOR_COMPILER g++)
+target_compile_definitions(simulated_nvrtc PRIVATE SIMULATOR_COMPILER="${SIMULATOR_COMPILER}")
+target_include_directories(simulated_nvrtc PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

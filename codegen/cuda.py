@@ -1,0 +1,52 @@
+"""What NVRTC compiles at run time: the files of device code, and the elementwise expressions."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from codegen.declarations import Operator
+from codegen.elementwise import SCALAR_TYPES, ComputeType, Kernel, expression_body, read_kernel, source
+
+ANY_TYPE = ComputeType("", "T", "T", "bool", "T({})")
+
+
+def device_files(folder: Path) -> str:
+    cases = [
+        f'  if (name == "{path.name}") return R"cuda({path.read_text(encoding="utf-8")})cuda";'
+        for path in sorted(folder.glob("*.cuh"))
+    ]
+    missing = '  fail(ErrorKind::not_found, "there is no device code named {}.", name);'
+    function = ["std::string_view device_file(std::string_view name) {", *cases, missing, "}"]
+    return source(["kernels/cuda/compiler/compile.h", "sampan/core/error.h"], ("sampan::cuda", function))
+
+
+def table_entry(kernel: Kernel) -> str:
+    parameters = [f"bool {name}" for name in kernel.conditions]
+    parameters += [f"T {name}" for name in kernel.operands + kernel.attributes]
+    expressions = [kernel.expressions.get(SCALAR_TYPES[group]) for group in ("bool", "integer", "floating")]
+    bodies = [expression_body(text, ANY_TYPE) if text else "" for text in expressions]
+    fields = [
+        f'"{kernel.name}"',
+        f'"{", ".join(parameters)}"',
+        str(len(kernel.conditions)),
+        str(kernel.inputs.index(kernel.divisor) if kernel.divisor else -1),
+        *(f'"{body.replace("__builtin_inf()", "infinity<T>()")}"' for body in bodies),
+    ]
+    return f"    {{{', '.join(fields)}}},"
+
+
+def expression_table(operators: list[Operator]) -> str:
+    kernels = [read_kernel(operator) for operator in operators if operator.elementwise is not None]
+    real = [
+        kernel for kernel in kernels if kernel.result != "complex" and {*kernel.expressions} - {SCALAR_TYPES["complex"]}
+    ]
+    table = ["static constexpr Expression kExpressions[] = {", *map(table_entry, real), "};"]
+    function = "std::span<const Expression> all_expressions() { return kExpressions; }"
+    return source(["kernels/cuda/families/elementwise.h"], ("sampan::cuda", [*table, function]))
+
+
+def generate(device_code: Path, operators: list[Operator]) -> dict[str, str]:
+    return {
+        "kernels/cuda/device_files.cpp": device_files(device_code),
+        "kernels/cuda/expressions.cpp": expression_table(operators),
+    }

@@ -1,0 +1,94 @@
+#include "kernels/cuda/families/copy.h"
+
+#include <algorithm>
+
+#include "kernels/cpu/copy.h"
+#include "kernels/cuda/device/transpose.cuh"
+#include "kernels/cuda/families/families.h"
+#include "kernels/cuda/families/map.h"
+#include "sampan/core/placement.h"
+
+namespace sampan::cuda {
+namespace {
+
+// False where tiles would be mostly empty, or gain nothing.
+bool copy_in_tiles(const Tensor& source, const Tensor& target) {
+  constexpr int64_t kShortestSide = device::kTransposeTile / 4;
+  if (source.is_contiguous() && target.is_contiguous()) return false;
+  bool suits = false;
+  const Tensor operands[] = {source, target};
+  for_each_walk(operands, 1, [&](const WalkCall& walked) {
+    device::TransposeCall call{walked.walk, walked.walk.row_length, 0, walked.operands[0], walked.operands[1]};
+    const int64_t axis = std::find(call.source.strides, call.source.strides + call.tiles.rank, 1) - call.source.strides;
+    suits = axis > 0 && axis < call.tiles.rank && call.target.strides[0] == 1 && call.source.strides[0] != 0 &&
+            std::min(call.columns, call.tiles.sizes[axis].value) >= kShortestSide;
+    if (!suits) return;
+    std::swap(call.tiles.sizes[1], call.tiles.sizes[axis]);
+    std::swap(call.source.strides[1], call.source.strides[axis]);
+    std::swap(call.target.strides[1], call.target.strides[axis]);
+    call.rows = call.tiles.sizes[1].value;
+    for (const int side : {0, 1}) {
+      const int64_t size = call.tiles.sizes[side].value;
+      call.tiles.sizes[side] = divisor(divide_up(size, device::kTransposeTile));
+      call.tiles.packs = call.tiles.packs / size * call.tiles.sizes[side].value;
+    }
+    launch(target.device(), "transpose.cuh", instance("transpose", {target.dtype()}), call.tiles.packs, call);
+  });
+  return suits;
+}
+
+void copy_same_dtype(const Tensor& source, const Tensor& target) {
+  const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
+  if (target.is_contiguous()) {
+    CUstream stream = use_card(target.device()).stream();
+    if (!is_gpu(source.device()) && std::all_of(source.bytes(), source.bytes() + source.nbytes(), is_zero)) {
+      return check_driver(cuMemsetD8Async(address_of(target.bytes()), 0, target.nbytes(), stream), "fill memory");
+    }
+    if (is_gpu(source.device()) && source.is_contiguous() && source.numel() == target.numel()) {
+      return check_driver(
+          cuMemcpyDtoDAsync_v2(address_of(target.bytes()), address_of(source.bytes()), target.nbytes(), stream),
+          "copy within a card");
+    }
+  }
+  const Tensor from = as_same_size(source);
+  const Tensor to = as_same_size(target);
+  if (!copy_in_tiles(from, to)) map("copy", "const auto y0 = x0;", {from}, {to});
+}
+
+bool copy_into_output(const KernelCall& call, const Tensor& source) {
+  if (!is_gpu(source.device()) && source.numel() != 1) return false;
+  copy(source, call.outputs[0]);
+  return true;
+}
+
+}  // namespace
+
+void copy(const Tensor& source, const Tensor& target) {
+  if (target.numel() == 0) return;
+  if (!is_gpu(source.device())) return copy_same_dtype(contiguous_as(source, target.dtype()), target);
+  if (source.dtype() == target.dtype()) return copy_same_dtype(source, target);
+  map("cast", "const auto y0 = x0;", {source}, {target});
+}
+
+void copy_unless_in_place(const Tensor& x, const Tensor& out) {
+  if (x.bytes() != out.bytes()) copy(x, out);
+}
+
+Tensor contiguous_as(const Tensor& source, DType dtype) {
+  if (!source.defined() || (source.is_contiguous() && source.dtype() == dtype)) return source;
+  if (!is_gpu(source.device())) return cpu::contiguous_as({}, source, dtype);
+  Tensor result = Tensor::empty(source.shape(), dtype, source.device());
+  copy(source, result);
+  return result;
+}
+
+Tensor on_card(const Tensor& source, DType dtype, Device device) {
+  if (!source.defined() || is_gpu(source.device())) return contiguous_as(source, dtype);
+  Tensor result = Tensor::empty(source.shape(), dtype, device);
+  copy(source, result);
+  return result;
+}
+
+void add_copy_kernels() { add_kernel("copy", typed<copy_into_output>); }
+
+}  // namespace sampan::cuda

@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "kernels/cuda/families/copy.h"
+#include "kernels/cuda/families/families.h"
+#include "kernels/cuda/families/map.h"
+#include "sampan/core/windows.h"
+
+namespace sampan::cuda {
+namespace {
+
+// `part` is an alias of some of `out`.
+bool replace_part(const Tensor& x, const Tensor& value, const Tensor& part, const Tensor& out) {
+  copy_unless_in_place(x, out);
+  copy(value, part);
+  return true;
+}
+
+bool slice_scatter(const KernelCall& call, const Tensor& x, const Tensor& value, const IntList& axes,
+                   const Shape& starts, const Shape& ends, const IntList& strides) {
+  const Tensor& out = call.outputs[0];
+  return replace_part(
+      x, value,
+      out.alias(slice_shape(out.shape(), axes, starts, ends, strides), slice_layout(out, axes, starts, ends, strides)),
+      out);
+}
+
+bool select_scatter(const KernelCall& call, const Tensor& x, const Tensor& value, int64_t axis, Dim index) {
+  const Tensor& out = call.outputs[0];
+  return replace_part(x, value, out.alias(select_shape(out.shape(), axis, index), select_layout(out, axis, index)),
+                      out);
+}
+
+bool diagonal_scatter(const KernelCall& call, const Tensor& x, const Tensor& value, int64_t offset, int64_t axis1,
+                      int64_t axis2) {
+  const Tensor& out = call.outputs[0];
+  return replace_part(
+      x, value,
+      out.alias(diagonal_shape(out.shape(), offset, axis1, axis2), diagonal_layout(out, offset, axis1, axis2)), out);
+}
+
+bool concat(const KernelCall& call, const TensorList& parts, int64_t axis) {
+  const Tensor& out = call.outputs[0];
+  axis = normalize_axis(axis, out.rank());
+  int64_t first = 0;
+  for (const Tensor& part : parts) {
+    copy(part, narrowed(out, axis, first, part.size(axis)));
+    first += part.size(axis);
+  }
+  return true;
+}
+
+bool split(const KernelCall& call, const Tensor& x, const Shape& sections, int64_t axis) {
+  axis = normalize_axis(axis, x.rank());
+  int64_t first = 0;
+  for (const Tensor& part : call.outputs) {
+    copy(narrowed(x, axis, first, part.size(axis)), part);
+    first += part.size(axis);
+  }
+  return true;
+}
+
+bool flip(const KernelCall& call, const Tensor& x, const IntList& axis) {
+  const uint64_t flipped = axis_bits(axis, x.rank());
+  Layout layout = x.layout();
+  for (int64_t i = 0; i < x.rank(); ++i) {
+    if (!has_axis(flipped, i)) continue;
+    layout.offset += (x.size(i) - 1) * x.stride(i);
+    layout.strides[i] = -x.stride(i);
+  }
+  copy(x.alias(x.shape(), std::move(layout)), call.outputs[0]);
+  return true;
+}
+
+// Each shifted axis from `axis` on cuts the copy in two.
+void roll_from(const Tensor& x, const IntList& shifts, int64_t axis, const Tensor& out) {
+  while (axis < x.rank() && shifts[axis] == 0) ++axis;
+  if (axis == x.rank()) return copy(x, out);
+  const int64_t shift = shifts[axis];
+  const int64_t rest = x.size(axis) - shift;
+  roll_from(narrowed(x, axis, 0, rest), shifts, axis + 1, narrowed(out, axis, shift, rest));
+  roll_from(narrowed(x, axis, rest, shift), shifts, axis + 1, narrowed(out, axis, 0, shift));
+}
+
+bool roll(const KernelCall& call, const Tensor& x, const Shape& shifts, const IntList& axis) {
+  IntList totals(x.shape().size());
+  for (size_t i = 0; i < axis.size(); ++i) {
+    const int64_t size = x.size(axis[i]);
+    int64_t& total = totals[normalize_axis(axis[i], x.rank())];
+    total = (total + shifts[i].value() % size + size) % size;
+  }
+  roll_from(x, totals, 0, call.outputs[0]);
+  return true;
+}
+
+bool pad(const KernelCall& call, const Tensor& x, const Shape& paddings, const Tensor& value) {
+  const Tensor& out = call.outputs[0];
+  Tensor source = x;
+  Tensor target = out;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    // x covers [first, last) of this axis of the result.
+    const int64_t before = paddings[2 * axis].value();
+    const int64_t first = std::clamp<int64_t>(before, 0, out.size(axis));
+    const int64_t last = std::clamp(std::min(before, out.size(axis)) + x.size(axis), first, out.size(axis));
+    source = narrowed(source, axis, first < last ? first - before : 0, last - first);
+    target = narrowed(target, axis, first, last - first);
+  }
+  if (target.numel() < out.numel()) copy(value.alias({}), out);
+  copy(source, target);
+  return true;
+}
+
+bool keep_triangle(const KernelCall& call, const Tensor& x, Dim diagonal) {
+  // Column minus row is how far above the main diagonal an element is.
+  const int64_t sign = call.name == "triu" ? 1 : -1;
+  const Tensor distances = positions({x.size(-2), x.size(-1)}, {-sign, sign});
+  map("triangle", "const auto y0 = x1 >= x2 ? x0 : decltype(x0){};",
+      {as_same_size(x), distances, Tensor::number(sign * std::clamp(diagonal.value(), -x.size(-2), x.size(-1)))},
+      {as_same_size(call.outputs[0])});
+  return true;
+}
+
+}  // namespace
+
+void add_shape_kernels() {
+  add_kernel("slice_scatter", typed<slice_scatter>);
+  add_kernel("select_scatter", typed<select_scatter>);
+  add_kernel("diagonal_scatter", typed<diagonal_scatter>);
+  add_kernel("concat", typed<concat>);
+  add_kernel("split", typed<split>);
+  add_kernel("flip", typed<flip>);
+  add_kernel("roll", typed<roll>);
+  add_kernel("pad", typed<pad>);
+  for (const char* const name : {"tril", "triu"}) add_kernel(name, typed<keep_triangle>);
+}
+
+}  // namespace sampan::cuda
