@@ -203,12 +203,17 @@ def held_bytes():
 
 
 @pytest.fixture
-def detector(tmp_path):
+def convolutional(tmp_path):
     net = nn.Sequential(nn.Conv2D(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2D(8, 1, 1))
     sampan.jit.save(net, tmp_path / "net", [InputSpec([1, 3, None, None])])
     predictor = predictor_for(tmp_path)
     predictor.try_shrink_memory()
-    return lambda height, width: predict(predictor, [np.ones((1, 3, height, width), "float32")])[0]
+    return predictor
+
+
+@pytest.fixture
+def detector(convolutional):
+    return lambda height, width: predict(convolutional, [np.ones((1, 3, height, width), "float32")])[0]
 
 
 def test_memory_stops_growing_with_the_largest_input(detector):
@@ -218,6 +223,14 @@ def test_memory_stops_growing_with_the_largest_input(detector):
     for height, width in np.random.default_rng(0).integers(8, 512, (150, 2)):
         detector(height, width)
     assert held_bytes() - before < 1.05 * needed
+
+
+def test_tensors_of_changing_size_cost_one_more_input_at_most(convolutional):
+    convolutional.run([sampan.ones([1, 3, 512, 512])])
+    after_the_largest = held_bytes()
+    for height, width in np.random.default_rng(0).integers(8, 512, (150, 2)):
+        convolutional.run([sampan.ones([1, 3, height, width])])
+    assert held_bytes() - after_the_largest < 3 * 512 * 512 * 4
 
 
 def test_results_that_are_kept_do_not_each_hold_a_large_block(detector):
