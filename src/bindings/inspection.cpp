@@ -79,7 +79,6 @@ void bind_inspection(nb::module_& module) {
     for (const Dim dim : tensor.shape()) sizes.append(dim.known() ? dim.value() : -1);
     return sizes;
   });
-  module.def("is_blank_list", [](const Tensor& tensor) { return tensor.meta().blank; });
   module.def("is_used", [](const Tensor& tensor) {
     Tracer* tracer = Tracer::active();
     check(tracer != nullptr && tensor.impl().tracer.get() == tracer, "this is no value of the graph being built.");

@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.amp.amp_lists import cast_policy
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, dtype_name, float32, is_floating
 from sampan.framework.place import check_place
+from sampan.utils.layers_utils import listed
 
 __all__ = [
     "amp_decorate",
@@ -103,10 +104,6 @@ def is_bfloat16_supported(device: str | None = None) -> bool:
     return True
 
 
-def _listed(items: Any) -> list[Any]:
-    return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
-
-
 def _cast_state(dtype: DType, state: dict[str, Tensor]) -> None:
     for key, tensor in state.items():
         if is_floating(tensor.dtype) and tensor.dtype != dtype:
@@ -151,10 +148,10 @@ def decorate(
     if level == "O2":
         if save_dtype is not None and not is_floating(as_dtype(save_dtype)):
             raise ValueError(f"decorate: save_dtype must be a floating dtype, but is {save_dtype!r}.")
-        for optimizer in _listed(optimizers):
+        for optimizer in listed(optimizers):
             getattr(optimizer, "inner_optimizer", optimizer)._multi_precision = master_weight is not False
-        for model in _listed(models):
-            _cast_parameters(model, half, _listed(excluded_layers))
+        for model in listed(models):
+            _cast_parameters(model, half, listed(excluded_layers))
             for parameter in model.parameters() if master_grad else ():
                 if parameter.dtype == half:
                     _core.set_grad_dtype(parameter, float32)

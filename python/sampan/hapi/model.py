@@ -26,7 +26,7 @@ from sampan.io.reader import DataLoader
 from sampan.metric import Metric
 from sampan.nn import Layer
 from sampan.static.input_spec import InputSpec
-from sampan.utils.layers_utils import flatten
+from sampan.utils.layers_utils import flatten, listed
 
 __all__ = ["Model"]
 
@@ -36,12 +36,8 @@ _eagerly = mode_guard(False)  # a layer that was built in static mode has its va
 _CAST_OPTIONS = ("level", "dtype", "custom_white_list", "custom_black_list", "use_promote")
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _tensors(values: Any) -> list[Tensor]:
-    return [value if isinstance(value, Tensor) else sampan.to_tensor(value) for value in _listed(values)]
+    return [value if isinstance(value, Tensor) else sampan.to_tensor(value) for value in listed(values)]
 
 
 def _loader(data: Any, batch_size: int, workers: int, shuffle: bool = False, drop_last: bool = False) -> Iterable[Any]:
@@ -80,7 +76,7 @@ class Model:
         self.mode = "train"
         self.stop_training = False
         self._inputs = self._specs(inputs)
-        self._labels = _listed(list(labels.values()) if isinstance(labels, dict) else labels)
+        self._labels = listed(list(labels.values()) if isinstance(labels, dict) else labels)
         self._seen_inputs: list[InputSpec] = []
         self._parallel = _ranks.data_parallel(network)
         self._join: Callable[[list[Any]], list[Any]] = list
@@ -91,7 +87,7 @@ class Model:
         return [item.name for item in parameters if item.kind <= item.POSITIONAL_OR_KEYWORD]
 
     def _specs(self, inputs: Any) -> list[InputSpec]:
-        specs = [inputs[name] for name in self._input_names()] if isinstance(inputs, dict) else _listed(inputs)
+        specs = [inputs[name] for name in self._input_names()] if isinstance(inputs, dict) else listed(inputs)
         if not all(isinstance(spec, InputSpec) for spec in specs):
             raise TypeError(f"Model: inputs must be an InputSpec, or a list or dict of them, but is {inputs!r}.")
         return specs
@@ -109,10 +105,10 @@ class Model:
         """
         if loss is not None and not callable(loss):
             raise TypeError(f"loss must be a Layer or a function, but got {type(loss).__name__}.")
-        for metric in _listed(metrics):
+        for metric in listed(metrics):
             if not isinstance(metric, Metric):
                 raise AssertionError(f"Each metric must be a Metric, but got {type(metric).__name__}.")
-        self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
+        self._optimizer, self._loss, self._metrics = optimizer, loss, listed(metrics)
         self._prepare_amp({"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {"level": "O0"})
 
     def _prepare_amp(self, options: dict[str, Any]) -> None:
@@ -147,12 +143,12 @@ class Model:
             self._seen_inputs = [InputSpec([None, *x.shape[1:]] if x.ndim else [], x.dtype) for x in tensors]
         casting = self._scaler is not None and mode == "train"
         with sampan.amp.auto_cast(**self._casting) if casting else contextlib.nullcontext():
-            return _listed(self.network(*tensors))
+            return listed(self.network(*tensors))
 
     def _update_metrics(self, fields: list[Any]) -> list[Any]:
         results = []
         for metric in self._metrics:
-            reduced = _listed(metric.compute(*fields))
+            reduced = listed(metric.compute(*fields))
             results.append(metric.update(*(x.numpy() if isinstance(x, Tensor) else x for x in reduced)))
         return results
 
@@ -162,7 +158,7 @@ class Model:
         if self._optimizer is None or self._loss is None:
             raise AssertionError("Training needs an optimizer and a loss. Give them to Model.prepare first.")
         fields = self._forward("train", inputs) + _tensors(labels)
-        losses = _listed(self._loss(*fields))
+        losses = listed(self._loss(*fields))
         total = sum(losses[1:], losses[0])
         with contextlib.nullcontext() if update or self._parallel is None else self._parallel.no_sync():
             (total if self._scaler is None else self._scaler.scale(total)).backward()
@@ -184,7 +180,7 @@ class Model:
             fields = self._join(self._forward("eval", inputs) + _tensors(labels))
             if self._loss is None:
                 return self._update_metrics(fields)
-            values = [loss.numpy() for loss in _listed(self._loss(*fields))]
+            values = [loss.numpy() for loss in listed(self._loss(*fields))]
             return (values, self._update_metrics(fields)) if self._metrics else values
 
     @_eagerly
@@ -196,11 +192,11 @@ class Model:
     # Loops
 
     def _log_names(self) -> list[str]:
-        names = [name for metric in self._metrics for name in _listed(metric.name())]
+        names = [name for metric in self._metrics for name in listed(metric.name())]
         return names if self._loss is None else ["loss", *names]
 
     def _callbacks(self, given: _Callbacks, log_freq: int, verbose: int, **params: Any) -> list[Callback]:
-        callbacks = _listed(given)
+        callbacks = listed(given)
         if verbose and not any(isinstance(callback, ProgBarLogger) for callback in callbacks):
             callbacks.insert(0, ProgBarLogger(log_freq, verbose))
         defaults = {"batch_size": None, "epochs": None, "steps": None, "verbose": verbose, "metrics": self._log_names()}
@@ -240,7 +236,7 @@ class Model:
             self._join = list
 
     def _scores(self, result: Any) -> _Logs:
-        values = [value for metric in self._metrics for value in _listed(metric.accumulate())]
+        values = [value for metric in self._metrics for value in listed(metric.accumulate())]
         if self._loss is not None:
             losses = result[0] if self._metrics else result
             values.insert(0, [float(loss.flat[0]) for loss in losses])
@@ -295,7 +291,7 @@ class Model:
         if num_iters is not None and length:
             epochs, steps = math.ceil(num_iters / length), min(length, num_iters)
 
-        chosen = _listed(callbacks)
+        chosen = listed(callbacks)
         for default in (ModelCheckpoint(save_freq, save_dir), LRScheduler()):
             if not any(isinstance(callback, type(default)) for callback in chosen):
                 chosen.append(default)

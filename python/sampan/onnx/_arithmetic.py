@@ -1,4 +1,4 @@
-"""Elementwise operators, reductions and matrix products."""
+"""Elementwise operators, and softmax."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sampan.onnx._builder import RULES, Builder, Operand, Rule, Type, Value, translates
+from sampan.onnx._builder import RULES, Builder, Operand, Rule, Value, translates
 
 _RENAMED = {
     **{name: name.capitalize() for name in ["abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh"]},
@@ -189,70 +189,3 @@ def _softplus(g: Builder, x: Value, beta: float, threshold: float) -> str:
 @translates("softmax", "log_softmax")
 def _softmax(g: Builder, x: Value, axis: int) -> str:
     return g.node("Softmax" if g.operator == "softmax" else "LogSoftmax", x, axis=axis)
-
-
-@translates()
-def _attention(
-    g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool
-) -> Operand:
-    by_head = [0, 2, 1, 3]
-    scaled = g.node("Mul", query, g.cast(scale, g.dtype))
-    scores = g.node("MatMul", g.transpose(scaled, by_head), g.transpose(key, [0, 2, 3, 1]))
-    if mask is not None:
-        scores = g.node("Add", scores, mask)
-    if causal:
-        hidden = g.node("Expand", g.number(float("-inf")), g.node("Shape", scores, start=2))
-        scores = g.node("Add", scores, g.node("Trilu", hidden, g.constant(1)))
-    return g.transpose(g.node("MatMul", g.node("Softmax", scores, axis=-1), g.transpose(value, by_head)), by_head)
-
-
-@translates("sum", "mean", "prod", "max", "min")
-def _reduction(g: Builder, x: Value, axis: list[int], keepdim: bool) -> Operand:
-    converted = g.cast(x, g.dtype)
-    kind = f"Reduce{g.operator.capitalize()}"
-    return g.node(kind, converted, g.constant(axis), keepdims=keepdim) if x.rank else converted
-
-
-@translates("all", "any")
-def _truth(g: Builder, x: Value, axis: list[int], keepdim: bool) -> Operand:
-    flip = "Not" if g.operator == "all" else "Identity"
-    marks = g.cast(g.node(flip, g.cast(x, "bool")), "int64")
-    count = g.node("ReduceSum", marks, g.constant(axis), keepdims=keepdim) if x.rank else marks
-    return g.node(flip, g.cast(count, "bool"))
-
-
-@translates("argmax", "argmin")
-def _extreme_position(g: Builder, x: Value, axis: int, keepdim: bool) -> str:
-    return g.node("ArgMax" if g.operator == "argmax" else "ArgMin", x, axis=axis, keepdims=keepdim)
-
-
-@translates()
-def _cumsum(g: Builder, x: Value, axis: int, reverse: bool) -> str:
-    return g.node("CumSum", g.cast(x, g.dtype), g.constant(axis), reverse=reverse)
-
-
-@translates()
-def _cumprod(g: Builder, x: Value, axis: int) -> Operand:
-    order = list(range(x.rank))
-    order[0], order[axis] = order[axis], order[0]
-    rows, body = g.transpose(g.cast(x, g.dtype), order), g.inner()
-    type = Type(g.dtype, ("?",) * (x.rank - 1))
-    so_far, row = (Value(g.new_name(), type) for _ in range(2))
-    step = body.subgraph([so_far, row], [(body.node("Mul", so_far, row), type)] * 2)
-    ones = g.node("Expand", g.number(1), g.node("Shape", rows, start=1))
-    return g.transpose(g.several(2, "Scan", ones, rows, body=step, num_scan_inputs=1)[1], order)
-
-
-@translates()
-def _matmul(g: Builder, x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> str:
-    def operand(value: Value, transposed: bool) -> Operand:
-        last = value.rank - 1
-        return g.transpose(value, [*range(last - 1), last, last - 1]) if transposed and last > 0 else value
-
-    return g.node("MatMul", operand(x, transpose_x), operand(y, transpose_y))
-
-
-@translates()
-def _linear(g: Builder, x: Value, weight: Value, bias: Value | None) -> str:
-    product = g.node("MatMul", x, weight)
-    return product if bias is None else g.node("Add", product, bias)

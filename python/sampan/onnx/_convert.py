@@ -13,7 +13,16 @@ from onnx import helper, numpy_helper
 
 from sampan import _core
 from sampan.framework.atomic_file import replacing
-from sampan.onnx import _arithmetic, _layers, _movement  # noqa: F401  # they enter their rules
+from sampan.onnx import (  # noqa: F401  # they enter their rules
+    _arithmetic,
+    _creation,
+    _indexing,
+    _layers,
+    _lists,
+    _movement,
+    _products,
+    _reductions,
+)
 from sampan.onnx._builder import RULES, Builder, Operand, Type, Value, described
 
 OPSET = 18

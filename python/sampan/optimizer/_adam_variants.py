@@ -8,13 +8,11 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import float64
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer, decayed
+from sampan.optimizer._composed import ComposedOptimizer, Step, decayed
 from sampan.optimizer.lr import LRScheduler
 from sampan.optimizer.optimizer import _Decay, _Group, _Parameters, _working_dtype
 
 __all__ = ["Adamax", "Lamb", "NAdam", "RAdam"]
-
-_Step = tuple[Tensor, list[Tensor]]
 
 
 class Adamax(ComposedOptimizer):
@@ -49,7 +47,7 @@ class Adamax(ComposedOptimizer):
         beta1: float,
         beta2: float,
         epsilon: float,
-    ) -> _Step:
+    ) -> Step:
         moment = decayed(state[0], grad, beta1)
         norm = _ops.maximum(state[1] * beta2 + epsilon, _ops.abs(grad))
         return moment / norm * (rate / (1 - state[2][0])), [moment, norm, state[2] * beta1]
@@ -90,7 +88,7 @@ class NAdam(ComposedOptimizer):
         beta2: float,
         epsilon: float,
         momentum_decay: float,
-    ) -> _Step:
+    ) -> Step:
         decay_power, power2 = state[0] * 0.96, state[1] * beta2
         shortfall = (decay_power**momentum_decay / 2).astype(value.dtype)
         mu, next_mu = beta1 * (1 - shortfall), beta1 * (1 - shortfall * 0.96**momentum_decay)
@@ -134,7 +132,7 @@ class RAdam(ComposedOptimizer):
         beta1: float,
         beta2: float,
         epsilon: float,
-    ) -> _Step:
+    ) -> Step:
         power1, power2 = state[0] * beta1, state[1] * beta2
         rho = (state[2] * (beta2 - power2) + power2) / (1 - power2)
         moment1, moment2 = decayed(state[3], grad, beta1), decayed(state[4], grad * grad, beta2)
@@ -193,7 +191,7 @@ class Lamb(ComposedOptimizer):
         beta2: float,
         epsilon: float,
         lamb_weight_decay: float,
-    ) -> _Step:
+    ) -> Step:
         is_excluded = self._exclude_from_weight_decay_fn is not None and self._exclude_from_weight_decay_fn(param)
         decay = 0.0 if is_excluded else lamb_weight_decay
         moment1, moment2 = decayed(state[0], grad, beta1), decayed(state[1], grad * grad, beta2)

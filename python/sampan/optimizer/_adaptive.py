@@ -5,13 +5,11 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer, decayed
+from sampan.optimizer._composed import ComposedOptimizer, Step, decayed
 from sampan.optimizer.lr import LRScheduler
 from sampan.optimizer.optimizer import _Decay, _Group, _Parameters
 
 __all__ = ["Adadelta", "Adagrad", "RMSProp"]
-
-_Step = tuple[Tensor, list[Tensor]]
 
 
 class Adagrad(ComposedOptimizer):
@@ -38,7 +36,7 @@ class Adagrad(ComposedOptimizer):
 
     def _rule(
         self, param: Tensor, value: Tensor, grad: Tensor, rate: float | Tensor, *state: Tensor, epsilon: float
-    ) -> _Step:
+    ) -> Step:
         moment = state[0] + grad * grad
         return grad * rate / (_ops.sqrt(moment) + epsilon), [moment]
 
@@ -77,7 +75,7 @@ class RMSProp(ComposedOptimizer):
         epsilon: float,
         momentum: float,
         centered: bool,
-    ) -> _Step:
+    ) -> Step:
         velocity, mean_square, mean_grad = state
         spread = mean_square = decayed(mean_square, grad * grad, rho)
         if centered:
@@ -119,7 +117,7 @@ class Adadelta(ComposedOptimizer):
         *state: Tensor,
         epsilon: float,
         rho: float,
-    ) -> _Step:
+    ) -> Step:
         grad_square = decayed(state[0], grad * grad, rho)
         update = grad * _ops.sqrt((state[1] + epsilon) / (grad_square + epsilon))
         return update * rate, [grad_square, decayed(state[1], update * update, rho)]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.optimizer.optimizer import _NO_SETTINGS, Optimizer, _Group, _working_dtype
+
+# What to subtract from a parameter, and its new state.
+Step: TypeAlias = tuple[Tensor, list[Tensor]]
 
 
 class ComposedOptimizer(Optimizer):

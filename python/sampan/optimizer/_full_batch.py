@@ -6,13 +6,11 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer
+from sampan.optimizer._composed import ComposedOptimizer, Step
 from sampan.optimizer.lr import LRScheduler
 from sampan.optimizer.optimizer import _Decay, _Group, _Parameters, _working_dtype
 
 __all__ = ["ASGD", "Rprop"]
-
-_Step = tuple[Tensor, list[Tensor]]
 
 
 class ASGD(ComposedOptimizer):
@@ -48,7 +46,7 @@ class ASGD(ComposedOptimizer):
         grad: Tensor,
         rate: float | Tensor,
         *state: Tensor,
-    ) -> _Step:
+    ) -> Step:
         total, past, steps = state
         slot = _ops.item(steps) % self._n
         total = total - _ops.select(past, 0, slot) + grad
@@ -96,7 +94,7 @@ class Rprop(ComposedOptimizer):
         grad: Tensor,
         rate: float | Tensor,
         *state: Tensor,
-    ) -> _Step:
+    ) -> Step:
         previous, sizes = state
         agreement = _ops.sign(grad) * _ops.sign(previous)
         sizes = _ops.where(

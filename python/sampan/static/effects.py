@@ -16,10 +16,7 @@ from sampan.framework.effects import host_call, print_when_run, raise_if
 from sampan.static.input_spec import InputSpec
 from sampan.tensor._lod import offsets_of, with_offsets
 from sampan.tensor.conversion import to_tensor
-
-
-def _as_list(items: Any) -> list[Any]:
-    return [] if items is None else list(items) if isinstance(items, (list, tuple)) else [items]
+from sampan.utils.layers_utils import listed
 
 
 def _head(tensor: Tensor, count: int) -> Tensor:
@@ -37,7 +34,7 @@ def with_gradient(name: str, inputs: list[Tensor], outputs: list[Tensor], backwa
             _ops.full(output._dims, 0, output.dtype) if grad is None else grad
             for grad, output in zip(grads, outputs, strict=True)
         ]
-        if len(found := _as_list(backward(*given))) != len(inputs):
+        if len(found := listed(backward(*given))) != len(inputs):
             raise ValueError(f"{name}: there are {len(inputs)} inputs, but {len(found)} gradients were returned.")
         return found
 
@@ -107,13 +104,13 @@ def Assert(cond: Tensor, data: Sequence[Tensor] | None = None, summarize: int = 
     """Raise ``ValueError``, with the first ``summarize`` elements of each of ``data``, where ``cond`` is false."""
     if not isinstance(cond, Tensor) or cond.dtype is not bool_:
         raise TypeError(f"Assert: cond must be a bool tensor, but is {cond!r}.")
-    shown = [part for tensor in _as_list(data) for part in (f"\n{tensor.name}: ", _head(tensor, summarize))]
+    shown = [part for tensor in listed(data) for part in (f"\n{tensor.name}: ", _head(tensor, summarize))]
     raise_if(~cond, ValueError, f"the condition '{name or cond.name}' of an Assert is false.", *shown)
 
 
 def _on_arrays(function: Callable[..., Any], arguments: Sequence[Tensor], like: Sequence[Any]) -> list[Any]:
     returned = function(*(argument.numpy() for argument in arguments))
-    results = _as_list(returned) if like else []
+    results = listed(returned) if like else []
     if len(results) != len(like):
         raise ValueError(f"py_func: {function!r} must return {len(like)} arrays, but returned {len(results)}.")
     pairs = zip(results, like, strict=True)
@@ -132,7 +129,7 @@ def py_func(
     ``backward_func`` is given ``x``, ``out`` and the gradients of ``out``, less ``skip_vars_in_backward_input``, and
     returns a gradient or None for each of ``x``.
     """
-    inputs, outputs, skipped = _as_list(x), _as_list(out), set(_as_list(skip_vars_in_backward_input))
+    inputs, outputs, skipped = listed(x), listed(out), set(listed(skip_vars_in_backward_input))
     if not all(isinstance(item, Tensor) for item in (*inputs, *outputs)):
         raise TypeError("py_func: x and out must each be a variable, a list of variables or None.")
     if not skipped <= {*inputs, *outputs}:
@@ -162,7 +159,7 @@ def static_pylayer(
         raise _core.TraceError("static_pylayer is for static mode; under to_static, use a PyLayer.")
     with no_grad():
         result = forward_fn(*inputs)
-        outputs = [_ops.assign(output) for output in _as_list(result)]
+        outputs = [_ops.assign(output) for output in listed(result)]
     if backward_fn is not None:
         outputs = with_gradient("static_pylayer", [x for x in inputs if isinstance(x, Tensor)], outputs, backward_fn)
     return type(result)(outputs) if isinstance(result, (list, tuple)) else outputs[0] if outputs else None

@@ -13,6 +13,11 @@ def is_sequence(seq: object) -> bool:
     return isinstance(seq, dict | Sequence) and not isinstance(seq, str | bytes)
 
 
+def listed(value: Any) -> list[Any]:
+    """An argument that may be None, one item, or a list or tuple of them, as a list."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _children(nest: Any) -> list[Any]:
     return [nest[key] for key in sorted(nest)] if isinstance(nest, dict) else list(nest)
 

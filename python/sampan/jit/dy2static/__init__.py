@@ -21,7 +21,6 @@ from sampan.jit.dy2static.converters.iteration import (
 )
 from sampan.jit.dy2static.converters.access import (
     decided as Decided,
-    key as Key,
     match_subject as Match,
     module as Module,
     reading as At,
@@ -29,6 +28,7 @@ from sampan.jit.dy2static.converters.access import (
     updating as Update,
     writing as Into,
 )
+from sampan.jit.dy2static.converters.subscripts import key as Key
 from sampan.jit.dy2static.converters.operators import chain as Chain, operate as Op, unary as Unary
 from sampan.jit.dy2static.converters.calls import convert as Call
 from sampan.jit.dy2static.converters.exceptions import managed as With, raising as Raise, trying as Try

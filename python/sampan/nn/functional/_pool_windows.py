@@ -6,22 +6,12 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan._core import Tensor
-from sampan.nn.functional._padding_forms import padding_sides
+from sampan.nn.functional._spatial_arguments import Padding, is_channels_last, padding_sides
 
 Sizes: TypeAlias = int | Tensor | Sequence[int | Tensor]
 OutputSizes: TypeAlias = int | Tensor | Sequence[int | Tensor | None]
-Padding: TypeAlias = str | int | Sequence[int] | Sequence[Sequence[int]]
 # What the operators take after x: size, stride, padding, mode, channels_last.
 Windows: TypeAlias = tuple[Sequence[Any], Sequence[Any], Sequence[Any], str, bool]
-
-_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
-
-
-def _is_channels_last(data_format: str, axes: int) -> bool:
-    first, last = _FORMATS[axes]
-    if data_format not in (first, last):
-        raise ValueError(f"pool{axes}d: data_format must be {first!r} or {last!r}, but is {data_format!r}.")
-    return data_format == last
 
 
 def per_axis(name: str, value: Any, axes: int) -> Sequence[Any]:
@@ -37,7 +27,7 @@ def per_axis(name: str, value: Any, axes: int) -> Sequence[Any]:
 def sliding_windows(
     axes: int, kernel_size: Sizes, stride: Sizes | None, padding: Padding, ceil_mode: bool, data_format: str
 ) -> Windows:
-    channels_last = _is_channels_last(data_format, axes)
+    channels_last = is_channels_last(f"pool{axes}d", axes, data_format)
     size = per_axis("kernel_size", kernel_size, axes)
     steps = size if stride is None else per_axis("stride", stride, axes)
     if not isinstance(padding, str):
@@ -53,7 +43,7 @@ def sliding_windows(
 
 
 def adaptive_windows(axes: int, x: Tensor, output_size: OutputSizes, data_format: str) -> Windows:
-    channels_last = _is_channels_last(data_format, axes)
+    channels_last = is_channels_last(f"pool{axes}d", axes, data_format)
     if x.ndim != axes + 2:
         raise ValueError(f"adaptive_pool{axes}d: x must be {axes + 2}-D, but its shape is {x._dims}.")
     first = 1 if channels_last else 2

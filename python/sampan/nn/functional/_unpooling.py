@@ -7,7 +7,8 @@ import math
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.functional._checks import require, require_same_shape
-from sampan.nn.functional._pool_windows import Padding, Sizes, Windows, sliding_windows
+from sampan.nn.functional._pool_windows import Sizes, Windows, sliding_windows
+from sampan.nn.functional._spatial_arguments import Padding
 from sampan.tensor._sizes import as_list
 
 

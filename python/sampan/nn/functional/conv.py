@@ -2,48 +2,29 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.nn.functional._padding_forms import padding_sides
+from sampan.nn.functional._spatial_arguments import Padding, Sizes, integers_per_axis, is_channels_last, padding_sides
 from sampan.nn.functional._volume_conv import conv_volumes, conv_volumes_transposed
 
 __all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose"]
 
-Sizes = int | Sequence[int]
-Padding = str | int | Sequence[int] | Sequence[Sequence[int]]
 OutputSize = int | Tensor | Sequence[int | Tensor]
 
-# By the number of spatial axes: channels first, and channels last.
-_DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 
-
-def _is_channels_last(function: str, axes: int, data_format: str, x: Tensor, weight: Tensor) -> bool:
-    first, last = _DATA_FORMATS[axes]
-    if data_format not in (first, last):
-        raise ValueError(f"{function}: data_format must be {first!r} or {last!r}, but is {data_format!r}.")
+def _checked_layout(function: str, axes: int, data_format: str, x: Tensor, weight: Tensor) -> bool:
+    """Whether the channels come last."""
+    channels_last = is_channels_last(function, axes, data_format)
     if x.ndim != axes + 2 or weight.ndim != axes + 2:
         raise ValueError(
             f"{function}: x and weight must be {axes + 2}-D, "
             f"but their shapes are {list(x.shape)} and {list(weight.shape)}."
         )
-    return data_format == last
-
-
-def _per_axis(function: str, name: str, value: Any, axes: int) -> list[int]:
-    if isinstance(value, int):
-        return [value] * axes
-    try:
-        items = list(map(operator.index, value if isinstance(value, Iterable) else [value] * axes))
-    except TypeError:
-        items = []
-    if len(items) != axes:
-        raise ValueError(f"{function}: {name} must be an integer or {axes} of them, but is {value!r}.")
-    return items
+    return channels_last
 
 
 def _spatial_sizes(x: Tensor, channels_last: bool) -> list[Any]:
@@ -67,12 +48,12 @@ def _window(
 ) -> tuple[list[int], list[Any], list[int]]:
     """Stride, padding and dilation as the operators take them."""
     axes = x.ndim - 2
-    strides = _per_axis(function, "stride", stride, axes)
-    dilations = _per_axis(function, "dilation", dilation, axes)
+    strides = integers_per_axis(function, "stride", stride, axes)
+    dilations = integers_per_axis(function, "dilation", dilation, axes)
     if isinstance(padding, list | tuple):
         padding = padding_sides(function, padding, axes, channels_last)
     if not isinstance(padding, str):
-        return strides, _per_axis(function, "padding", padding, 2 * axes), dilations
+        return strides, integers_per_axis(function, "padding", padding, 2 * axes), dilations
     if padding.upper() == "VALID":
         return strides, [0] * 2 * axes, dilations
     if padding.upper() == "SAME":
@@ -102,7 +83,7 @@ def _conv(
     data_format: str,
 ) -> Tensor:
     function = f"conv{axes}d"
-    channels_last = _is_channels_last(function, axes, data_format, x, weight)
+    channels_last = _checked_layout(function, axes, data_format, x, weight)
     strides, margins, dilations = _window(function, x, weight, stride, padding, dilation, channels_last)
     convolve = conv_volumes if axes == 3 else _ops.conv
     if bias is None or (bias.ndim == 1 and (bias.dtype == x.dtype or _core.autocast() is not None)):
@@ -124,9 +105,9 @@ def _conv_transpose(
     data_format: str,
 ) -> Tensor:
     function = f"conv{axes}d_transpose"
-    channels_last = _is_channels_last(function, axes, data_format, x, weight)
+    channels_last = _checked_layout(function, axes, data_format, x, weight)
     strides, margins, dilations = _window(function, x, weight, stride, padding, dilation, channels_last)
-    extra = _per_axis(function, "output_padding", output_padding, axes)
+    extra = integers_per_axis(function, "output_padding", output_padding, axes)
     sizes: list[Any]
     if output_size is None:
         if any(not 0 <= added < step for added, step in zip(extra, strides, strict=True) if added):

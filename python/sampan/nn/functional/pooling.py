@@ -9,7 +9,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.nn.functional._fractional_pooling import fractional_max_pool2d, fractional_max_pool3d
-from sampan.nn.functional._pool_windows import OutputSizes, Padding, Sizes, Windows, adaptive_windows, sliding_windows
+from sampan.nn.functional._pool_windows import OutputSizes, Sizes, Windows, adaptive_windows, sliding_windows
+from sampan.nn.functional._spatial_arguments import Padding
 from sampan.nn.functional._unpooling import max_unpool1d, max_unpool2d, max_unpool3d
 from sampan.nn.functional.distance import root
 from sampan.tensor._precision import narrowed, widened

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike, get_default_dtype
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn import functional as F
+from sampan.nn.functional._spatial_arguments import DATA_FORMATS, Padding, Sizes, integers_per_axis
 from sampan.nn.initializer import Normal
 from sampan.nn.layer.layers import Layer
 
 __all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose"]
 
-_Sizes: TypeAlias = int | Sequence[int]
-_Padding: TypeAlias = int | str | Sequence[Any]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
-_DATA_FORMATS = ("NCL", "NLC", "NCHW", "NHWC", "NCDHW", "NDHWC")
-
-
-def _per_axis(value: _Sizes, dims: int, name: str) -> list[int]:
-    sizes = [operator.index(size) for size in (value if isinstance(value, Iterable) else [value] * dims)]
-    if len(sizes) != dims:
-        raise ValueError(f"{name} must be an int or {dims} of them, but is {value}.")
-    return sizes
+_DATA_FORMATS = tuple(name for pair in DATA_FORMATS.values() for name in pair)
 
 
 class _ConvNd(Layer):
@@ -35,14 +25,14 @@ class _ConvNd(Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
+        kernel_size: Sizes,
         transposed: bool,
         dims: int,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
+        stride: Sizes = 1,
+        padding: Padding = 0,
         padding_mode: str = "zeros",
-        output_padding: _Sizes = 0,
-        dilation: _Sizes = 1,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         weight_attr: ParamAttrLike = None,
         bias_attr: ParamAttrLike = None,
@@ -68,9 +58,9 @@ class _ConvNd(Layer):
 
         self._in_channels = in_channels
         self._out_channels = out_channels
-        self._kernel_size = _per_axis(kernel_size, dims, "kernel_size")
-        self._stride = _per_axis(stride, dims, "stride")
-        self._dilation = _per_axis(dilation, dims, "dilation")
+        self._kernel_size = integers_per_axis(kind, "kernel_size", kernel_size, dims)
+        self._stride = integers_per_axis(kind, "stride", stride, dims)
+        self._dilation = integers_per_axis(kind, "dilation", dilation, dims)
         self._padding = padding
         self._padding_mode = padding_mode
         self.output_padding = output_padding
@@ -81,7 +71,7 @@ class _ConvNd(Layer):
         self._device = device
         self._bias_attr = bias_attr
         if padding_mode != "zeros":
-            sizes = _per_axis(padding, dims, "padding")  # type: ignore[arg-type]
+            sizes = integers_per_axis(kind, "padding", padding, dims)
             self._reversed_padding_repeated_twice = [size for size in reversed(sizes) for _ in range(2)]
 
         if transposed:
@@ -94,7 +84,7 @@ class _ConvNd(Layer):
         )
         self.bias = self.create_parameter([out_channels], bias_attr, dtype, True, None, device)
 
-    def _pad(self, x: Tensor) -> tuple[Tensor, _Padding]:
+    def _pad(self, x: Tensor) -> tuple[Tensor, Padding]:
         """The input to convolve, and the zero padding that it still needs."""
         if self._padding_mode == "zeros":
             return x, self._padding
@@ -123,10 +113,10 @@ class Conv1D(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         *,
         bias: bool = True,
@@ -169,12 +159,12 @@ class Conv1DTranspose(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        output_padding: _Sizes = 0,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        output_padding: Sizes = 0,
         groups: int = 1,
-        dilation: _Sizes = 1,
+        dilation: Sizes = 1,
         weight_attr: ParamAttrLike = None,
         bias_attr: ParamAttrLike = None,
         data_format: str = "NCL",
@@ -195,7 +185,7 @@ class Conv1DTranspose(_ConvNd):
             data_format=data_format,
         )
 
-    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+    def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
         return F.conv1d_transpose(
             x,
             self.weight,
@@ -217,10 +207,10 @@ class Conv2D(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         *,
         bias: bool = True,
@@ -263,11 +253,11 @@ class Conv2DTranspose(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        output_padding: _Sizes = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         weight_attr: ParamAttrLike = None,
         bias_attr: ParamAttrLike = None,
@@ -289,7 +279,7 @@ class Conv2DTranspose(_ConvNd):
             data_format=data_format,
         )
 
-    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+    def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
         return F.conv2d_transpose(
             x,
             self.weight,
@@ -311,10 +301,10 @@ class Conv3D(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         *,
         bias: bool = True,
@@ -357,11 +347,11 @@ class Conv3DTranspose(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        output_padding: _Sizes = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         weight_attr: ParamAttrLike = None,
         bias_attr: ParamAttrLike = None,
@@ -383,7 +373,7 @@ class Conv3DTranspose(_ConvNd):
             data_format=data_format,
         )
 
-    def forward(self, x: Tensor, output_size: _Sizes | None = None) -> Tensor:
+    def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
         return F.conv3d_transpose(
             x,
             self.weight,

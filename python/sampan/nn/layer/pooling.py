@@ -1,22 +1,26 @@
-"""Pooling as layers."""
+"""Pooling over sliding windows, as layers. As in Paddle, the other kinds of pooling can be imported from here too."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.nn import functional as F
-from sampan.nn.layer._other_pooling import (
+from sampan.nn.functional._pool_windows import Sizes
+from sampan.nn.functional._spatial_arguments import Padding
+from sampan.nn.layer._adaptive_pooling import (
+    AdaptiveAvgPool1D,
+    AdaptiveAvgPool2D,
+    AdaptiveAvgPool3D,
+    AdaptiveMaxPool1D,
+    AdaptiveMaxPool2D,
+    AdaptiveMaxPool3D,
     FractionalMaxPool2D,
     FractionalMaxPool3D,
-    LPPool1D,
-    LPPool2D,
-    MaxUnPool1D,
-    MaxUnPool2D,
-    MaxUnPool3D,
 )
+from sampan.nn.layer._unpooling import MaxUnPool1D, MaxUnPool2D, MaxUnPool3D
+from sampan.nn.layer.describe import describe
 from sampan.nn.layer.layers import Layer
 
 __all__ = [
@@ -41,18 +45,15 @@ __all__ = [
     "MaxUnPool3D",
 ]
 
-_Sizes: TypeAlias = int | Sequence[int]
-_Padding: TypeAlias = int | str | Sequence[Any]
-
 
 class MaxPool1D(Layer):
     """Takes the maximum of each window of a sequence; with ``return_mask``, also its position."""
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         name: str | None = None,
@@ -77,9 +78,9 @@ class MaxPool2D(Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NCHW",
@@ -108,9 +109,9 @@ class MaxPool3D(Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NCDHW",
@@ -139,9 +140,9 @@ class AvgPool1D(Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         exclusive: bool = True,
         ceil_mode: bool = False,
         name: str | None = None,
@@ -166,9 +167,9 @@ class AvgPool2D(Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         ceil_mode: bool = False,
         exclusive: bool = True,
         divisor_override: float | None = None,
@@ -199,9 +200,9 @@ class AvgPool3D(Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         ceil_mode: bool = False,
         exclusive: bool = True,
         divisor_override: float | None = None,
@@ -227,99 +228,65 @@ class AvgPool3D(Layer):
         return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
 
 
-class AdaptiveMaxPool1D(Layer):
-    """Shrinks a sequence to ``output_size``, taking the maximum of each part."""
+class LPPool1D(Layer):
+    """Takes ``sum(x ** p) ** (1 / p)`` over each window of a sequence, where ``p`` is ``norm_type``."""
 
-    @aliases(return_mask="return_indices")
-    def __init__(self, output_size: int, return_mask: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCL",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
-        self.output_size = output_size
-        self.return_mask = return_mask
+        self.norm_type = float(norm_type)
+        self.kernel_size = kernel_size
+        self.stride = stride
+        self.padding = padding
+        self.ceil_mode = ceil_mode
+        self.data_format = data_format
         self.name = name
 
-    def forward(self, input: Tensor) -> Any:
-        return F.adaptive_max_pool1d(input, self.output_size, self.return_mask)
+    @aliases(x="input")
+    def forward(self, x: Tensor) -> Tensor:
+        return F.lp_pool1d(
+            x, self.norm_type, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.data_format
+        )
 
     def extra_repr(self) -> str:
-        return f"output_size={self.output_size}, return_mask={self.return_mask}"
+        return describe(
+            norm_type=self.norm_type, kernel_size=self.kernel_size, stride=self.stride, padding=self.padding
+        )
 
 
-class AdaptiveMaxPool2D(Layer):
-    """Shrinks an image to ``output_size``, taking the maximum of each part."""
+class LPPool2D(Layer):
+    """Takes ``sum(x ** p) ** (1 / p)`` over each window of an image, where ``p`` is ``norm_type``."""
 
-    @aliases(return_mask="return_indices")
-    def __init__(self, output_size: int | Sequence[Any], return_mask: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
-        self._output_size = output_size
-        self._return_mask = return_mask
-        self._name = name
-
-    def forward(self, x: Tensor) -> Any:
-        return F.adaptive_max_pool2d(x, self._output_size, self._return_mask)
-
-    def extra_repr(self) -> str:
-        return f"output_size={self._output_size}, return_mask={self._return_mask}"
-
-
-class AdaptiveMaxPool3D(Layer):
-    """Shrinks a volume to ``output_size``, taking the maximum of each part."""
-
-    @aliases(return_mask="return_indices")
-    def __init__(self, output_size: int | Sequence[Any], return_mask: bool = False, name: str | None = None) -> None:
-        super().__init__()
-        self._output_size = output_size
-        self._return_mask = return_mask
-        self._name = name
-
-    def forward(self, x: Tensor) -> Any:
-        return F.adaptive_max_pool3d(x, self._output_size, self._return_mask)
-
-    def extra_repr(self) -> str:
-        return f"output_size={self._output_size}, return_mask={self._return_mask}"
-
-
-class AdaptiveAvgPool1D(Layer):
-    """Shrinks a sequence to ``output_size``, taking the mean of each part."""
-
-    def __init__(self, output_size: int, name: str | None = None) -> None:
-        super().__init__()
-        self.output_size = output_size
+        self.norm_type = float(norm_type)
+        self.ksize = kernel_size
+        self.stride = kernel_size if stride is None else stride
+        self.padding = padding
+        self.ceil_mode = ceil_mode
+        self.data_format = data_format
         self.name = name
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.adaptive_avg_pool1d(input, self.output_size)
-
-    def extra_repr(self) -> str:
-        return f"output_size={self.output_size}"
-
-
-class AdaptiveAvgPool2D(Layer):
-    """Shrinks an image to ``output_size``, taking the mean of each part."""
-
-    def __init__(self, output_size: int | Sequence[Any], data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__()
-        self._output_size = output_size
-        self._data_format = data_format
-        self._name = name
-
+    @aliases(x="input")
     def forward(self, x: Tensor) -> Tensor:
-        return F.adaptive_avg_pool2d(x, self._output_size, self._data_format)
+        return F.lp_pool2d(x, self.norm_type, self.ksize, self.stride, self.padding, self.ceil_mode, self.data_format)
 
     def extra_repr(self) -> str:
-        return f"output_size={self._output_size}"
-
-
-class AdaptiveAvgPool3D(Layer):
-    """Shrinks a volume to ``output_size``, taking the mean of each part."""
-
-    def __init__(self, output_size: int | Sequence[Any], data_format: str = "NCDHW", name: str | None = None) -> None:
-        super().__init__()
-        self._output_size = output_size
-        self._data_format = data_format
-        self._name = name
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.adaptive_avg_pool3d(x, self._output_size, self._data_format)
-
-    def extra_repr(self) -> str:
-        return f"output_size={self._output_size}"
+        return describe(norm_type=self.norm_type, kernel_size=self.ksize, stride=self.stride, padding=self.padding)

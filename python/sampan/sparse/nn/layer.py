@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from sampan import nn
 from sampan.framework.param_attr import ParamAttrLike
+from sampan.nn.functional._spatial_arguments import Padding, Sizes
 from sampan.nn.initializer import Normal
 from sampan.sparse._tensor import SparseTensor
 from sampan.sparse.nn import functional
@@ -27,9 +27,6 @@ __all__ = [
     "SubmConv3D",
     "SyncBatchNorm",
 ]
-
-_Sizes: TypeAlias = int | Sequence[int]
-_Padding: TypeAlias = int | str | Sequence[Any]
 
 
 class ReLU(nn.Layer):
@@ -79,9 +76,9 @@ class MaxPool3D(nn.Layer):
 
     def __init__(
         self,
-        kernel_size: _Sizes,
-        stride: _Sizes | None = None,
-        padding: _Padding = 0,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
         return_mask: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NDHWC",
@@ -152,10 +149,10 @@ class _Conv(nn.Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes,
-        padding: _Padding,
-        dilation: _Sizes,
+        kernel_size: Sizes,
+        stride: Sizes,
+        padding: Padding,
+        dilation: Sizes,
         groups: int,
         padding_mode: str,
         weight_attr: ParamAttrLike,
@@ -191,10 +188,10 @@ class Conv2D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         weight_attr: ParamAttrLike = None,
@@ -214,10 +211,10 @@ class Conv3D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         weight_attr: ParamAttrLike = None,
@@ -237,10 +234,10 @@ class SubmConv2D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         key: str | None = None,
@@ -262,10 +259,10 @@ class SubmConv3D(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Sizes,
-        stride: _Sizes = 1,
-        padding: _Padding = 0,
-        dilation: _Sizes = 1,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Padding = 0,
+        dilation: Sizes = 1,
         groups: int = 1,
         padding_mode: str = "zeros",
         key: str | None = None,

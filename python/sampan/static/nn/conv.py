@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import sampan
 from sampan._core import Tensor
 from sampan.framework.param_attr import ParamAttrLike
+from sampan.nn.functional._spatial_arguments import Sizes
 from sampan.static.nn._parameters import LayerParameters, activated
 
-_Sizes = int | Sequence[int]
 
-
-def _each_axis(value: _Sizes, count: int) -> list[int]:
+def _each_axis(value: Sizes, count: int) -> list[int]:
     return [value] * count if isinstance(value, int) else list(value)
 
 
@@ -74,10 +72,10 @@ def _transposed(rank: int, given: dict[str, Any]) -> Tensor:
 def conv2d(
     input: Tensor,
     num_filters: int,
-    filter_size: _Sizes,
-    stride: _Sizes = 1,
-    padding: _Sizes | str = 0,
-    dilation: _Sizes = 1,
+    filter_size: Sizes,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
     groups: int | None = None,
     param_attr: ParamAttrLike = None,
     bias_attr: ParamAttrLike = None,
@@ -93,11 +91,11 @@ def conv2d(
 def conv2d_transpose(
     input: Tensor,
     num_filters: int,
-    output_size: _Sizes | None = None,
-    filter_size: _Sizes | None = None,
-    padding: _Sizes | str = 0,
-    stride: _Sizes = 1,
-    dilation: _Sizes = 1,
+    output_size: Sizes | None = None,
+    filter_size: Sizes | None = None,
+    padding: Sizes | str = 0,
+    stride: Sizes = 1,
+    dilation: Sizes = 1,
     groups: int | None = None,
     param_attr: ParamAttrLike = None,
     bias_attr: ParamAttrLike = None,
@@ -113,10 +111,10 @@ def conv2d_transpose(
 def conv3d(
     input: Tensor,
     num_filters: int,
-    filter_size: _Sizes,
-    stride: _Sizes = 1,
-    padding: _Sizes | str = 0,
-    dilation: _Sizes = 1,
+    filter_size: Sizes,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
     groups: int | None = None,
     param_attr: ParamAttrLike = None,
     bias_attr: ParamAttrLike = None,
@@ -132,11 +130,11 @@ def conv3d(
 def conv3d_transpose(
     input: Tensor,
     num_filters: int,
-    output_size: _Sizes | None = None,
-    filter_size: _Sizes | None = None,
-    padding: _Sizes | str = 0,
-    stride: _Sizes = 1,
-    dilation: _Sizes = 1,
+    output_size: Sizes | None = None,
+    filter_size: Sizes | None = None,
+    padding: Sizes | str = 0,
+    stride: Sizes = 1,
+    dilation: Sizes = 1,
     groups: int | None = None,
     param_attr: ParamAttrLike = None,
     bias_attr: ParamAttrLike = None,
@@ -154,10 +152,10 @@ def deform_conv2d(
     offset: Tensor,
     mask: Tensor | None,
     num_filters: int,
-    filter_size: _Sizes,
-    stride: _Sizes = 1,
-    padding: _Sizes = 0,
-    dilation: _Sizes = 1,
+    filter_size: Sizes,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
     groups: int = 1,
     deformable_groups: int = 1,
     im2col_step: int = 1,

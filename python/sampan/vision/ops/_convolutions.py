@@ -9,7 +9,8 @@ from sampan import _ops, nn
 from sampan._core import Tensor
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.param_attr import ParamAttrLike
-from sampan.nn.functional.conv import Sizes, _per_axis
+from sampan.nn.functional._spatial_arguments import Sizes
+from sampan.nn.functional._spatial_arguments import integers_per_axis
 from sampan.tensor import to_tensor
 from sampan.tensor._precision import widened
 from sampan.tensor._sizes import may_be, may_match
@@ -37,7 +38,7 @@ def deform_conv2d(
     axis 1; ``mask`` has one number.
     """
     steps, margins, gaps = (
-        _per_axis("deform_conv2d", *setting, 2)
+        integers_per_axis("deform_conv2d", *setting, 2)
         for setting in (("stride", stride), ("padding", padding), ("dilation", dilation))
     )
     if min(*steps, *gaps, groups, deformable_groups) < 1 or min(margins) < 0:
@@ -113,10 +114,10 @@ class DeformConv2D(nn.Layer):
             raise ValueError(f"DeformConv2D: in_channels={in_channels} must be divisible by groups={groups}.")
         self._in_channels = in_channels
         self._out_channels = out_channels
-        self._kernel_size = _per_axis("DeformConv2D", "kernel_size", kernel_size, 2)
-        self._stride = _per_axis("DeformConv2D", "stride", stride, 2)
-        self._padding = _per_axis("DeformConv2D", "padding", padding, 2)
-        self._dilation = _per_axis("DeformConv2D", "dilation", dilation, 2)
+        self._kernel_size = integers_per_axis("DeformConv2D", "kernel_size", kernel_size, 2)
+        self._stride = integers_per_axis("DeformConv2D", "stride", stride, 2)
+        self._padding = integers_per_axis("DeformConv2D", "padding", padding, 2)
+        self._dilation = integers_per_axis("DeformConv2D", "dilation", dilation, 2)
         self._deformable_groups = deformable_groups
         self._groups = groups
         self._channel_dim = 1

@@ -1,350 +1,60 @@
-"""Reading and writing attributes and items. A read from outside leaves a guard; a write to outside is refused."""
+"""What rewritten code puts around an object whose attributes or items it uses, or that it hands to Python's syntax."""
 
 from __future__ import annotations
 
-import collections
-import functools
 import importlib
-import operator
-import threading
 import types
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from sampan import _core
-from sampan._core import MISSING, Tensor
-from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import (
-    branches,
-    builtin_functions,
-    calls,
-    exceptions,
+    attributes,
     iteration,
-    lists,
     operators,
+    subscripts,
     unseen,
 )
-from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, has_runs, is_weak, load
+from sampan.jit.dy2static.converters.placeholders import Placeholder, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import (
-    NeedsStopGradient,
-    Trace,
     active,
-    current,
-    fail,
     refuse,
-    suspended,
 )
-from sampan.jit.guards import IMMUTABLE, Kind, own_attributes, stored_attribute
-from sampan.jit.origins import is_own_file, package_of
-from sampan.nn.layer.container import LayerList, ParameterList, Sequential
-from sampan.tensor.conversion import to_tensor
-
-_PLAIN_TYPES = frozenset({bool, int, float, str, bytes, type(None), tuple, list, dict, set, range, slice})
-_METHOD_DESCRIPTOR = 1 << 17  # the flag of types whose instances bind as methods do
-
-
-def _is_native_method(member: object) -> bool:
-    return bool(type(member).__flags__ & _METHOD_DESCRIPTOR) and not isinstance(member, types.FunctionType)
-
-
-def class_member(kind: type, name: str) -> Any:
-    for base in kind.__mro__:
-        if name in base.__dict__:
-            return base.__dict__[name]
-    return MISSING
-
-
-def _note_member(trace: Trace, kind: type, name: str) -> None:
-    trace.guards.note_attribute(kind, name, stored_attribute(kind, name))
-
-
-def special_method(owner: Any, name: str) -> Callable[..., Any] | None:
-    """The method that Python's syntax would call, converted, if it is written in Python."""
-    kind = type(owner)
-    if kind in _PLAIN_TYPES or isinstance(owner, (Dense, Placeholder, iteration.Indexed)):
-        return None
-    member = class_member(kind, name)
-    if not isinstance(member, types.FunctionType) or package_of(kind) == "enum":
-        return None
-    _note_member(current(), kind, name)
-    return calls.convert(types.MethodType(member, owner))  # type: ignore[no-any-return]
-
-
-def converted_method(owner: Any, name: str) -> Callable[..., Any]:
-    return special_method(owner, name) or calls.convert(getattr(owner, name))
-
-
-def read_attribute(owner: Any, name: str) -> Any:
-    trace = current()
-    if type(owner) in _PLAIN_TYPES or isinstance(owner, (*IMMUTABLE, np.finfo, np.iinfo)):
-        return getattr(owner, name)
-    if isinstance(owner, Dense):
-        return _tensor_attribute(trace, owner, name)
-    if isinstance(owner, Placeholder):
-        if type(owner := load(owner)) is OneOf:
-            return branches.for_each_option(owner, lambda option: read_attribute(option, name))
-        return owner.refuse() if isinstance(owner, Placeholder) else read_attribute(owner, name)
-    if type(owner) is super:
-        return _inherited(trace, owner, name)
-    if isinstance(owner, (type, types.ModuleType)):
-        return _namespace_attribute(trace, owner, name)
-    try:
-        method = special_method(owner, "__getattribute__")
-        return load(method(name) if method else instance_attribute(owner, name))
-    except AttributeError:
-        if (method := special_method(owner, "__getattr__")) is None:
-            raise
-    return method(name)
-
-
-def _namespace_attribute(trace: Trace, owner: Any, name: str) -> Any:
-    if stored_attribute(owner, name) is MISSING:
-        hook = vars(owner).get("__getattr__") if isinstance(owner, types.ModuleType) else None
-        if isinstance(hook, types.FunctionType) and package_of(hook) not in ("sampan", "numpy"):
-            trace.guards.note_attribute(owner, name, MISSING)
-            return calls.convert(hook)(name)
-        with suspended():  # it may import a module
-            getattr(owner, name, None)
-    if name == "__dict__" and isinstance(owner, type):
-        trace.guards.adopt(vars(owner), owner.__name__)
-    else:
-        trace.guards.note_attribute(owner, name, stored_attribute(owner, name))
-    return getattr(owner, name)
-
-
-def instance_attribute(owner: Any, name: str) -> Any:
-    """``object.__getattribute__(owner, name)``."""
-    trace, kind = current(), type(owner)
-    if trace.scratch.holds(owner, name):
-        return vars(owner)[name]
-    member, is_outside = class_member(kind, name), trace.guards.is_outside(owner)
-    if _is_native_method(member) and name not in own_attributes(owner):
-        return getattr(owner, name)
-    if isinstance(member, property) or isinstance(class_member(type(member), "__get__"), types.FunctionType):
-        is_shadowed = not hasattr(member, "__set__") and name in own_attributes(owner)
-        if not is_shadowed:
-            _note_member(trace, kind, name)
-            if is_outside and not hasattr(member, "__set__"):
-                trace.guards.add(Kind.ITEM, own_attributes(owner), name, MISSING, f"{trace.guards.label(owner)}.{name}")
-            return _bind(member, owner, kind)
-    if isinstance(owner, (np.ndarray, threading.local)):
-        value = getattr(owner, name, MISSING)
-        if is_outside and isinstance(owner, np.ndarray):
-            trace.guards.protect(value, trace.guards.label(owner))  # it may be a view
-        elif is_outside:
-            label = f"{trace.guards.label(owner)}.{name}"
-            trace.guards.add(Kind.QUERY, owner, _attribute_getter(name), value, label)
-            trace.guards.adopt(value, label)
-    else:
-        value = stored_attribute(owner, name)
-        if is_outside:
-            trace.guards.note_attribute(owner, name, value)
-        elif member is not MISSING and not name.startswith("__"):
-            _note_member(trace, kind, name)
-    return object.__getattribute__(owner, name) if value is MISSING else value
-
-
-@functools.cache
-def _attribute_getter(name: str) -> Callable[[Any], Any]:
-    return lambda owner: getattr(owner, name, MISSING)
-
-
-def _bind(member: Any, owner: Any, kind: type) -> Any:
-    if isinstance(member, property) and member.fget is not None:
-        return calls.convert(member.fget)(owner)
-    if type(member) is functools.cached_property and member.attrname and owner is not None:
-        write_attribute(owner, member.attrname, value := calls.convert(member.func)(owner), skip_hook=True)
-        return value
-    getter = class_member(type(member), "__get__")
-    if isinstance(getter, types.FunctionType) and not is_own_file(getter.__code__.co_filename):
-        current().guards.adopt(member, kind.__name__)
-        getter = calls.convert(getter)
-    return member if getter is MISSING else getter(member, owner, kind)
-
-
-def _inherited(trace: Trace, proxy: Any, name: str) -> Any:
-    owner, kind = proxy.__self__, proxy.__self_class__
-    bases = kind.__mro__[kind.__mro__.index(proxy.__thisclass__) + 1 :]
-    for base in bases:
-        if name in vars(base):
-            _note_member(trace, base, name)
-            return _bind(vars(base)[name], None if owner is kind else owner, kind)
-    return getattr(proxy, name)
-
-
-def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
-    if name == "stop_gradient":
-        trace.asked_for_gradient[id(tensor)] = tensor
-    if name == "__class__":
-        return builtin_functions.type_of(tensor)
-    if name == "size" and is_weak(count := tensor.size):
-        trace.element_counts[id(count)] = count, tensor
-        return count
-    if name == "__deepcopy__" and type(tensor) is Tensor:
-        return functools.partial(_deep_copy, tensor)
-    member = class_member(type(tensor), name)
-    if isinstance(member, property) and package_of(member.fget) != "sampan":
-        return _bind(member, tensor, type(tensor))
-    is_stored = member is MISSING or name == "persistable"
-    if is_stored and trace.guards.is_outside(tensor):
-        trace.guards.note_attribute(tensor, name, stored_attribute(tensor, name))
-    elif (is_stored or name == "name") and id(tensor) in trace.arguments and not name.startswith("__"):
-        refuse(f"a graph does not know the attribute {name!r} of a tensor argument.", "Pass it as an argument.")
-    return getattr(tensor, name)
-
-
-def _deep_copy(tensor: Tensor, memo: object) -> Tensor:
-    """Eagerly the copy goes through NumPy."""
-    return tensor if tensor._is_weak else to_tensor(tensor, stop_gradient=tensor.stop_gradient)
-
-
-def write_attribute(owner: Any, name: str, value: Any = MISSING, skip_hook: bool = False) -> None:
-    """Set an attribute, or without a value delete it."""
-    trace, owner = current(), load(owner)
-    given = () if value is MISSING else (value,)
-    if isinstance(owner, Placeholder):
-        owner.refuse()
-    if isinstance(owner, Dense):
-        _check_tensor_write(trace, owner, name, value)
-    else:
-        hook = class_member(type(owner), "__setattr__" if given else "__delattr__")
-        if isinstance(hook, types.FunctionType) and not skip_hook and not is_own_file(hook.__code__.co_filename):
-            converted_method(owner, hook.__name__)(name, *given)
-            return
-        member = class_member(type(owner), name)
-        if isinstance(member, property) and (setter := member.fset if given else member.fdel):
-            calls.convert(setter)(owner, *given)
-            return
-        if (setter := special_method(member, "__set__" if given else "__delete__")) is not None:
-            setter(owner, *given)
-            return
-        may_be_scratch = trace.is_for_saving and trace.depth == 0 and given
-        if may_be_scratch and trace.scratch.assign(trace.guards, owner, name, value):
-            return
-        if trace.guards.is_outside(owner) and given and _core.is_same_value(stored_attribute(owner, name), value):
-            trace.guards.note_attribute(owner, name, value)
-            return
-        trace.will_change(owner, f".{name}")
-    if skip_hook:
-        object.__setattr__(owner, name, value) if given else object.__delattr__(owner, name)
-    else:
-        setattr(owner, name, value) if given else delattr(owner, name)
-
-
-def _check_tensor_write(trace: Trace, tensor: Tensor, name: str, value: Any) -> None:
-    is_given = id(tensor) in trace.arguments or trace.guards.is_outside(tensor)
-    if name == "stop_gradient":
-        is_first = id(tensor) not in trace.asked_for_gradient
-        trace.asked_for_gradient[id(tensor)] = tensor
-        if not is_given or tensor.stop_gradient == bool(value):
-            return
-        if id(tensor) in trace.arguments and is_first and trace.depth == 0 and not _core.is_used(tensor):
-            fail(NeedsStopGradient(trace.arguments[id(tensor)][1], bool(value)))
-        refuse("a graph cannot change stop_gradient of an outside tensor here.", "Set it on detach() of the tensor.")
-    if class_member(type(tensor), name) is MISSING or (is_given and name in ("name", "persistable")):
-        refuse(f"a graph cannot keep the attribute {name!r} of a tensor.", "Return it beside the tensor.")
-
-
-def key(value: Any) -> Any:
-    """What a dict or a set is to hash."""
-    if active.trace is not None and (is_weak(value) or (isinstance(value, tuple) and any(map(is_weak, value)))):
-        refuse("this key is a number that depends on a tensor.", "Index a list with it instead.")
-    return value
-
-
-def _depends_on_tensor(index: Any) -> bool:
-    parts = (index.start, index.stop, index.step) if isinstance(index, slice) else (index,)
-    return any(isinstance(part, Dense) for part in parts)
-
-
-def _joined(index: Any) -> Any:
-    """A tensor's index, with a tensor in the place of each list of unknown length."""
-    if type(index) is tuple:
-        return tuple(map(_joined, index))
-    return lists.join(index, 0, stack=True) if has_runs(index) else index
-
-
-def read_item(owner: Any, index: Any) -> Any:
-    trace, owner = current(), load(owner)
-    index = load(index)
-    if isinstance(owner, Dense):
-        return owner[_joined(index)]
-    if type(owner) is OneOf:
-        return branches.for_each_option(owner, lambda option: read_item(option, index))
-    if type(index) is OneOf:
-        return branches.for_each_option(index, lambda option: read_item(owner, option))
-    if (method := special_method(owner, "__getitem__")) is not None:
-        if isinstance(index, Dense) and type(owner) in (LayerList, ParameterList, Sequential):
-            return lists.read(list(iteration.iterable(owner)), index)  # a container of layers
-        return method(index)
-    if isinstance(owner, (list, tuple)) and (_depends_on_tensor(index) or has_runs(owner)):
-        return lists.read(owner, index)
-    if isinstance(owner, dict) and key(index) not in owner:
-        if (method := special_method(owner, "__missing__")) is not None:
-            return method(index)
-        if isinstance(owner, collections.defaultdict) and owner.default_factory is not None:
-            write_item(owner, index, calls.convert(owner.default_factory)())
-    value = exceptions.looking_up(operator.getitem, owner, index)
-    if isinstance(owner, np.ndarray) and trace.guards.is_outside(owner) and np.may_share_memory(owner, value):
-        trace.guards.protect(value, trace.guards.label(owner))
-    return load(value)
-
-
-def write_item(owner: Any, index: Any, value: Any = MISSING) -> None:
-    """Set an item, or without a value delete it."""
-    owner, index = load(owner), load(index)
-    if isinstance(owner, Dense):
-        index, value = _joined(index), load(value)
-    given = () if value is MISSING else (value,)
-    if (method := special_method(owner, "__setitem__" if given else "__delitem__")) is not None:
-        method(index, *given)
-        return
-    if not isinstance(owner, Dense):
-        current().will_change(owner)
-    if isinstance(owner, list) and (_depends_on_tensor(index) or has_runs(owner)):
-        lists.write(owner, index, value) if given else lists.pop(owner, index)
-    elif given:
-        owner[key(index) if isinstance(owner, dict) else index] = value
-    else:
-        del owner[key(index)]
 
 
 class _Reader:
     __slots__ = ("owner",)
 
     def __getattribute__(self, name: str) -> Any:
-        return read_attribute(_owner_of(self), name)
+        return attributes.read_attribute(_owner_of(self), name)
 
     def __getitem__(self, index: Any) -> Any:
-        return read_item(_owner_of(self), index)
+        return subscripts.read_item(_owner_of(self), index)
 
 
 class _Writer(_Reader):
     __slots__ = ()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        write_attribute(_owner_of(self), name, value)
+        attributes.write_attribute(_owner_of(self), name, value)
 
     def __delattr__(self, name: str) -> None:
-        write_attribute(_owner_of(self), name)
+        attributes.write_attribute(_owner_of(self), name)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        write_item(_owner_of(self), index, value)
+        subscripts.write_item(_owner_of(self), index, value)
 
     def __delitem__(self, index: Any) -> None:
-        write_item(_owner_of(self), index)
+        subscripts.write_item(_owner_of(self), index)
 
 
 class _Updater(_Writer):
     __slots__ = ()
 
     def __getattribute__(self, name: str) -> Any:
-        return operators.Updated(read_attribute(_owner_of(self), name))
+        return operators.Updated(attributes.read_attribute(_owner_of(self), name))
 
     def __getitem__(self, index: Any) -> Any:
-        return operators.Updated(read_item(_owner_of(self), index))
+        return operators.Updated(subscripts.read_item(_owner_of(self), index))
 
 
 _slot = vars(_Reader)["owner"]

@@ -10,7 +10,7 @@ from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, forms, lists, regions
+from sampan.jit.dy2static.converters import attributes, forms, lists, regions
 from sampan.jit.dy2static.converters.placeholders import (
     UNSET,
     OneOf,
@@ -41,9 +41,9 @@ def truth(value: Any) -> Any:
         return for_each_option(value, truth)
     if has_runs(value):
         return lists.length(value) > 0
-    if (method := access.special_method(value, "__bool__")) is not None:
+    if (method := attributes.special_method(value, "__bool__")) is not None:
         return truth(method())
-    if (method := access.special_method(value, "__len__")) is not None and not hasattr(type(value), "__bool__"):
+    if (method := attributes.special_method(value, "__len__")) is not None and not hasattr(type(value), "__bool__"):
         return truth(method())
     return bool(value)
 

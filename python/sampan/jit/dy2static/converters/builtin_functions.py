@@ -16,7 +16,18 @@ from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, branches, calls, forms, iteration, lists, loops, operators, text
+from sampan.jit.dy2static.converters import (
+    attributes,
+    branches,
+    calls,
+    forms,
+    iteration,
+    lists,
+    loops,
+    operators,
+    subscripts,
+    text,
+)
 from sampan.jit.dy2static.converters.placeholders import (
     UNSET,
     Message,
@@ -39,7 +50,7 @@ def _length(value: Any) -> Any:
         return value._dims[0]
     if type(value) is iteration.Indexed and not value.is_iterator:
         return value.length()
-    return lists.length(value) if has_runs(value) else (access.special_method(value, "__len__") or value.__len__)()
+    return lists.length(value) if has_runs(value) else (attributes.special_method(value, "__len__") or value.__len__)()
 
 
 def _locals() -> dict[str, Any]:
@@ -60,7 +71,7 @@ def _number(kind: type, dtype: dtypes.DType) -> Callable[..., Any]:
     def convert(*arguments: Any, **keywords: Any) -> Any:
         if len(arguments) == 1 and isinstance(arguments[0], Dense):
             return to_number(arguments[0], dtype)
-        method = access.special_method(arguments[0], f"__{kind.__name__}__") if arguments else None
+        method = attributes.special_method(arguments[0], f"__{kind.__name__}__") if arguments else None
         return method() if method else kind(*arguments, **keywords)
 
     return convert
@@ -190,7 +201,7 @@ def _isinstance(value: Any, kinds: Any, /) -> Any:
 
 def _getattr(owner: Any, name: str, default: Any = MISSING, /) -> Any:
     try:
-        return getattr(type_of(owner)(), name) if is_weak(owner) else access.read_attribute(owner, name)
+        return getattr(type_of(owner)(), name) if is_weak(owner) else attributes.read_attribute(owner, name)
     except AttributeError:
         if default is MISSING:
             raise
@@ -208,7 +219,7 @@ def _next(iterator: Any, *default: Any) -> Any:
 
 def _by_method(native: Callable[..., Any]) -> Callable[..., Any]:
     def call(value: Any, /, *others: Any) -> Any:
-        method = access.special_method(value, f"__{native.__name__}__")
+        method = attributes.special_method(value, f"__{native.__name__}__")
         return method(*others) if method else native(value, *others)
 
     return call
@@ -266,20 +277,20 @@ def converters() -> dict[Any, Callable[..., Any]]:
         math.prod: lambda items, /, *, start=1: _fold("*", items, start),
         np.prod: _numpy_prod,
         operator.index: iteration.to_index,
-        operator.getitem: access.read_item,
-        operator.setitem: access.write_item,
+        operator.getitem: subscripts.read_item,
+        operator.setitem: subscripts.write_item,
         abs: _by_method(abs),
         all: every,
         any: some,
         bool: lambda value=False, /: branches.truth(value),
-        delattr: access.write_attribute,
+        delattr: attributes.write_attribute,
         divmod: lambda a, b, /: (operators.operate(a, "//", b), operators.operate(a, "%", b)),
         enumerate: iteration.make_enumerate,
         float: _float,
         format: lambda value, spec="", /: text.field(value, "", spec),
         getattr: _getattr,
         hasattr: _hasattr,
-        hash: lambda value, /: _by_method(hash)(access.key(value)),
+        hash: lambda value, /: _by_method(hash)(subscripts.key(value)),
         int: _number(int, dtypes.int64),
         isinstance: _isinstance,
         iter: lambda items, /: iter(iteration.iterable(items)),
@@ -294,12 +305,12 @@ def converters() -> dict[Any, Callable[..., Any]]:
         range: iteration.make_range,
         repr: functools.partial(text.converted, repr),
         reversed: iteration.make_reversed,
-        setattr: access.write_attribute,
+        setattr: attributes.write_attribute,
         str: _str,
         sum: lambda items, /, start=0: _fold("+", items, start),
         tuple: lambda items=(), /: tuple(iteration.splice(items)),
         type: lambda *arguments: type_of(arguments[0]) if len(arguments) == 1 else type(*arguments),
-        vars: lambda value, /: access.read_attribute(value, "__dict__"),
+        vars: lambda value, /: attributes.read_attribute(value, "__dict__"),
         zip: iteration.make_zip,
         **{harmless: harmless for harmless in (breakpoint, callable, id, issubclass, slice, super)},
     }

@@ -14,7 +14,16 @@ import numpy as np
 
 from sampan._core import Tensor
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, branches, builtin_functions, iteration, library, natives, unseen
+from sampan.jit.dy2static.converters import (
+    attributes,
+    branches,
+    builtin_functions,
+    iteration,
+    library,
+    natives,
+    subscripts,
+    unseen,
+)
 from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import Trace, active, current
 from sampan.jit.dy2static.rewriting import is_rewritten, rewritten_function
@@ -53,8 +62,8 @@ def convert(function: Any) -> Any:
         converter = builtin_functions.converters()[function]
         return converter if converter is function else functools.partial(_call_loaded, converter)
     if package_of(kind) == "sampan" and hasattr(kind, "dygraph_function"):
-        return convert(access.read_attribute(function, "_function"))
-    if package_of(kind) != "enum" and (method := access.special_method(function, "__call__")) is not None:
+        return convert(attributes.read_attribute(function, "_function"))
+    if package_of(kind) != "enum" and (method := attributes.special_method(function, "__call__")) is not None:
         return method
     if isinstance(function, type):
         return functools.partial(_instantiate, function)
@@ -117,7 +126,7 @@ def _deep_copy(deepcopy: Callable[..., Any], /, x: Any, memo: Any = None) -> Any
         return deepcopy(x, memo)
     memo = {} if memo is None else memo
     if id(x) not in memo:
-        memo[id(x)] = access.read_attribute(x, "__deepcopy__")(memo)
+        memo[id(x)] = attributes.read_attribute(x, "__deepcopy__")(memo)
         memo.setdefault(id(memo), []).append(x)
     return memo[id(x)]
 
@@ -155,9 +164,9 @@ def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, *
     init(fields, *arguments, **keywords)
     for name, value in vars(fields).items():
         if name == "__post_init__":
-            access.converted_method(record, name)(*value)
+            attributes.converted_method(record, name)(*value)
         else:
-            access.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)
+            attributes.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)
 
 
 def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -177,7 +186,7 @@ def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords
         if not isinstance(value, (dict, np.ndarray)) and not hasattr(type(value), "keys"):
             value = iteration.iterable(value)
         if function in _HASHING and isinstance(value, (list, tuple)) and any(map(is_weak, value)):
-            access.key(tuple(value))
+            subscripts.key(tuple(value))
         if not takes_functions:
             unseen.guard_reachable(current(), [value])
         return value
@@ -189,9 +198,9 @@ def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords
 
 
 def _instantiate(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    new, init = access.class_member(kind, "__new__"), access.class_member(kind, "__init__")
+    new, init = attributes.class_member(kind, "__new__"), attributes.class_member(kind, "__init__")
     if issubclass(kind, IMMUTABLE) and package_of(type(kind)) == "enum":
-        return kind(*map(access.key, arguments), **keywords)
+        return kind(*map(subscripts.key, arguments), **keywords)
     if not isinstance(new, staticmethod) and not isinstance(init, types.FunctionType):
         if issubclass(kind, BaseException) or (new is object.__new__ and init is object.__init__):
             return kind(*arguments, **keywords)
@@ -201,7 +210,7 @@ def _instantiate(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if new is object.__new__:
         made = new(kind)
     else:
-        made = convert(access.read_attribute(kind, "__new__"))(kind, *arguments, **keywords)
+        made = convert(attributes.read_attribute(kind, "__new__"))(kind, *arguments, **keywords)
     if isinstance(made, kind) and init is not object.__init__:
-        access.converted_method(made, "__init__")(*arguments, **keywords)
+        attributes.converted_method(made, "__init__")(*arguments, **keywords)
     return made

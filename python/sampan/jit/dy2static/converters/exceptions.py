@@ -9,7 +9,7 @@ from typing import Any
 
 from sampan._core import TraceError
 from sampan.framework.effects import host_call, raise_if
-from sampan.jit.dy2static.converters import access, text
+from sampan.jit.dy2static.converters import attributes, text
 from sampan.jit.dy2static.converters.placeholders import Message, Shown
 from sampan.jit.dy2static.converters.trace import NeedsStopGradient, Trace, Unreachable, active, current, refuse
 from sampan.jit.errors import user_frames
@@ -138,5 +138,5 @@ def managed(manager: Any) -> Any:
     if trace is None or not hasattr(type(manager), "__enter__"):
         return manager
     trace.may_fail_alone |= package_of(manager) != "sampan"  # it may swallow an exception
-    enter, leave = (access.converted_method(manager, name) for name in ("__enter__", "__exit__"))
+    enter, leave = (attributes.converted_method(manager, name) for name in ("__enter__", "__exit__"))
     return _Managed(trace, enter, leave)

@@ -13,7 +13,7 @@ from sampan import _core, _ops
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, lists, loops
+from sampan.jit.dy2static.converters import attributes, lists, loops, subscripts
 from sampan.jit.dy2static.converters.placeholders import Run, has_runs, load, to_number
 from sampan.jit.dy2static.converters.trace import active, current, refuse
 
@@ -70,7 +70,7 @@ def by_position(items: Any) -> Indexed:
         start = next(items)
         return _steps(start, next(items) - start, None)
     sequence = items if isinstance(items, (list, tuple)) else _read_out(iterable(items))
-    return Indexed(lambda: lists.length(sequence), lambda position: access.read_item(sequence, position))
+    return Indexed(lambda: lists.length(sequence), lambda position: subscripts.read_item(sequence, position))
 
 
 def _read_out(items: Any) -> list[Any]:
@@ -139,10 +139,10 @@ def make_zip(*iterables: Any, strict: bool = False) -> Any:
 
 
 def make_reversed(items: Any) -> Any:
-    if (method := access.special_method(items, "__reversed__")) is not None:
+    if (method := attributes.special_method(items, "__reversed__")) is not None:
         return method()
     if not has_unknown_length(items):
-        is_own_sequence = isinstance(items, Dense) or access.special_method(items, "__getitem__") is not None
+        is_own_sequence = isinstance(items, Dense) or attributes.special_method(items, "__getitem__") is not None
         return reversed(list(iterable(items)) if is_own_sequence else items)
     inner = by_position(items)
     length = inner.length()
@@ -166,11 +166,11 @@ def iterable(items: Any) -> Any:
         Run.refuse()
     if isinstance(items, Dense):
         return list(items)
-    if (method := access.special_method(items, "__iter__")) is not None:
+    if (method := attributes.special_method(items, "__iter__")) is not None:
         items = method()
-    elif not hasattr(type(items), "__iter__") and (method := access.special_method(items, "__getitem__")):
+    elif not hasattr(type(items), "__iter__") and (method := attributes.special_method(items, "__getitem__")):
         return _until(IndexError, builtins.map(method, itertools.count()).__next__)
-    if (method := access.special_method(items, "__next__")) is not None:
+    if (method := attributes.special_method(items, "__next__")) is not None:
         return _until(StopIteration, method)
     if hasattr(type(items), "__next__"):
         trace.will_change(items)

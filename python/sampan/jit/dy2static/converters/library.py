@@ -18,7 +18,7 @@ from sampan.framework import dtype as dtypes
 from sampan.framework.place import Place
 from sampan.jit import nest
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, calls, iteration, lists, regions
+from sampan.jit.dy2static.converters import attributes, calls, iteration, lists, regions
 from sampan.jit.dy2static.converters.placeholders import Placeholder, Run, has_runs, is_weak
 from sampan.jit.dy2static.converters.state import State
 from sampan.jit.dy2static.converters.trace import current, refuse
@@ -134,8 +134,8 @@ def _with_sealed_blocks(function: _Converter, /, *arguments: Any, **keywords: An
 
 def _apply_py_layer(apply: _Converter, kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Its ``forward`` is converted. Its ``backward`` stays Python, and runs when gradients are taken."""
-    forward = calls.convert(access.read_attribute(kind, "forward"))
-    twin = types.SimpleNamespace(forward=forward, backward=access.read_attribute(kind, "backward"))
+    forward = calls.convert(attributes.read_attribute(kind, "forward"))
+    twin = types.SimpleNamespace(forward=forward, backward=attributes.read_attribute(kind, "backward"))
     twin.__name__ = kind.__name__
     return apply(twin, *arguments, **keywords)
 
@@ -179,9 +179,9 @@ def _set_layer_attribute(method: _Converter, layer: Any, name: str, *value: Any)
 
 
 def _layer_attribute(method: _Converter, layer: Any, name: str) -> Any:
-    if (derive := access.instance_attribute(layer, "_derived_weights").get(name)) is not None:
+    if (derive := attributes.instance_attribute(layer, "_derived_weights").get(name)) is not None:
         return calls.convert(derive)(layer)
-    return access.instance_attribute(layer, name)
+    return attributes.instance_attribute(layer, name)
 
 
 _SPECIAL: dict[str, _Converter] = {

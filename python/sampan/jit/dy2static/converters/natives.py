@@ -15,7 +15,7 @@ import numpy as np
 
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, calls, exceptions, iteration, lists, text
+from sampan.jit.dy2static.converters import attributes, calls, exceptions, iteration, lists, subscripts, text
 from sampan.jit.dy2static.converters.placeholders import Run, has_runs
 from sampan.jit.dy2static.converters.trace import current, refuse, suspended
 from sampan.jit.guards import Kind
@@ -81,7 +81,7 @@ def call_native(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return call_memoized(function, *arguments, **keywords)
     if isinstance(function, operator.attrgetter):
         paths = [name.split(".") for name in function.__reduce__()[1]]
-        values = tuple(functools.reduce(access.read_attribute, path, *arguments) for path in paths)
+        values = tuple(functools.reduce(attributes.read_attribute, path, *arguments) for path in paths)
         return values if len(values) > 1 else values[0]
     if not is_pure(function):
         refuse_call(function)
@@ -100,9 +100,9 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
     if isinstance(owner, Dense):
         return method(*arguments, **keywords)
     if name in ("__setattr__", "__delattr__"):
-        return access.write_attribute(owner, *arguments, skip_hook=True)  # type: ignore[misc]
+        return attributes.write_attribute(owner, *arguments, skip_hook=True)  # type: ignore[misc]
     if name == "__getattribute__":
-        return access.instance_attribute(owner, *arguments)
+        return attributes.instance_attribute(owner, *arguments)
     if isinstance(owner, str) and name == "format":
         return text.formatted(lambda given: owner.format(*given[0], **given[1]), (arguments, keywords))
     if hasattr(type(owner), "__next__"):
@@ -119,7 +119,7 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
         if has_runs(owner) or (name in ("pop", "insert") and isinstance((*arguments, None)[0], Dense)):
             return getattr(lists, name)(owner, *arguments) if name in ("pop", "insert", "reverse") else Run.refuse()
     if isinstance(owner, (dict, set)) and arguments:
-        access.key(arguments[0])
+        subscripts.key(arguments[0])
     stores = isinstance(owner, (list, dict, set, collections.deque)) and name not in ("update", "extend", "sort")
     if stores:
         return exceptions.looking_up(method, *arguments, **keywords)

@@ -13,13 +13,14 @@ from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import (
-    access,
+    attributes,
     branches,
     builtin_functions,
     forms,
     iteration,
     lists,
     loops,
+    subscripts,
     text,
     unseen,
 )
@@ -138,12 +139,12 @@ def _by_methods(left: Any, symbol: str, right: Any) -> Any:
     if type(left) is not type(right) and isinstance(right, type(left)):
         attempts.reverse()
     attempts = [(left, in_place, right), *attempts] if in_place else attempts
-    methods = [access.special_method(owner, name) for owner, name, _ in attempts]
-    if symbol == "!=" and not any(methods) and any(access.special_method(side, "__eq__") for side in (left, right)):
+    methods = [attributes.special_method(owner, name) for owner, name, _ in attempts]
+    if symbol == "!=" and not any(methods) and any(attributes.special_method(side, "__eq__") for side in (left, right)):
         return branches.logical_not(operate(left, "==", right))
     for method, (owner, name, other) in zip(methods, attempts, strict=True) if any(methods) else ():
         if method is None and hasattr(type(owner), name):
-            method = access.converted_method(owner, name)
+            method = attributes.converted_method(owner, name)
         if method is not None and (answer := method(other)) is not NotImplemented:
             return answer
     return NotImplemented
@@ -198,13 +199,13 @@ def _is(trace: Trace, left: Any, right: Any) -> Any:
 def _contains(trace: Trace, container: Any, item: Any) -> Any:
     if type(item) is OneOf:
         return branches.for_each_option(item, functools.partial(_contains, trace, container))
-    if (method := access.special_method(container, "__contains__")) is not None:
+    if (method := attributes.special_method(container, "__contains__")) is not None:
         return branches.truth(method(item))
     if isinstance(item, Placeholder):
         item.refuse()
     is_hashed = isinstance(container, (dict, set, frozenset, type({}.keys())))
     if is_hashed and not is_weak(item):
-        return access.key(item) in container
+        return subscripts.key(item) in container
     if isinstance(container, (str, bytes, Dense)) or hasattr(type(container), "__array__"):
         return item in container
     if (
@@ -222,7 +223,7 @@ def equals(first: Any, second: Any) -> Any:
 
 def unary(symbol: str, operand: Any) -> Any:
     if active.trace is not None:
-        if (method := access.special_method(operand, _UNARY[symbol])) is not None:
+        if (method := attributes.special_method(operand, _UNARY[symbol])) is not None:
             return method()
         operand = _counted(operand, 0)
     return getattr(operator, _UNARY[symbol])(operand)

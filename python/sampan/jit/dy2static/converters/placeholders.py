@@ -14,7 +14,7 @@ from sampan._core import MISSING, Tensor, TraceError
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters.trace import active, current, fail, refuse
+from sampan.jit.dy2static.converters.trace import current, fail, refuse
 
 _UNBOUND = (  # as the interpreter words it
     "cannot access local variable {!r} where it is not associated with a value"
@@ -147,11 +147,6 @@ def load(value: Any) -> Any:
     if type(value) is Conflict:
         value.refuse()
     return value
-
-
-def is_symbolic(value: object) -> bool:
-    """Whether this is a tensor whose data cannot be read now."""
-    return isinstance(value, Dense) and active.trace is not None
 
 
 def is_weak(value: object) -> bool:

@@ -11,7 +11,7 @@ from sampan._core import Tensor
 from sampan.framework.effects import as_python_value, host_call, print_when_run
 from sampan.jit import results
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, unseen
+from sampan.jit.dy2static.converters import attributes, unseen
 from sampan.jit.dy2static.converters.placeholders import Message, Placeholder, Shown, has_runs, load
 from sampan.jit.dy2static.converters.trace import active, current, refuse
 from sampan.jit.guards import IMMUTABLE
@@ -43,8 +43,8 @@ def parts_of(value: Any, convert: Callable[[Any], str]) -> list[_Part]:
         return [value]
     if not shows_tensors(value):
         if not isinstance(value, IMMUTABLE):
-            method = access.special_method(value, "__str__") if convert is str else None
-            if convert is not ascii and (method := method or access.special_method(value, "__repr__")):
+            method = attributes.special_method(value, "__str__") if convert is str else None
+            if convert is not ascii and (method := method or attributes.special_method(value, "__repr__")):
                 return parts_of(method(), str)
             unseen.guard_reachable(current(), [value])
         return [convert(value)]
@@ -78,7 +78,7 @@ def field(value: Any, conversion: str = "", spec: str = "") -> Any:
         return render(value)
     if isinstance(value, Dense) and value.ndim == 0 and not (conversion or spec):
         return Message([_ops.item(value)])
-    if not conversion and (method := access.special_method(value, "__format__")) is not None:
+    if not conversion and (method := attributes.special_method(value, "__format__")) is not None:
         return method(spec)
     if not spec:
         return converted(_CONVERSIONS[conversion or "s"], value)

@@ -11,7 +11,7 @@ from typing import Any
 
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import access, natives
+from sampan.jit.dy2static.converters import attributes, natives
 from sampan.jit.dy2static.converters.trace import Trace
 from sampan.jit.dy2static.rewriting import is_rewritten
 from sampan.jit.dy2static.source import codes_in
@@ -79,7 +79,7 @@ class _Search:
             self.pending.extend(dict.values(value) if isinstance(value, dict) else value)
         elif hasattr(type(value), "__next__"):
             self.trace.will_change(value)
-        elif callable(value) and not isinstance(access.class_member(type(value), "__call__"), types.FunctionType):
+        elif callable(value) and not isinstance(attributes.class_member(type(value), "__call__"), types.FunctionType):
             is_python_class = isinstance(value, type) and package_of(value) not in ("builtins", "sampan", "numpy")
             if is_python_class:
                 self.names.update(dict.fromkeys(_MAKING - {"__del__"} - set(self.names), False))
@@ -122,7 +122,7 @@ class _Search:
 
     def _look_up(self, holder: Any, name: str) -> None:
         guards = self.trace.guards
-        member = MISSING if isinstance(holder, types.ModuleType) else access.class_member(type(holder), name)
+        member = MISSING if isinstance(holder, types.ModuleType) else attributes.class_member(type(holder), name)
         if isinstance(member, (property, functools.cached_property)) and not isinstance(holder, type):
             self.pending.append(member.fget if isinstance(member, property) else member.func)
             return

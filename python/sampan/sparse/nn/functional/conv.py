@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
-from sampan.nn.functional._padding_forms import padding_sides
+from sampan.nn.functional._spatial_arguments import Padding, Sizes, padding_sides
 from sampan.sparse._coordinates import distinct, flat_keys, from_flat_keys
 from sampan.sparse._tensor import SparseTensor, checked
 from sampan.tensor._matrices import as_column, positions
 from sampan.tensor._sizes import Size, as_list, may_be
 
-_Sizes: TypeAlias = int | Sequence[int]
-_Padding: TypeAlias = int | str | Sequence[Any]
 _FORMATS = {2: "NHWC", 3: "NDHWC"}
 
 
@@ -30,7 +27,7 @@ def _sites(function: str, x: SparseTensor, dims: int, data_format: str) -> Spars
     return x.coalesce()
 
 
-def per_axis(function: str, name: str, value: _Sizes, dims: int) -> list[int]:
+def per_axis(function: str, name: str, value: Sizes, dims: int) -> list[int]:
     sizes = as_list(value) * (1 if isinstance(value, Sequence) else dims)
     if len(sizes) != dims or min(sizes) < 1:
         raise ValueError(f"{function}: {name} must be a positive int or {dims} of them, but is {value}.")
@@ -74,8 +71,8 @@ def _sliding(
     function: str,
     x: SparseTensor,
     kernel: Sequence[int],
-    stride: _Sizes,
-    padding: _Padding,
+    stride: Sizes,
+    padding: Padding,
     dilations: Sequence[int],
     ceil_mode: bool = False,
 ) -> tuple[_Windows, list[Size]]:
@@ -106,9 +103,9 @@ def convolve(
     x: SparseTensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: _Sizes,
-    padding: _Padding,
-    dilation: _Sizes,
+    stride: Sizes,
+    padding: Padding,
+    dilation: Sizes,
     groups: int,
     data_format: str,
 ) -> SparseTensor:
@@ -135,9 +132,9 @@ def conv2d(
     x: SparseTensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: _Sizes = 1,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
     groups: int = 1,
     data_format: str = "NHWC",
     name: str | None = None,
@@ -150,9 +147,9 @@ def conv3d(
     x: SparseTensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: _Sizes = 1,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
     groups: int = 1,
     data_format: str = "NDHWC",
     name: str | None = None,
@@ -165,9 +162,9 @@ def subm_conv2d(
     x: SparseTensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: _Sizes = 1,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
     groups: int = 1,
     data_format: str = "NHWC",
     key: str | None = None,
@@ -181,9 +178,9 @@ def subm_conv3d(
     x: SparseTensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: _Sizes = 1,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
     groups: int = 1,
     data_format: str = "NDHWC",
     key: str | None = None,
@@ -198,9 +195,9 @@ def subm_conv3d(
 
 def max_pool3d(
     x: SparseTensor,
-    kernel_size: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
     ceil_mode: bool = False,
     data_format: str = "NDHWC",
     name: str | None = None,
