@@ -14,51 +14,26 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Predict: TypeAlias = Callable[[NDArray[np.float32]], Any]
+import engines
+from engines import Predict
 
-THREADS = 2
 SHAPES = {"det": (1, 3, 640, 640), "cls": (6, 3, 48, 192), "rec": (6, 3, 48, 320)}
 LARGEST_SIDE = 960
 
 
-def onnxruntime_loader(folder: Path, model: str) -> Callable[[], Predict]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    def load() -> Predict:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = THREADS
-        session = onnxruntime.InferenceSession(folder / "onnx" / f"{model}.onnx", options)
-        return lambda x: session.run(None, {"x": x})[0]
-
-    return load
-
-
-def paddle_loader(folder: Path, model: str) -> Callable[[], Predict]:
-    inference = importlib.import_module("paddle.inference")
-
-    def load() -> Predict:
-        config = inference.Config(*(str(folder / model / f"inference.{suffix}") for suffix in ("pdmodel", "pdiparams")))
-        config.set_cpu_math_library_num_threads(THREADS)
-        config.disable_glog_info()
-        config.disable_mkldnn()  # with it, Paddle's memory grows with each new size
-        config.enable_memory_optim()
-        predictor = inference.create_predictor(config)
-        source, result = predictor.get_input_handle("x"), predictor.get_output_handle(predictor.get_output_names()[0])
-
-        def predict(x: NDArray[np.float32]) -> Any:
-            source.copy_from_cpu(x)
-            predictor.run()
-            return result.copy_to_cpu()
-
-        return predict
-
-    return load
+def loader(runtime: str, folder: Path, model: str) -> Callable[[], Predict]:
+    """The engine is imported at once, so that loading is timed without that."""
+    if runtime == "onnxruntime":
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        onnxruntime = importlib.import_module("onnxruntime")
+        return lambda: engines.in_onnxruntime(onnxruntime, f"{folder}/onnx/{model}.onnx")
+    inference, prefix = importlib.import_module("paddle.inference"), f"{folder}/{model}/inference"
+    return lambda: engines.in_paddle(inference, f"{prefix}.pdmodel", f"{prefix}.pdiparams", least_memory=True)
 
 
 def milliseconds(function: Callable[..., Any], *arguments: Any) -> float:
@@ -163,7 +138,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.worker:
         runtime, model = options.worker
-        load = (onnxruntime_loader if runtime == "onnxruntime" else paddle_loader)(options.folder, model)
+        load = loader(runtime, options.folder, model)
         print(
             json.dumps(measure_speed(load, model) if options.what == "speed" else measure_memory(load, options.images))
         )

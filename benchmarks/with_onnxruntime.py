@@ -1,9 +1,12 @@
 """The workloads in onnxruntime."""
 
+import functools
+
 import numpy as np
 import onnx.parser
 import onnxruntime
 
+import engines
 import workloads
 from onnx_files import exported, ocr_file
 from workloads import Step, normal
@@ -11,16 +14,8 @@ from workloads import Step, normal
 LIBRARY = onnxruntime
 
 
-def session_for(model: str | bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = workloads.THREADS, 3
-    return onnxruntime.InferenceSession(model, options)
-
-
 def running(path: str, shape: tuple[int, ...]) -> Step:
-    session = session_for(path)
-    feed = {session.get_inputs()[0].name: normal(*shape)}
-    return lambda: session.run(None, feed)[0]
+    return functools.partial(engines.in_onnxruntime(onnxruntime, path), normal(*shape))
 
 
 def serve(model: str) -> Step:
@@ -46,6 +41,6 @@ loop (float[4] x, int64 passes) => (float[4] last) <float rate = {0.999}, bool a
 
 
 def static_loop() -> Step:
-    session = session_for(onnx.parser.parse_model(LOOP).SerializeToString())
+    session = engines.onnx_session(onnxruntime, onnx.parser.parse_model(LOOP).SerializeToString())
     feed = {"x": normal(4), "passes": np.array(workloads.STATIC_LOOP_PASSES)}
     return lambda: session.run(None, feed)[0]

@@ -1,5 +1,6 @@
 """The workloads in Paddle's API. Sampan runs this same code, standing in for Paddle."""
 
+import functools
 import gc
 import itertools
 import tempfile
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import engines
 import workloads
 from workloads import Step, batches, initial_value, normal
 
@@ -136,21 +138,7 @@ def training(net: nn.Layer, examples: list[tuple[Any, Any]], mode: str) -> Step:
 
 
 def predicting(program: str, weights: str, shape: tuple[int, ...]) -> Step:
-    config = paddle.inference.Config(program, weights)
-    config.disable_glog_info()
-    config.enable_mkldnn()
-    config.set_cpu_math_library_num_threads(workloads.THREADS)
-    predictor = paddle.inference.create_predictor(config)
-    source = predictor.get_input_handle(predictor.get_input_names()[0])
-    result = predictor.get_output_handle(predictor.get_output_names()[0])
-    x = normal(*shape)
-
-    def step() -> Any:
-        source.copy_from_cpu(x)
-        predictor.run()
-        return result.copy_to_cpu()
-
-    return step
+    return functools.partial(engines.in_paddle(paddle.inference, program, weights), normal(*shape))
 
 
 def serve(model: str, mode: str) -> Step:
