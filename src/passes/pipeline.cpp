@@ -8,7 +8,7 @@ namespace sampan::passes {
 namespace {
 
 constexpr std::string_view kSwitches[] = {"merge",    "attention", "fold",  "pointwise", "layout", "pack",
-                                          "winograd", "feed",      "hoist", "fuse",      "bind"};
+                                          "winograd", "feed",      "hoist", "fuse",      "bind",   "resize"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {

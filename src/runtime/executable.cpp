@@ -9,7 +9,7 @@
 #include "ops/on_gpu.h"
 #include "runtime/fixed_weights.h"
 #include "runtime/gpu/gpu_segment.h"
-#include "runtime/plan.h"
+#include "runtime/plan_cache.h"
 #include "runtime/prepared_weights.h"
 #include "runtime/run_node.h"
 #include "sampan/core/allocator.h"
@@ -22,7 +22,6 @@
 namespace sampan::runtime {
 namespace {
 
-constexpr size_t kPlansPerSegment = 8;
 constexpr size_t kIdleSessions = 8;
 constexpr std::chrono::milliseconds kInterruptInterval{50};
 
@@ -81,16 +80,7 @@ class Session {
 
   // Also makes the arena large enough for it.
   Plan& plan_for(const Segment& segment) {
-    // The plan used last comes first.
-    std::vector<std::unique_ptr<Plan>>& plans = plans_[segment.number];
-    auto found = std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->fits(frame_); });
-    if (found == plans.end()) {
-      if (plans.size() == kPlansPerSegment) plans.pop_back();
-      found = plans.insert(plans.end(),
-                           std::make_unique<Plan>(segment, frame_, plans.empty() ? nullptr : plans.front().get()));
-    }
-    std::rotate(plans.begin(), found, found + 1);
-    Plan& plan = *plans.front();
+    Plan& plan = plans_[segment.number].plan_for(segment, frame_);
     // Always the largest size so far, so that every shape reuses one block.
     if (plan.arena_bytes() > 0 && (!arena_ || plan.arena_bytes() > arena_bytes_)) {
       const size_t bytes = std::max(arena_bytes_, plan.arena_bytes());
@@ -147,7 +137,7 @@ class Session {
   }
 
   Frame frame_;
-  std::vector<std::vector<std::unique_ptr<Plan>>> plans_;
+  std::vector<PlanCache> plans_;
   std::map<size_t, GpuSegment> gpu_segments_;
   Context context_;
   std::optional<Scratch<std::byte>> arena_;

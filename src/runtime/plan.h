@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/arena_layout.h"
 #include "runtime/schedule.h"
 #include "runtime/step.h"
 
@@ -30,10 +31,11 @@ Tensor tensor_at(const Tensor& model, std::shared_ptr<Storage> storage, const st
 // for each run: from the inputs, from the arena, or from fresh storage for what outlives the segment.
 class Plan {
  public:
-  // It may share tensors with an `earlier` plan of the segment, so the two must not run at the same time.
-  Plan(const Segment& segment, Frame& frame, const Plan* earlier);
+  Plan(const Segment& segment, Frame& frame);
 
   bool fits(Frame& frame) const;
+  // Makes it fit. Where the new shapes need other steps, or are wrong, it returns false and is of no further use.
+  bool resize(Frame& frame);
   size_t arena_bytes() const { return arena_bytes_; }
   void run(Frame& frame, std::byte* arena, const Context& context);
   // For a segment that is the whole `body` of a loop, whose arguments are in the frame: runs passes until one yields a
@@ -47,7 +49,15 @@ class Plan {
 
   struct Placed {
     std::shared_ptr<Storage> storage;
-    size_t offset;
+    LiveRange range;
+  };
+  // How some of the plan's tensors follow from those before them.
+  struct Derivation {
+    enum class Kind : uint8_t { step, view, folded };
+    Kind kind;
+    size_t number;                               // in `steps_`, or else in `worked_out_`
+    std::vector<std::pair<Dim*, Tensor>> sizes;  // its arguments that the graph computes, each with its weak int
+    Tensor uncopied;                             // for a view of a copy, what had no such view
   };
   struct Output {
     enum class Source : uint8_t { constant, input, fresh };
@@ -57,12 +67,20 @@ class Plan {
     std::shared_ptr<Storage> constant;  // the memory that a constant lies in
   };
 
+  // Whether results are small enough to be computed while planning, if their operands are known by then.
+  static bool are_foldable(const MetaList& metas);
+  static Tensor copy_of_number(const Tensor& number);
+
+  bool derive_again(Derivation& derivation);
+  void lay_out();
   void bind_memory(Frame& frame, std::byte* arena);
   void run_steps(const Context& context);
 
   const Segment& segment_;
   std::vector<Tensor> inputs_;
   std::vector<Step> steps_;
+  std::vector<Step> worked_out_;  // views and folded nodes, for which nothing runs
+  std::vector<Derivation> derivations_;
   std::optional<cpu::BoundCalls> bound_;  // from the second run on
   std::vector<Placed> placed_;
   std::vector<std::shared_ptr<Storage>> escaping_;

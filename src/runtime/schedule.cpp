@@ -37,7 +37,8 @@ class Scheduler {
         for (const ir::Region& inner : node.regions) stage.blocks.push_back(schedule(inner));
         block.stages.push_back(std::move(stage));
       } else if (block.stages.empty() || block.stages.back().node != nullptr) {
-        block.stages.push_back({{.number = segment_count++, .nodes = {&node, 1}, .binds = binds_}});
+        block.stages.push_back(
+            {{.number = segment_count++, .nodes = {&node, 1}, .binds = binds_, .resizes = resizes_}});
       } else {
         std::span<const ir::Node>& nodes = block.stages.back().segment.nodes;
         nodes = {nodes.data(), nodes.size() + 1};
@@ -129,6 +130,7 @@ class Scheduler {
   const ir::Graph& graph_;
   std::vector<bool> steady_;
   bool binds_ = passes::is_switched_on("bind");
+  bool resizes_ = passes::is_switched_on("resize");
 };
 
 }  // namespace

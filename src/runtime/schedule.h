@@ -16,7 +16,8 @@ struct Segment {
   std::vector<ir::Value> inputs;
   std::vector<bool> keyed;  // by input: a weak scalar that sizes depend on
   std::vector<ir::Value> outputs;
-  bool binds = true;  // whether plans that run again set their small kernels up once
+  bool binds = true;    // whether plans that run again set their small kernels up once
+  bool resizes = true;  // whether a plan may be taken to new shapes
 };
 
 struct Block;
