@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/reduction.h"
 #include "kernels/cpu/reduction/reducer.h"
@@ -13,39 +14,29 @@ namespace {
 constexpr int64_t kStrip = 256;
 constexpr int64_t kGrain = 16384;
 
-// A contiguous tensor seen as [outer, length, inner].
-struct AxisSplit {
-  int64_t outer = 1;
-  int64_t length = 1;
-  int64_t inner = 1;
-
-  AxisSplit(const Tensor& x, int64_t axis) {
-    axis = normalize_axis(axis, x.rank());
-    for (int64_t i = 0; i < x.rank(); ++i) (i < axis ? outer : (i == axis ? length : inner)) *= x.size(i);
-  }
-
-  // Calls body(slab, column, width) for strips of at most kStrip neighbouring lines.
-  void for_each_strip(const Context& context, FunctionRef<void(int64_t, int64_t, int64_t)> body) const {
-    const int64_t strips = (inner + kStrip - 1) / kStrip;
-    context.parallel_for(outer * strips, kGrain / (length * std::min(inner, kStrip)), [&](int64_t begin, int64_t end) {
-      for (int64_t piece = begin; piece < end; ++piece) {
-        const int64_t column = piece % strips * kStrip;
-        body(piece / strips, column, std::min(kStrip, inner - column));
-      }
-    });
-  }
-};
+// Calls body(slab, column, width) for strips of at most kStrip neighbouring lines.
+void for_each_strip(const Context& context, const AroundAxis& split,
+                    FunctionRef<void(int64_t, int64_t, int64_t)> body) {
+  const int64_t strips = (split.inner + kStrip - 1) / kStrip;
+  const int64_t grain = kGrain / (split.size * std::min(split.inner, kStrip));
+  context.parallel_for(split.outer * strips, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t column = piece % strips * kStrip;
+      body(piece / strips, column, std::min(kStrip, split.inner - column));
+    }
+  });
+}
 
 template <class T, class Better>
-void find_extremes(const Context& context, const Tensor& x, const AxisSplit& split, const Tensor& out) {
+void find_extremes(const Context& context, const Tensor& x, const AroundAxis& split, const Tensor& out) {
   const auto beats = [](T value, T best) { return Better()(value, best) || (value != value && best == best); };
-  split.for_each_strip(context, [&](int64_t slab, int64_t column, int64_t width) {
-    const T* line = x.data<T>() + slab * split.length * split.inner + column;
+  for_each_strip(context, split, [&](int64_t slab, int64_t column, int64_t width) {
+    const T* line = x.data<T>() + slab * split.size * split.inner + column;
     int64_t* positions = out.data<int64_t>() + slab * split.inner + column;
     if (split.inner == 1) {
       int64_t position = 0;
       T best = line[0];
-      for (int64_t i = 1; i < split.length; ++i) {
+      for (int64_t i = 1; i < split.size; ++i) {
         if (beats(line[i], best)) best = line[position = i];
       }
       *positions = position;
@@ -54,7 +45,7 @@ void find_extremes(const Context& context, const Tensor& x, const AxisSplit& spl
     T best[kStrip];
     std::copy_n(line, width, best);
     std::fill_n(positions, width, 0);
-    for (int64_t i = 1; i < split.length; ++i) {
+    for (int64_t i = 1; i < split.size; ++i) {
       line += split.inner;
       for (int64_t j = 0; j < width; ++j) {
         const bool wins = beats(line[j], best[j]);
@@ -66,21 +57,21 @@ void find_extremes(const Context& context, const Tensor& x, const AxisSplit& spl
 }
 
 // Two passes over a row in vectors are quicker than one that tracks positions.
-void find_row_extremes(const Context& context, const Reducer& reducer, const Tensor& x, const AxisSplit& split,
+void find_row_extremes(const Context& context, const Reducer& reducer, const Tensor& x, const AroundAxis& split,
                        const Tensor& out) {
   const auto find = SAMPAN_SELECT(find_value);
-  split.for_each_strip(context, [&](int64_t row, int64_t, int64_t) {
-    const float* line = x.data<float>() + row * split.length;
+  for_each_strip(context, split, [&](int64_t row, int64_t, int64_t) {
+    const float* line = x.data<float>() + row * split.size;
     float extreme = 0;
-    reducer.rows(line, 1, split.length, &extreme);
-    out.data<int64_t>()[row] = find(line, split.length, extreme);
+    reducer.rows(line, 1, split.size, &extreme);
+    out.data<int64_t>()[row] = find(line, split.size, extreme);
   });
 }
 
 template <class Better>
 void find_extremes(const Context& context, const Reducer& for_floats, const Tensor& x, int64_t axis,
                    const Tensor& out) {
-  const AxisSplit split(x, axis);
+  const AroundAxis split(x, axis);
   if (x.dtype() == DType::float32 && split.inner == 1) return find_row_extremes(context, for_floats, x, split, out);
   if (x.dtype() == DType::float32) return find_extremes<float, Better>(context, x, split, out);
   if (x.dtype() == DType::float64) return find_extremes<double, Better>(context, x, split, out);
@@ -89,20 +80,20 @@ void find_extremes(const Context& context, const Reducer& for_floats, const Tens
 }
 
 template <class T, class Total>
-void accumulate(const Context& context, const Tensor& x, const AxisSplit& split, bool reverse, const Tensor& out) {
+void accumulate(const Context& context, const Tensor& x, const AroundAxis& split, bool reverse, const Tensor& out) {
   const T* values = x.data<T>();
   T* results = out.data<T>();
   const int64_t step = reverse ? -split.inner : split.inner;
-  split.for_each_strip(context, [&](int64_t slab, int64_t column, int64_t width) {
-    int64_t at = (slab * split.length + (reverse ? split.length - 1 : 0)) * split.inner + column;
+  for_each_strip(context, split, [&](int64_t slab, int64_t column, int64_t width) {
+    int64_t at = (slab * split.size + (reverse ? split.size - 1 : 0)) * split.inner + column;
     if (width == 1) {
       Total total = 0;
-      for (int64_t i = 0; i < split.length; ++i, at += step) results[at] = static_cast<T>(total += values[at]);
+      for (int64_t i = 0; i < split.size; ++i, at += step) results[at] = static_cast<T>(total += values[at]);
       return;
     }
     Total totals[kStrip];
     std::fill_n(totals, width, Total{0});
-    for (int64_t i = 0; i < split.length; ++i, at += step) {
+    for (int64_t i = 0; i < split.size; ++i, at += step) {
       for (int64_t j = 0; j < width; ++j) results[at + j] = static_cast<T>(totals[j] += values[at + j]);
     }
   });
@@ -119,7 +110,7 @@ void argmin(const Context& context, const Tensor& x, int64_t axis, bool keepdim,
 }
 
 void cumsum(const Context& context, const Tensor& x, int64_t axis, bool reverse, const Tensor& out) {
-  AxisSplit split(x, axis);
+  AroundAxis split(x, axis);
   if (is_complex(x.dtype())) split.inner *= 2;  // the two parts are summed apart
   switch (real_dtype(x.dtype())) {
     case DType::float32: return accumulate<float, double>(context, x, split, reverse, out);
