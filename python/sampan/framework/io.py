@@ -106,7 +106,9 @@ def save(obj: Any, path: str | os.PathLike[str] | io.BytesIO, protocol: int = 4,
     An existing file is replaced only once the new one is whole. Missing folders are made.
     """
     if not isinstance(path, str | os.PathLike | io.BytesIO):
-        raise ValueError(f"save: path must be the name of a file or a BytesIO, but is {path!r}.")
+        raise ValueError(
+            f"save: path, which comes second, must be the name of a file or a BytesIO, but got {type(path).__name__}."
+        )
     dump = _dumper(path, protocol, configs)
     if isinstance(path, io.BytesIO):
         dump(obj, draft := io.BytesIO())
@@ -213,7 +215,8 @@ def _load(file: IO[bytes], source: str, configs: dict[str, Any]) -> Any:
     first = file.read(1)
     if first != pickle.PROTO:
         cause = "it is not a pickle, so it was not written by save()" if first else "it is empty"
-        raise ValueError(f"load: cannot read {source}: {cause}.")
+        advice = " jit.load reads a saved model." if source.endswith((".json", ".pdmodel", ".pdiparams")) else ""
+        raise ValueError(f"load: cannot read {source}: {cause}.{advice}")
     file.seek(start)
     try:
         return _read(file, bool(configs.get("return_numpy")), bool(configs.get("keep_name_table")))

@@ -62,7 +62,7 @@ def _example_call(function: Any, input_spec: Sequence[Any] | None) -> tuple[tupl
         input_spec = [InputSpec(shape, dtype, name) for name, shape, dtype in function.__self__._forward.model.inputs]
     if (specs := checked_input_spec(input_spec)) is None:
         raise ValueError(
-            "jit.save needs to know the model's inputs: give it or to_static an input_spec, or call the converted "
+            "saving needs to know the model's inputs: pass an input_spec, here or to to_static, or call the converted "
             "model first."
         )
     return tuple(specs), {}

@@ -93,7 +93,8 @@ def load(path: PathLike, **configs: str) -> TranslatedLayer:
     else:
         program_path, weights_path = find_model(path)
     if not os.path.exists(program_path):
-        raise ValueError(f"there is no saved model at {os.fsdecode(program_path)!r}.")
+        advice = " That is a state dict, which load reads." if os.fspath(path).endswith(".pdparams") else ""
+        raise ValueError(f"there is no saved model at {os.fsdecode(program_path)!r}.{advice}")
     model = _core.Model(program_path, weights_path)
     prefix = os.path.splitext(os.fsdecode(program_path))[0]
     return TranslatedLayer(model, {name: _core.Model(*model_paths(f"{prefix}.{name}")) for name in _methods_of(model)})

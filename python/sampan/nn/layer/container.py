@@ -59,7 +59,10 @@ class Sequential(_LayerSequence):
         for position, entry in enumerate(layers):
             name, layer = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (str(position), entry)
             if not isinstance(name, str):
-                raise TypeError(f"Sequential: a pair must be (name, layer), but starts with {type(name).__name__}.")
+                raise TypeError(
+                    f"Sequential: a pair must be (name, layer), but starts with {type(name).__name__}. "
+                    "Spread a list of layers, as in Sequential(*layers)."
+                )
             self.add_sublayer(name, layer)
 
     def forward(self, input: Any) -> Any:

@@ -219,7 +219,8 @@ class Layer:
     def add_sublayer(self, name: str, sublayer: _T) -> _T:
         """Register ``sublayer`` under ``name``, and return it."""
         if not isinstance(sublayer, Layer | None):
-            raise AssertionError(f"The sublayer {name!r} must be a Layer or None, but is {type(sublayer).__name__}.")
+            given = f"the class {sublayer.__name__} itself" if isinstance(sublayer, type) else type(sublayer).__name__
+            raise AssertionError(f"The sublayer {name!r} must be a Layer or None, but is {given}.")
         self._sub_layers[name] = sublayer
         return sublayer
 

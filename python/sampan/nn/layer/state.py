@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ def match_state(
     targets: Mapping[str, Tensor], state_dict: Mapping[str, Any]
 ) -> tuple[dict[str, Tensor], IncompatibleKeys]:
     """Find each target's new value, writing nothing, so that a bad entry cannot leave a model half loaded."""
+    if isinstance(state_dict, str | os.PathLike):
+        raise TypeError(f"The state must be a dict, but is the path {state_dict!r}. Read it with load first.")
     values: dict[str, Tensor] = {}
     for key, target in targets.items():
         value = state_dict.get(key)
