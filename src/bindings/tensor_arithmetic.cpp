@@ -1,5 +1,3 @@
-#include <array>
-
 #include "bindings/tensor_slots.h"
 #include "sampan/ops/dispatch.h"
 #include "sampan/ops/registry.h"
@@ -23,26 +21,27 @@ const ops::Operator& named() {
   return *op;
 }
 
-nb::object apply(const ops::Operator& op, std::initializer_list<PyObject*> operands) {
-  SmallVector<ops::Argument, 4> arguments;
-  for (PyObject* object : operands) {
-    Tensor operand = to_operand(object);
-    if (!operand.defined()) return nb::borrow(Py_NotImplemented);
-    arguments.push_back(std::move(operand));
-  }
-  // Only matmul has more parameters: its two transpositions.
-  while (arguments.size() < op.parameters.size()) arguments.push_back(false);
-  return wrap(ops::dispatch_one(op, {arguments.data(), arguments.size()}));
+// `settings` are the operator's further arguments.
+template <class... Settings>
+nb::object apply(const ops::Operator& op, PyObject* x, PyObject* y, Settings... settings) {
+  Tensor left = to_operand(x);
+  Tensor right = left.defined() ? to_operand(y) : Tensor();
+  if (!right.defined()) return nb::borrow(Py_NotImplemented);
+  ops::Argument arguments[] = {std::move(left), std::move(right), settings...};
+  return wrap(ops::dispatch_one(op, arguments));
 }
 
 template <Name name>
 PyObject* unary(PyObject* x) {
-  return guarded([&] { return apply(named<name>(), {x}); });
+  return guarded([&] {
+    ops::Argument operand = unwrap(x);
+    return wrap(ops::dispatch_one(named<name>(), {&operand, 1}));
+  });
 }
 
-template <Name name>
+template <Name name, bool... settings>
 PyObject* binary(PyObject* x, PyObject* y) {
-  return guarded([&] { return apply(named<name>(), {x, y}); });
+  return guarded([&] { return apply(named<name>(), x, y, settings...); });
 }
 
 PyObject* power(PyObject* x, PyObject* y, PyObject* modulus) {
@@ -50,7 +49,7 @@ PyObject* power(PyObject* x, PyObject* y, PyObject* modulus) {
   return guarded([&] {
     // As in Python, a number to a negative power is a float.
     const bool is_fraction = PyLong_Check(y) && unwrap(x).is_weak() && nb::borrow(y) < nb::int_(0);
-    return apply(named<"pow">(), {x, is_fraction ? nb::float_(nb::handle(y)).ptr() : y});
+    return apply(named<"pow">(), x, is_fraction ? nb::float_(nb::handle(y)).ptr() : y);
   });
 }
 
@@ -78,7 +77,7 @@ void add_arithmetic_slots(std::vector<PyType_Slot>& slots) {
   add(Py_nb_true_divide, &binary<"divide">);
   add(Py_nb_floor_divide, &binary<"floor_divide">);
   add(Py_nb_remainder, &binary<"remainder">);
-  add(Py_nb_matrix_multiply, &binary<"matmul">);
+  add(Py_nb_matrix_multiply, &binary<"matmul", false, false>);
   add(Py_nb_and, &binary<"bitwise_and">);
   add(Py_nb_or, &binary<"bitwise_or">);
   add(Py_nb_xor, &binary<"bitwise_xor">);

@@ -1,5 +1,7 @@
 #include "sampan/core/tensor.h"
 
+#include <algorithm>
+
 #include "sampan/core/element_types.h"
 #include "sampan/core/gpu.h"
 
@@ -71,7 +73,14 @@ bool is_contiguous(const Shape& shape, const IntList& strides) {
 Tensor Tensor::placeholder(TensorMeta meta, Device device) {
   auto impl = new_impl();
   impl->numel = validate_meta(meta);
-  if (impl->numel >= 0) impl->layout.strides = contiguous_strides(meta.shape);
+  if (impl->numel >= 0) {
+    // As `contiguous_strides` gives them, without the copy that shows in the time of a tiny operator.
+    IntList& strides = impl->layout.strides;
+    strides.resize(meta.shape.size(), 1);
+    for (size_t axis = strides.size(); axis-- > 1;) {
+      strides[axis - 1] = strides[axis] * std::max<int64_t>(meta.shape[axis].value(), 1);
+    }
+  }
   impl->device = meta.weak ? Device{} : device;
   impl->meta = std::move(meta);
   return Tensor(std::move(impl));

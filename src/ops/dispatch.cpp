@@ -62,7 +62,16 @@ Tensor convert_operand(const Tensor& tensor, DType dtype, bool stays_weak) {
   return Tracer::active() != nullptr ? constant(converted) : converted;
 }
 
-void promote(const Operator& op, Arguments arguments) {
+// The common case, in which promotion has nothing to do.
+bool are_float32_tensors(Arguments arguments) {
+  return std::ranges::all_of(arguments, [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    if (tensor == nullptr) return !std::holds_alternative<TensorList>(argument);
+    return !tensor->defined() || tensor->dtype() == DType::float32;
+  });
+}
+
+[[gnu::noinline]] void promote_mixed(const Operator& op, Arguments arguments) {
   SmallVector<const TensorMeta*, 4> metas;
   bool same = true;
   bool all_weak = op.elementwise;
@@ -82,6 +91,10 @@ void promote(const Operator& op, Arguments arguments) {
       if (tensor.dtype() != dtype) tensor = convert_operand(tensor, dtype, all_weak);
     }
   }
+}
+
+void promote(const Operator& op, Arguments arguments) {
+  if (op.promoted != 0 && !are_float32_tensors(arguments)) promote_mixed(op, arguments);
 }
 
 void link_eager_view(const Operator& op, Arguments arguments, const Tensor& view) {
@@ -112,7 +125,7 @@ Tensor trace_view(Tracer& tracer, const Operator& op, Arguments arguments, MetaL
 }
 
 TensorList call(const Operator& op, Arguments arguments, Tracer* tracer) {
-  if (op.promoted != 0) promote(op, arguments);
+  promote(op, arguments);
   TensorList outputs;
   if (op.composite != nullptr) {
     std::optional<DeviceScope> beside_operands;
@@ -145,7 +158,7 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
 
 // Lets the kernel write straight into the targets, where that gives the same result. Returns nothing otherwise.
 TensorList try_overwrite(const Operator& op, Arguments arguments, const TensorList& targets) {
-  if (op.promoted != 0) promote(op, arguments);
+  promote(op, arguments);
   MetaList metas = infer_outputs(op, arguments);
   const Context context{device_for(op, arguments)};
   TensorList outputs(metas.size());

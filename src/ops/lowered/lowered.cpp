@@ -1,5 +1,7 @@
 #include "ops/lowered/lowered.h"
 
+#include <forward_list>
+
 #include "ops/lowered/definition.h"
 #include "sampan/ops/node_call.h"
 
@@ -11,7 +13,7 @@ using Type = ir::ParameterType;
 constexpr ir::Parameter kFusedParameters[] = {{"inputs", Type::tensor_list}, {"fusion", Type::data}};
 
 void infer_fused(const Argument* arguments, MetaList& metas) {
-  infer_steps(held(as<Tensor>(arguments[1])), {}, arguments[0], metas);
+  infer_steps(held(as<Tensor>(arguments[1])), nullptr, arguments[0], metas);
 }
 
 void run_fused(const Context& context, const Argument* arguments, TensorList& outputs) {
@@ -27,18 +29,26 @@ void blame(Error& error, const Origin& origin) {
   throw;
 }
 
-void infer_steps(const Fusion& fusion, std::vector<Shape> shapes, const Argument& tensors, MetaList& metas) {
-  for (const Tensor& tensor : tensors_in(tensors)) shapes.push_back(tensor.shape());
+void infer_steps(const Fusion& fusion, const Shape* product, const Argument& tensors, MetaList& metas) {
+  // Most steps have the shape of one of their operands, and only point to it.
+  SmallVector<const Shape*, cpu::FusedProgram::kMaxInputs + cpu::FusedProgram::kMaxSteps> shapes;
+  std::forward_list<Shape> broadcast;
+  if (product != nullptr) shapes.push_back(product);
+  for (const Tensor& tensor : tensors_in(tensors)) shapes.push_back(&tensor.shape());
   for (size_t i = 0; i < fusion.steps.size(); ++i) {
     const cpu::FusedProgram::Step& step = fusion.program.steps[i];
-    Shape shape = shapes[step.inputs[0]];
-    try {
-      for (const int input : step.inputs) shape = broadcast_shapes(shape, shapes[input]);
-    } catch (Error& error) {
-      blame(error, fusion.steps[i]);
+    const Shape* shape = shapes[step.inputs[0]];
+    for (const int input : step.inputs) {
+      const Shape* const other = shapes[input];
+      if (other == shape || other->empty() || *other == *shape) continue;
+      try {
+        shape = shape->empty() ? other : &broadcast.emplace_front(broadcast_shapes(*shape, *other));
+      } catch (Error& error) {
+        blame(error, fusion.steps[i]);
+      }
     }
-    if (step.output >= 0) metas.push_back({shape, cpu::result_dtype(step.kernel->result, DType::float32)});
-    shapes.push_back(std::move(shape));
+    if (step.output >= 0) metas.push_back({*shape, cpu::result_dtype(step.kernel->result, DType::float32)});
+    shapes.push_back(shape);
   }
 }
 

@@ -85,7 +85,7 @@ class Product {
   TensorMeta infer(const Tensor& x) const {
     const Shape shape = checked_shape(x);
     MetaList metas;
-    infer_steps(fusion(), {shape}, arguments_[kEpilogueInputs], metas);
+    infer_steps(fusion(), &shape, arguments_[kEpilogueInputs], metas);
     return metas.empty() ? TensorMeta{shape, DType::float32} : metas[0];
   }
 
@@ -155,10 +155,10 @@ class Product {
 
   // Of the result before its epilogue, by the plain operator's shape function.
   Shape checked_shape(const Tensor& x) const {
-    std::vector<Argument> plain{x, Tensor::placeholder({get<Shape>(kWeightShape), DType::float32}),
-                                arguments_[kind_ == Kind::transposed ? kInputSize : kBias]};
+    SmallVector<Argument, 8> plain{x, Tensor::placeholder({get<Shape>(kWeightShape), DType::float32}),
+                                   arguments_[kind_ == Kind::transposed ? kInputSize : kBias]};
     if (kind_ != Kind::linear) {
-      plain.insert(plain.end(), arguments_ + kStride, arguments_ + kForm);
+      plain.append(arguments_ + kStride, arguments_ + kForm);
       plain.push_back(box(true));
     }
     MetaList metas;
