@@ -9,4 +9,5 @@ if(EXISTS /usr/src/googletest)
   set(FETCHCONTENT_SOURCE_DIR_GTEST /usr/src/googletest)
 endif()
 set(FETCHCONTENT_TRY_FIND_PACKAGE_MODE NEVER)
+set(CMAKE_POLICY_VERSION_MINIMUM 3.10)  # or Debian's GoogleTest warns
 set(BUILD_GMOCK OFF CACHE BOOL "")

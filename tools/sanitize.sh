@@ -38,7 +38,8 @@ python -c "$packages" >"$site/packages.pth"
 tar -C python -c --exclude='*.so' --exclude='_ops.py*' --exclude=__pycache__ sampan | tar -C "$site" -x
 cmake --install "$build" --component python --prefix "$site" >/dev/null
 
-# Python frees little at exit, so only the C++ tests look for leaks. ASan has to see the C++ library load, to follow throws.
-export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
-preload="$("${CXX:-c++}" -print-file-name=libasan.so) $("${CXX:-c++}" -print-file-name=libstdc++.so)"
+# Python frees little at exit, so only the C++ tests look for leaks. The C++ library comes first, as its `new` throws
+# where ASan's would abort.
+export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:verify_asan_link_order=0
+preload="$("${CXX:-c++}" -print-file-name=libstdc++.so) $("${CXX:-c++}" -print-file-name=libasan.so)"
 env -u PYTHONPATH LD_PRELOAD="$preload" "$build/venv/bin/python" -m pytest -q --capture=sys "$@"

@@ -48,6 +48,7 @@ class HostAllocator final : public Allocator {
     const size_t size = block_size(bytes);
     const std::lock_guard lock(mutex_);
     statistics_.live_bytes -= size;
+    if (size > kMostCached) return system::unmap_pages(block, size);  // a part of it would only push out all else
     if (size > kLargestListed) {
       ASAN_POISON_MEMORY_REGION(block, size);
       heap_.keep(block, size);
