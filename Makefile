@@ -3,6 +3,7 @@
 
 PYTHON ?= python3
 BUILD := build/make
+SIMULATOR := $(CURDIR)/$(BUILD)/tests/gpu/simulator
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PY := .venv/bin/python
 PIP_INSTALL := $(PY) -m pip install --quiet
@@ -11,7 +12,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-package test-python test-nvidia test-gpu lint format docs bench bench-gpu clean
+.PHONY: build demo test test-cpp test-package test-python gpu-simulator test-gpu-simulated test-nvidia test-gpu lint format docs bench bench-gpu clean
 .PHONY: test-long sanitize test-aarch64 test-wheel test-installs
 .NOTPARALLEL:
 
@@ -39,9 +40,17 @@ test-package: build
 test-python: build .venv/.group-test
 	$(PY) -m pytest -q $(ARGS)
 
+gpu-simulator: build
+	.venv/bin/cmake -S . -B $(BUILD) -DSAMPAN_TESTS=ON --log-level=WARNING
+	.venv/bin/cmake --build $(BUILD) --target gpu_simulator
+
+test-gpu-simulated: gpu-simulator .venv/.group-test
+	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) -c 'import sampan; sampan.set_device("gpu")'
+	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) -m pytest -q tests/gpu $(ARGS)
+
 # Against NVIDIA's real headers and libraries, without a card.
-test-nvidia: build .venv/.group-test .venv/.group-cuda
-	$(PY) -m pytest -q tests/nvidia $(ARGS)
+test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda
+	SAMPAN_SIMULATOR=$(SIMULATOR) $(PY) -m pytest -q tests/nvidia $(ARGS)
 
 # Needs a card, and fails without one.
 test-gpu: build .venv/.group-test .venv/.group-cuda

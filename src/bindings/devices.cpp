@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/gil.h"
+#include "kernels/cuda/libraries/settings.h"
 #include "kernels/transfer.h"
 #include "ops/on_gpu.h"
 #include "sampan/core/gpu.h"
@@ -68,6 +69,13 @@ void bind_cards(nb::module_& module) {
   module.def("require_card", gpu::require_card);
   module.def("missing_gpu_libraries", gpu::missing_libraries);
   module.def("cudnn_version", gpu::cudnn_version);
+  module.def("set_gpu_library_settings",
+             [](bool products_tf32, bool convolutions_tf32, bool deterministic, int64_t bytes) {
+               cuda::library_settings.products_use_tf32 = products_tf32;
+               cuda::library_settings.convolutions_use_tf32 = convolutions_tf32;
+               cuda::library_settings.deterministic = deterministic;
+               cuda::library_settings.convolution_workspace_bytes = bytes;
+             });
   module.def("driver_version", gpu::driver_version);
   module.def("card_properties", [](int card) {
     const gpu::CardProperties& about = gpu::properties(card);

@@ -7,8 +7,8 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge",    "attention", "fold",  "pointwise", "layout", "pack",
-                                          "winograd", "feed",      "hoist", "fuse",      "bind",   "resize"};
+constexpr std::string_view kSwitches[] = {"merge", "attention", "fold", "pointwise", "layout", "pack",    "winograd",
+                                          "feed",  "hoist",     "fuse", "bind",      "resize", "epilogue"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -37,7 +37,7 @@ class Choice {
 
 bool is_switched_on(std::string_view name) { return Choice().has(name); }
 
-ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device) {
   const Choice choice;
   remove_detach(graph);
   remove_dead_code(graph);
@@ -52,7 +52,8 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights) {
     if (choice.has("layout")) move_channels_last(graph, weights);
     remove_dead_code(graph);
     if (choice.has("merge")) merge_common_nodes(graph);
-    if (choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));
+    if (device == DeviceType::cpu && choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));
+    if (device == DeviceType::gpu && choice.has("epilogue")) attach_epilogues(graph, weights);
     remove_dead_code(graph);
     preparation = split_preparation(graph, weights);
     remove_dead_code(graph);

@@ -171,10 +171,11 @@ struct Executable::State {
   std::atomic<Session*> idle[kIdleSessions] = {};  // atomics rather than a lock, which a fork could leave held
 };
 
-Executable::Executable(ir::Graph graph, const std::vector<size_t>& weights) : state_(std::make_unique<State>()) {
+Executable::Executable(ir::Graph graph, const std::vector<size_t>& weights, DeviceType device)
+    : state_(std::make_unique<State>()) {
   std::vector<ir::Value> values;
   for (const size_t position : weights) values.push_back(graph.body.arguments[position]);
-  ir::Graph preparation = passes::prepare_to_run(graph, values);
+  ir::Graph preparation = passes::prepare_to_run(graph, values, device);
   if (!preparation.body.results.empty()) state_->prepared.emplace(std::move(preparation), weights);
   state_->graph = std::move(graph);
   state_->schedule = make_schedule(state_->graph);

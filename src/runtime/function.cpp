@@ -93,8 +93,8 @@ bool Function::accepts_aliasing(const TensorList& arguments) const {
 const Executable& Function::inference(bool on_gpu) const {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Executable>& executable = inference_[on_gpu ? 1 : 0];
-  // What the passes make of weights is for the CPU's kernels.
-  if (!executable) executable = std::make_unique<Executable>(*graph_, on_gpu ? std::vector<size_t>() : weights_);
+  if (!executable)
+    executable = std::make_unique<Executable>(*graph_, weights_, on_gpu ? DeviceType::gpu : DeviceType::cpu);
   return *executable;
 }
 

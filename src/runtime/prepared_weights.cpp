@@ -1,6 +1,8 @@
 #include "runtime/prepared_weights.h"
 
 #include "kernels/cpu/isa.h"
+#include "sampan/core/gpu.h"
+#include "sampan/core/placement.h"
 
 namespace sampan::runtime {
 
@@ -49,6 +51,8 @@ TensorList PreparedWeights::extend(const TensorList& arguments, const Context& c
       weights.push_back(weight);
     }
     fresh->values = preparation_.run(weights, context);
+    // A later run may be on another stream.
+    if (is_gpu(context.device)) gpu::current_stream(context.device.index).synchronize();
     swap_in(entry = fresh);
   }
   TensorList extended = arguments;

@@ -50,5 +50,8 @@ def counted():
     count.restype = ctypes.c_long
     gc.collect()
     names = "allocations", "uploads", "downloads", "copies", "waits", "graphs", "graph launches", "refusals"
+    names += tuple(f"cublas {name}" for name in ("handles", "plans", "products", "epilogues"))
+    names += tuple(f"cudnn {name}" for name in ("plans", "runs", "epilogues", "attentions"))
+    names += "cudnn unordered sums", "cudnn descriptors made", "cudnn descriptors destroyed"
     before = {name: count(name.encode()) for name in names}
     return lambda name: count(name.encode()) - before.get(name, 0)

@@ -36,7 +36,7 @@ void gather_attention(ir::Graph& graph);
 // a product with a factor for each image and channel. It follows `fuse_elementwise`.
 void feed_pointwise(ir::Graph& graph);
 
-// The next five are for graphs that are run many times with the same `weights`, which are among their arguments. They
+// The next six are for graphs that are run many times with the same `weights`, which are among their arguments. They
 // move work onto values that depend on those alone, and change how results are rounded.
 
 // Folds batch norms, and factors and shifts for each channel, into the convolution or product before them.
@@ -52,6 +52,9 @@ void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights);
 // Has convolutions and products read weights that are laid out for their kernels. The graph can then only be run.
 void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd);
 
+// For a GPU, in its place: has convolutions and products take the sum and the ReLU that follow them.
+void attach_epilogues(ir::Graph& graph, std::span<const ir::Value> weights);
+
 // Takes out what depends on the weights alone, as a graph of them. Its results become further arguments of `graph`.
 ir::Graph split_preparation(ir::Graph& graph, std::span<const ir::Value> weights);
 
@@ -60,6 +63,6 @@ bool is_switched_on(std::string_view name);
 
 // The passes that every graph goes through before it runs, in order. Returns the preparation, which may have no
 // results.
-ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights);
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device = DeviceType::cpu);
 
 }  // namespace sampan::passes

@@ -1,7 +1,8 @@
 """Paddle's global settings. Each starts from the environment variable of its name.
 
-``FLAGS_check_nan_inf`` has its effect. The others tune Paddle's own allocator, compiler and libraries; they are kept so
-that code which sets them runs, and change no result.
+``FLAGS_check_nan_inf`` has its effect, and so on a GPU have ``FLAGS_cublas_allow_tf32``, ``FLAGS_cudnn_allow_tf32``,
+``FLAGS_cudnn_deterministic`` and ``FLAGS_conv_workspace_size_limit``. The others tune Paddle's own allocator, compiler
+and libraries; they are kept so that code which sets them runs, and change no result.
 """
 
 from __future__ import annotations
@@ -21,11 +22,11 @@ _OFF = """
     new_executor_serial_run new_executor_use_inplace prim_all prim_enable_dynamic print_ir sort_sum_gradient
     use_cinn use_cuda_managed_memory use_mkldnn use_onednn use_shm_cache use_system_allocator
     use_accuracy_compatible_kernel use_virtual_memory_auto_growth apply_pass_to_program log_memory_stats
-    dataloader_use_file_descriptor use_autotune
+    dataloader_use_file_descriptor use_autotune cublas_allow_tf32
 """
 _ON = """
     eager_delete_scope enable_api_kernel_fallback enable_auto_layout_pass enable_pir_api fast_eager_deletion_mode
-    sync_nccl_allreduce use_pinned_memory use_stride_kernel
+    sync_nccl_allreduce use_pinned_memory use_stride_kernel cudnn_allow_tf32
 """
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(_OFF.split(), False),
@@ -81,6 +82,13 @@ def set_flags(flags: Mapping[str, Any]) -> None:
             raise RuntimeError(f"{name} takes a {type(_values[name]).__name__}, but got {value!r}.")
     _values.update({name: type(_values[name])(value) for name, value in flags.items()})
     _core.check_finite_outputs(_values["FLAGS_check_nan_inf"], _values["FLAGS_check_nan_inf_level"] == 0)
+    megabytes = _values["FLAGS_conv_workspace_size_limit"]  # a negative number sets no limit
+    _core.set_gpu_library_settings(
+        _values["FLAGS_cublas_allow_tf32"],
+        _values["FLAGS_cudnn_allow_tf32"],
+        _values["FLAGS_cudnn_deterministic"],
+        (megabytes if 0 <= megabytes < 2**40 else 2**40) << 20,
+    )
 
 
 def _from_environment(name: str) -> Any:

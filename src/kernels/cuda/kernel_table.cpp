@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cuda/families/families.h"
+#include "kernels/cuda/libraries/kernels.h"
 #include "kernels/cuda/memory.h"
 
 namespace sampan::cuda {
@@ -18,8 +19,7 @@ Table& table() {
 
 // An operator's kernels are asked in the order in which they are added.
 void fill_table() {
-  // Through NVIDIA's libraries.
-
+  add_library_kernels();
   add_generated_kernels();
 }
 

@@ -49,4 +49,9 @@ extern const Operator kPackedGatedConv;
 inline constexpr size_t kEpilogueInputs = 3;
 inline constexpr size_t kEpilogue = 4;
 
+// `linear` and `conv` for a GPU, with a sum and then a ReLU. The addend has the result's type.
+//   (Tensor? addend, bool relu, the plain operator's arguments...)
+extern const Operator kFinishedLinear;
+extern const Operator kFinishedConv;
+
 }  // namespace sampan::ops::lowered

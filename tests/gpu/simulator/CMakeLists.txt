@@ -34,3 +34,5 @@ file(CONFIGURE OUTPUT prelude_text.h CONTENT "R\"prelude(@prelude@)prelude\"" @O
 find_program(SIMULATOR_COMPILER g++)
 target_compile_definitions(simulated_nvrtc PRIVATE SIMULATOR_COMPILER="${SIMULATOR_COMPILER}")
 target_include_directories(simulated_nvrtc PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+add_simulated_library(cublaslt libcublasLt.so.13)
+add_simulated_library(cudnn libcudnn.so.9)

@@ -52,7 +52,6 @@ using cudnnBackendDescriptor_t = void*;
   X(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS, 1)                        \
   X(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION, 2)                \
   X(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, 4)                           \
-  X(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION, 0)                         \
   X(CUDNN_TYPE_HANDLE, 0)                                               \
   X(CUDNN_TYPE_DATA_TYPE, 1)                                            \
   X(CUDNN_TYPE_BOOLEAN, 2)                                              \
@@ -67,7 +66,6 @@ using cudnnBackendDescriptor_t = void*;
   X(CUDNN_TYPE_POINTWISE_MODE, 14)                                      \
   X(CUDNN_TYPE_BACKEND_DESCRIPTOR, 15)                                  \
   X(CUDNN_TYPE_REDUCTION_OPERATOR_TYPE, 18)                             \
-  X(CUDNN_TYPE_BEHAVIOR_NOTE, 19)                                       \
   X(CUDNN_TYPE_RESAMPLE_MODE, 21)                                       \
   X(CUDNN_TYPE_PADDING_MODE, 22)                                        \
   X(CUDNN_BACKEND_TENSOR_DESCRIPTOR, 17)                                \
@@ -170,7 +168,6 @@ using cudnnBackendDescriptor_t = void*;
   X(CUDNN_ATTR_ENGINEHEUR_RESULTS, 202)                                 \
   X(CUDNN_ATTR_ENGINECFG_ENGINE, 300)                                   \
   X(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, 1303)                             \
-  X(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, 1305)                              \
   X(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, 400)                              \
   X(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, 401)                       \
   X(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 402)                      \

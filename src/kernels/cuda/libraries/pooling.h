@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/cuda/device/pool.cuh"
+#include "kernels/cuda/libraries/operands.h"
+
+namespace sampan::cuda {
+
+enum class Pooling : uint8_t { max, average, average_grad };
+
+// From `source` to `target`, whose channels are first. False, with nothing queued, for windows that cuDNN lacks.
+bool pool_with_cudnn(Pooling kind, const device::Windows& windows, const Tensor& source, const Tensor& target);
+
+}  // namespace sampan::cuda
