@@ -3,6 +3,8 @@
 Sampan's own release number is ``importlib.metadata.version("sampan")``. The answers are strings, as Paddle's are.
 """
 
+from sampan import _core
+
 __all__ = [
     "cuda",
     "cuda_archs",
@@ -44,7 +46,7 @@ def cudnn() -> str:
 
 def nccl() -> str:
     """The version of NCCL in use, or ``"0"`` for none."""
-    return "0"
+    return str(_core.nccl_version()) if _core.card_count() and not _core.nccl_problem() else "0"
 
 
 def tensorrt() -> str:

@@ -55,6 +55,7 @@ void call_at_success(uintptr_t address) {
 }  // namespace
 
 void bind_distributed(nb::module_& module) {
+  bind_nccl(module);
   module.def("bytes_of", bytes_of);
   module.def("note_write",
              [](const Tensor& tensor) { readable(tensor, "communication").storage()->note_write(false); });

@@ -1,5 +1,3 @@
-import contextlib
-import os
 import shutil
 import socket
 import subprocess
@@ -7,19 +5,13 @@ import sys
 import sysconfig
 import time
 import venv
-from pathlib import Path
 
 import psutil
 import pytest
 
 import sampan
 from sampan.distributed import fleet
-
-HERE = Path(__file__).parent
-LAUNCH = [sys.executable, "-m", "sampan.distributed.launch", "--nproc_per_node"]
-MPIEXEC = [Path(sysconfig.get_path("scripts"), "mpiexec"), "-n", 2, sys.executable]
-ON_RANKS = [sys.executable, "-m", "pytest", "-qx", "--tb=short", "-p", "no:cacheprovider", HERE / "on_ranks"]
-ON_RANKS += ["--disable-plugin-autoload", f"--confcutdir={HERE / 'on_ranks'}", "-o", "python_files=check_*.py"]
+from tests.distributed.jobs import HERE, LAUNCH, MPIEXEC, ON_RANKS, still_running
 
 FAILING = """
 import os, sys, time, sampan
@@ -33,36 +25,6 @@ def work():
 if __name__ == "__main__":
     sampan.distributed.spawn(work, nprocs=2) if sys.argv[1:] else work()
 """
-
-
-def left_in(folder):
-    return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(folder)]
-
-
-def still_running(processes):
-    """After a few seconds. One that has ended stays a zombie where nothing adopts orphans, as in some containers."""
-
-    def is_running(process):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    deadline = time.monotonic() + 5
-    while (alive := list(filter(is_running, processes))) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    for process in alive:
-        process.kill()
-    return alive
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(*command, **variables):
-        variables = {**os.environ, "UCX_TLS": "self,sm", "OPENBLAS_NUM_THREADS": "1", **variables}
-        command = list(map(str, command))
-        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300)
-
-    yield run
-    assert not still_running(left_in(tmp_path))
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -141,7 +103,15 @@ def test_a_restarted_run_gives_the_same_weights(run, tmp_path):
 def test_what_is_not_offered_is_refused_by_name():
     with pytest.raises(NotImplementedError, match="Parameter-server"):
         fleet.init()
-    with pytest.raises(NotImplementedError, match="NCCL"):
-        sampan.distributed.new_group(backend="nccl")
+    with pytest.raises(NotImplementedError, match="'xccl'"):
+        sampan.distributed.new_group(backend="xccl")
     with pytest.raises(NotImplementedError, match="pipeline"):
         fleet.DistributedStrategy().pipeline = True
+
+
+@pytest.mark.skipif(sampan.is_compiled_with_cuda(), reason="there is a GPU")
+def test_nccl_without_a_card_says_what_is_missing(run):
+    with pytest.raises(NotImplementedError, match="NCCL works only between GPUs"):
+        sampan.distributed.new_group(backend="nccl")
+    result = run(*LAUNCH, 1, "--gpus", "0", "true")
+    assert result.returncode == 2 and "gpu:0" in result.stderr

@@ -47,7 +47,7 @@ class AbsentWeights:
 
     def __init__(self, model: Layer, params: list[Tensor], owners: Owners) -> None:
         self._owners, self._numbers = owners, {param: number for number, param in enumerate(params)}
-        self._names = {param: name for name, param in model.named_parameters()}
+        self._names: dict[Tensor, str] = {param: name for name, param in model.named_parameters()}
         self._borrowers = dict.fromkeys(params, 0)
         self._by_memory: dict[int, Tensor] = {}
         self.are_all_here = True

@@ -54,7 +54,6 @@ class _Bucket:
                 _core.set_grad(param, None)
 
     def finish(self, has_grad: set[Tensor]) -> None:
-        self.task.wait()
         flat, self._flat, at = self._flat, None, 0
         for param in () if flat is None else self.params:
             assert flat is not None
@@ -110,6 +109,10 @@ class Reducer:
     def __deepcopy__(self, memo: dict[int, object]) -> None:
         """The copy of a model, such as one that keeps a moving average, belongs to its rank alone."""
 
+    def take_own_communicator(self) -> None:
+        """Ranks may start a bucket at different points among the group's other calls."""
+        self._group = self._group._twin(self)
+
     def send_to_owners(self, owners: Mapping[Tensor, int], most_unsent: int) -> None:
         """From now on these parameters have a gradient only on one rank, and every ``backward`` is averaged."""
         self.owners, self._most_unsent, self._planned = owners, most_unsent, []
@@ -157,7 +160,8 @@ class Reducer:
             self._start_next()
         if not self._buckets:
             return
-        self._buckets[-1].task.wait()  # the queue must be empty before another call can follow in every rank's order
+        for bucket in self._buckets:  # the queue must be empty before another call can follow in every rank's order
+            bucket.task.wait()
         flags = [flag for bucket in self._buckets for flag in bucket.had_grad]
         anywhere = _transfers.combine_numbers("averaging gradients", self._group, ReduceOp.MAX, flags)
         has_grad = set(itertools.compress((x for bucket in self._buckets for x in bucket.params), anywhere))
@@ -229,6 +233,7 @@ def _observer() -> _Observer:
 
 def follow_backward(reducer: Reducer) -> None:
     """For as long as ``reducer`` lives. It takes its parameters over from any earlier one."""
+    reducer.take_own_communicator()
     observer, taken = _observer(), set(reducer.params)
     living = observer.living()
     for earlier in living:

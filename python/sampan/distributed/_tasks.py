@@ -25,12 +25,18 @@ class Task:
         test: Callable[[], bool] | None = None,
         finish: Callable[[], object] = int,
         timeout: float = 0,
+        needs_calls: bool = True,
     ) -> None:
-        """``test`` moves the data on and says whether all has arrived. Only the user's threads call ``finish``."""
+        """``test`` moves the data on and says whether all has arrived. Only the user's threads call ``finish``.
+
+        Between cards the data moves by itself, and ``needs_calls`` is false.
+        """
         self._name, self._test, self._finish, self._timeout = name, test, finish, timeout
+        self._needs_calls = needs_calls
         self._error: RuntimeError | None = None
         if test is not None:
             _unfinished[self] = None
+        if test is not None and needs_calls:
             _has_work.set()
 
     def _advance(self) -> bool:
@@ -103,7 +109,7 @@ def advance_in_background() -> None:
     def run() -> None:
         while _has_work.wait():
             _has_work.clear()
-            while moving := [task for task in list(_unfinished) if task._test is not None]:
+            while moving := [task for task in list(_unfinished) if task._test is not None and task._needs_calls]:
                 # The oldest may be a `recv` that waits for long, and the newest drives its whole queue.
                 for task in {moving[0], moving[-1]}:
                     any(task._advance() for _ in range(_TESTS_PER_ROUND // 8))

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 
 import sampan
 from sampan._core import Tensor
-from sampan.distributed import _mpi, _tasks, _transfers
+from sampan.distributed import _tasks, _transfers
+from sampan.distributed._batch import ANY_PEER
 from sampan.distributed._tasks import Task
 from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.groups import Group, resolve
@@ -76,18 +77,17 @@ def _filled(name: str, results: list[Tensor], examples: Sequence[Tensor]) -> lis
 def _exchange(
     name: str,
     group: Group,
-    sent: dict[int, Tensor],
-    received: dict[int, Tensor],
+    sent: _transfers.Addressed,
+    received: _transfers.Addressed,
     sync_op: bool,
     tag: int = _transfers.COLLECTIVE_TAG,
 ) -> Task:
-    sent_to, received_from = list(sent), list(received)
-
     def start(read: list[Tensor], written: list[Tensor]) -> Task:
-        outgoing, incoming = dict(zip(sent_to, read, strict=True)), dict(zip(received_from, written, strict=True))
+        outgoing = [(peer, tensor) for (peer, _), tensor in zip(sent, read, strict=True)]
+        incoming = [(peer, tensor) for (peer, _), tensor in zip(received, written, strict=True)]
         return _transfers.exchange(name, group, outgoing, incoming, tag)
 
-    return _transfers.run(start, list(sent.values()), list(received.values()), sync_op)
+    return _transfers.run(start, [tensor for _, tensor in sent], [tensor for _, tensor in received], sync_op)
 
 
 def all_reduce(tensor: Tensor, op: int = ReduceOp.SUM, group: Group | None = None, sync_op: bool = True) -> Task | None:
@@ -151,7 +151,7 @@ def all_gather(
     if not (team := resolve(group)).is_member():
         return None
     results = _one_for_each("all_gather", team, _filled("all_gather", tensor_list, [tensor] * team.nranks), tensor)
-    return _exchange("all_gather", team, dict.fromkeys(range(team.nranks), tensor), dict(enumerate(results)), sync_op)
+    return _exchange("all_gather", team, list(enumerate([tensor] * team.nranks)), list(enumerate(results)), sync_op)
 
 
 def gather(
@@ -165,11 +165,11 @@ def gather(
     _check_tensors("gather", tensor)
     if not (team := resolve(group)).is_member():
         return None
-    root, results = place_of("gather", team, dst), {}
+    root, results = place_of("gather", team, dst), []
     if root == team.rank:
         given = None if gather_list is None else _filled("gather", gather_list, [tensor] * team.nranks)
-        results = dict(enumerate(_one_for_each("gather", team, given, tensor)))
-    return _exchange("gather", team, {root: tensor}, results, sync_op)
+        results = list(enumerate(_one_for_each("gather", team, given, tensor)))
+    return _exchange("gather", team, [(root, tensor)], results, sync_op)
 
 
 def scatter(
@@ -185,7 +185,7 @@ def scatter(
         return None
     root = place_of("scatter", team, src)
     parts = _one_for_each("scatter", team, tensor_list, tensor) if root == team.rank else []
-    return _exchange("scatter", team, dict(enumerate(parts)), {root: tensor}, sync_op)
+    return _exchange("scatter", team, list(enumerate(parts)), [(root, tensor)], sync_op)
 
 
 def alltoall(
@@ -198,7 +198,7 @@ def alltoall(
         raise ValueError(f"alltoall needs a tensor for each of {team.nranks} ranks, but got {len(in_tensor_list)}.")
     results = _filled("alltoall", out_tensor_list, in_tensor_list)
     _one_for_each("alltoall", team, results, in_tensor_list[team.rank])
-    return _exchange("alltoall", team, dict(enumerate(in_tensor_list)), dict(enumerate(results)), sync_op)
+    return _exchange("alltoall", team, list(enumerate(in_tensor_list)), list(enumerate(results)), sync_op)
 
 
 def row_blocks(name: str, tensor: Tensor, count: int, sizes: Sequence[int] | None = None) -> list[Tensor]:
@@ -231,12 +231,16 @@ def peer_of(name: str, group: Group, rank: int) -> int:
     return place
 
 
+def _sender(name: str, group: Group, rank: int | None) -> int:
+    return ANY_PEER if rank is None and group.nranks > 1 else peer_of(name, group, rank or 0)
+
+
 def send(tensor: Tensor, dst: int = 0, group: Group | None = None, sync_op: bool = True) -> Task | None:
     """Send ``tensor`` to the `recv` of rank ``dst``."""
     _check_tensors("send", tensor)
     if not (team := resolve(group)).is_member():
         return None
-    return _exchange("send", team, {peer_of("send", team, dst): tensor}, {}, sync_op, _transfers.USER_TAG)
+    return _exchange("send", team, [(peer_of("send", team, dst), tensor)], [], sync_op, _transfers.USER_TAG)
 
 
 def recv(tensor: Tensor, src: int | None = 0, group: Group | None = None, sync_op: bool = True) -> Task | None:
@@ -244,8 +248,7 @@ def recv(tensor: Tensor, src: int | None = 0, group: Group | None = None, sync_o
     _check_tensors("recv", tensor)
     if not (team := resolve(group)).is_member():
         return None
-    peer = _mpi.library().ANY_SOURCE if src is None and team.nranks > 1 else peer_of("recv", team, src or 0)
-    return _exchange("recv", team, {}, {peer: tensor}, sync_op, _transfers.USER_TAG)
+    return _exchange("recv", team, [], [(_sender("recv", team, src), tensor)], sync_op, _transfers.USER_TAG)
 
 
 def isend(tensor: Tensor, dst: int, group: Group | None = None) -> Task | None:
@@ -268,14 +271,22 @@ class P2POp:
 
 
 def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[Task]:
-    """Begin all these transfers, and return their tasks."""
-    return [task for call in p2p_op_list if (task := call.op(call.tensor, call.peer, call.group)) is not None]
+    """Begin all these transfers together, so that none waits for another, and return a task for each."""
+    name, teams = "batch_isend_irecv", [resolve(call.group) for call in p2p_op_list]
+    _check_tensors(name, *(call.tensor for call in p2p_op_list))
+    tasks: dict[Group, Task] = {}
+    for team in filter(Group.is_member, dict.fromkeys(teams)):
+        calls = [call for call, its in zip(p2p_op_list, teams, strict=True) if its is team]
+        sent = [(peer_of(name, team, call.peer), call.tensor) for call in calls if call.op is isend]
+        received = [(_sender(name, team, call.peer), call.tensor) for call in calls if call.op is irecv]
+        tasks[team] = _exchange(name, team, sent, received, False, _transfers.USER_TAG)
+    return [tasks[team] for team in teams if team in tasks]
 
 
 def barrier(group: Group | None = None) -> None:
     """Return once every rank of the group has called this."""
     if (team := resolve(group))._comm is not None:
-        _transfers.run(lambda *_: team._task("barrier", [team._comm.Ibarrier()]), [], [], True)
+        _transfers.run(lambda *_: team._barrier(), [], [], True)
 
 
 def wait(tensor: Tensor, group: Group | None = None, use_calc_stream: bool = True) -> None:

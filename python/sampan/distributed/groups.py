@@ -5,11 +5,14 @@ from __future__ import annotations
 import datetime
 import itertools
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sampan.distributed import _mpi, _tasks
+from sampan import _core
+from sampan.distributed import _mpi, _nccl, _tasks
 from sampan.framework import job
+from sampan.framework.place import current_gpu
 
 __all__ = [
     "Group",
@@ -37,7 +40,7 @@ class ParallelEnv:
     def __init__(self) -> None:
         self.rank, self.world_size = job.rank_and_size()
         self.local_rank, self.nranks = self.rank, self.world_size  # Paddle's old names for the same two
-        self.device_id = self.dev_id = int(os.environ.get("FLAGS_selected_gpus", "0").partition(",")[0] or 0)  # noqa: SIM112
+        self.device_id = self.dev_id = current_gpu()
         self.device_type = ""
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
         self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
@@ -47,15 +50,21 @@ class ParallelEnv:
 class Group:
     """Ranks that communicate. ``rank`` is this process's place among ``ranks``, or -1 if it is not one of them."""
 
-    backend = "MPI"
-
-    def __init__(self, id: int, ranks: Sequence[int], comm: Any, timeout: float) -> None:
+    def __init__(self, id: int, ranks: Sequence[int], comm: Any, timeout: float, backend: str = "auto") -> None:
         self.id, self.ranks, self.name = id, list(ranks), f"group_{id}"
         self.rank = self.get_group_rank(job.rank_and_size()[0])
         self.nranks = self.world_size = len(self.ranks)
         self._comm = comm  # None in a group of one, which needs no MPI
         self._timeout = timeout
         self._queue = _mpi.Queue()
+        self._wanted_backend = backend
+        self._nccl: _core.Communicator | None = None
+        self._twins: dict[Group, weakref.ref[object]] = {}
+
+    @property
+    def backend(self) -> str:
+        """What carries the tensors of the current device: ``"NCCL"`` between cards, or ``"MPI"``."""
+        return "MPI" if self._nccl is None else "NCCL"
 
     def is_member(self) -> bool:
         """Whether this process is in the group."""
@@ -72,13 +81,39 @@ class Group:
     def _task(self, name: str, requests: Sequence[Any], finish: Callable[[], object] = int) -> _tasks.Task:
         return _tasks.Task(name, _mpi.test_of(requests), finish, self._timeout)
 
-    def _twin(self) -> Group:
-        """The same ranks, for calls that need keep no order with this group's."""
-        if self._comm is None:
-            return self
+    def _barrier(self) -> _tasks.Task:
+        return self._task("barrier", [] if self._comm is None else [self._comm.Ibarrier()])
+
+    def _connect_cards(self) -> Group:
+        """Every member calls this. It cannot wait for first use, which might be a `send` between two of them."""
+        if self._comm is not None and self._nccl is None and self._wanted_backend != "mpi":
+            self._barrier().wait()  # what follows has no timeout
+            self._nccl = _nccl.connect(self._comm, self.ranks, self._wanted_backend == "nccl")
+        return self
+
+    def _copy(self) -> Group:
         comm, request = self._comm.Idup()
         self._task("making a group", [request]).wait()
-        return Group(self.id, self.ranks, comm, self._timeout)
+        return Group(self.id, self.ranks, comm, self._timeout, self._wanted_backend)
+
+    def _twin(self, user: object) -> Group:
+        """The same ranks, for calls that need keep no order with this group's, for as long as ``user`` lives.
+
+        Communicators are scarce, and all ranks must free one together. So one is used again once all are done with it.
+        """
+        self._barrier().wait()
+        are_free = self._comm.allgather([held() is None for held in self._twins.values()])
+        spare = (twin for twin, *votes in zip(self._twins, *are_free, strict=True) if all(votes))
+        twin = next(spare, None) or self._copy()
+        self._twins[twin] = weakref.ref(user)
+        return twin if self._nccl is None else twin._connect_cards()
+
+    def _close(self) -> None:
+        """A twin is left to its user."""
+        if self._nccl is not None:
+            self._nccl.close()
+        if self._comm is not None:
+            self._comm.Free()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Group:
         return self
@@ -107,17 +142,14 @@ def resolve(group: Group | None) -> Group:
     return group
 
 
-def check_backend(backend: str | None) -> None:
-    """Paddle's name for its CPU back end is accepted for ours."""
-    if backend is not None and backend.lower() not in ("auto", "gloo", "mpi"):
-        raise NotImplementedError(
-            f"The back end {backend!r} is not offered: Sampan communicates between CPUs through MPI, and has no NCCL."
-        )
-
-
 def init_parallel_env(nccl_config: Any = None) -> Group | None:
-    """Join the other ranks and return the group of all. A process that is alone gets None, and needs no MPI."""
-    check_backend("nccl" if nccl_config is not None else os.environ.get("PADDLE_DISTRI_BACKEND"))
+    """Join the other ranks and return the group of all. A process that is alone gets None, and needs no MPI.
+
+    In a job that was given cards, this rank's becomes the current device. Ranks on cards are joined through NCCL.
+    """
+    backend = _nccl.resolve_backend(os.environ.get("PADDLE_DISTRI_BACKEND"), nccl_config)
+    if not is_initialized():
+        _nccl.take_own_card(backend)
     rank, size = job.rank_and_size()
     if size == 1 or is_initialized():
         return _groups.get(0)
@@ -134,7 +166,7 @@ def init_parallel_env(nccl_config: Any = None) -> Group | None:
     os.environ.update(PADDLE_LOCAL_RANK=str(on_host.rank), PADDLE_LOCAL_SIZE=str(on_host.size))
     _mpi.prepare_process(on_host)
     on_host.Free()
-    _groups[0] = Group(0, range(size), world, _TIMEOUT.total_seconds())._twin()
+    _groups[0] = Group(0, range(size), world, _TIMEOUT.total_seconds(), backend)._copy()._connect_cards()
     return _groups[0]
 
 
@@ -149,15 +181,15 @@ def new_group(
 
     A call in the group raises ``TimeoutError`` once it has waited for ``timeout``.
     """
-    check_backend("nccl" if nccl_config is not None or nccl_comm_init_option else backend)
     world = resolve(None)
+    backend = _nccl.resolve_backend(backend or world._wanted_backend, nccl_config)
     members = world.ranks if ranks is None else sorted(map(int, ranks))
     if not members or len(set(members)) < len(members) or not set(members) <= set(world.ranks):
         raise ValueError(f"new_group: ranks must be distinct and from 0 to {world.nranks - 1}, but are {ranks}.")
     comm = None
     if len(members) > 1 and world.rank in members:
         comm = world._comm.Create_group(world._comm.group.Incl(members))
-    group = Group(next(_numbers), members, comm, timeout.total_seconds())
+    group = Group(next(_numbers), members, comm, timeout.total_seconds(), backend)._connect_cards()
     _groups[group.id] = group
     return group
 
@@ -171,8 +203,7 @@ def destroy_process_group(group: Group | None = None) -> None:
     """Finish what is under way, and forget the group. Without one, forget all, until the next `init_parallel_env`."""
     _tasks.wait_for_all()
     for number in list(_groups) if group is None or group.id == 0 else [resolve(group).id]:
-        if (comm := _groups.pop(number)._comm) is not None:
-            comm.Free()
+        _groups.pop(number)._close()
 
 
 def get_rank(group: Group | None = None) -> int:
@@ -214,8 +245,7 @@ def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) ->
 
 def gloo_barrier() -> None:
     """Return once every rank has called this."""
-    if (world := resolve(None))._comm is not None:
-        world._task("barrier", [world._comm.Ibarrier()]).wait()
+    resolve(None)._barrier().wait()
 
 
 def gloo_release() -> None:

@@ -65,9 +65,9 @@ class DataParallel(Layer):
         if not self.group.is_member():
             raise ValueError(f"DataParallel: rank {get_rank()} is not in the group of {self.group.ranks}.")
         if self.group.nranks > 1:
-            copy_from_first_rank(state_of(layers), self.group)
+            copy_from_first_rank(state_of(layers), self.group._connect_cards())
             limits = comm_buffer_size * _reducer.MEGABYTE, last_comm_buffer_size * _reducer.MEGABYTE
-            self._reducer = _reducer.Reducer(layers.parameters(), self.group._twin(), *limits)
+            self._reducer = _reducer.Reducer(layers.parameters(), self.group, *limits)
             _reducer.follow_backward(self._reducer)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from sampan import _core
-from sampan.distributed.groups import check_backend, get_rank
+from sampan.distributed._nccl import resolve_backend
+from sampan.distributed.groups import get_rank
 
 __all__ = ["spawn"]
 
@@ -39,15 +40,15 @@ def _run_rank(folder: Path) -> None:
 class MultiprocessContext:
     """The ranks of a `spawn`. Once they are joined, each of ``return_queues`` holds what its rank returned."""
 
-    def __init__(self, call: bytes, count: int, daemon: bool, log_dir: Path | None) -> None:
+    def __init__(self, call: bytes, count: int, daemon: bool, settings: dict[str, Any]) -> None:
         self.return_queues: list[queue.SimpleQueue[Any]] = [queue.SimpleQueue() for _ in range(count)]
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, args=(call, log_dir), daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(call, settings), daemon=True)
         self._thread.start()
         if not daemon:
             atexit.register(self._thread.join)
 
-    def _run(self, call: bytes, log_dir: Path | None) -> None:
+    def _run(self, call: bytes, settings: dict[str, Any]) -> None:
         from sampan.distributed.launch._job import Job
 
         try:
@@ -55,7 +56,7 @@ class MultiprocessContext:
                 folder = Path(name)
                 (folder / "call").write_bytes(call)
                 command = [sys.executable, "-c", _RANK_PROGRAM, name, os.pathsep.join(sys.path)]
-                for failure in Job(command, len(self.return_queues), log_dir=log_dir).run():
+                for failure in Job(command, len(self.return_queues), **settings).run():
                     error = folder / f"error.{failure.rank}"
                     raise RuntimeError(failure.report + (error.read_text() if error.exists() else ""))
                 for rank, results in enumerate(self.return_queues):
@@ -88,15 +89,18 @@ def spawn(
     daemon: bool = False,
     **options: Any,
 ) -> MultiprocessContext:
-    """Call ``func(*args)`` in ``nprocs`` new processes on this host, by default one for each core.
+    """Call ``func(*args)`` in ``nprocs`` new processes on this host, by default one for each card or else each core.
 
     As with ``multiprocessing``, ``func`` is defined at the top of a module, and the main script guards its work with
     ``if __name__ == "__main__"``. Ranks that are ``daemon`` are ended when this process exits, and others waited for.
-    The options are ``backend``, ``log_dir`` and ``start_method``, though each rank is always a fresh interpreter.
+    The options are ``backend``, ``gpus`` (as in ``"0,1"``), ``log_dir`` and ``start_method``, though each rank is
+    always a fresh interpreter. The ranks get a card each if ``gpus`` is given or the back end is ``"nccl"``.
     """
     if _importing_main.is_set():
         raise RuntimeError('A rank called spawn as it imported the script. Put it under `if __name__ == "__main__":`.')
-    check_backend("nccl" if options.get("gpus") or options.get("xpus") else options.get("backend"))
+    from sampan.distributed.launch._job import chosen_cards
+
+    backend = resolve_backend("bkcl" if options.get("xpus") else options.get("backend"))
     known = {"backend", "gpus", "xpus", "log_dir", "start_method", "ips"}
     if unknown := sorted(options.keys() - known):
         raise ValueError(f"spawn has no option {unknown[0]!r}.")
@@ -107,8 +111,14 @@ def spawn(
     preparation = multiprocessing.spawn.get_preparation_data("rank")
     del preparation["authkey"]
     call = pickle.dumps(preparation) + pickle.dumps((func, tuple(args)))
+    cards = list(range(_core.card_count())) if backend == "nccl" else []
+    if options.get("gpus"):
+        cards = chosen_cards(str(options["gpus"]))
+    count = (len(cards) or _core.thread_count()) if nprocs == -1 else nprocs
+    if 0 < len(cards) < count:
+        raise ValueError(f"spawn: {count} ranks cannot each have one of the cards {cards}.")
     log_dir = Path(options["log_dir"]) if options.get("log_dir") else None
-    context = MultiprocessContext(call, _core.thread_count() if nprocs == -1 else nprocs, daemon or join, log_dir)
+    context = MultiprocessContext(call, count, daemon or join, {"log_dir": log_dir, "cards": cards, "backend": backend})
     if join:
         context.join()
     return context

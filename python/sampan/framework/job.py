@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 # The variables for the rank and for the number of ranks. Slurm's count is that of an `srun`, not of a batch script.
 STARTERS = (
@@ -11,6 +12,7 @@ STARTERS = (
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
+_LOCAL_RANKS = ("PADDLE_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
 
 
 def rank_and_size() -> tuple[int, int]:
@@ -22,3 +24,11 @@ def rank_and_size() -> tuple[int, int]:
 
 def is_first_rank() -> bool:
     return rank_and_size()[0] == 0
+
+
+def own_card(card_count: Callable[[], int]) -> int:
+    """The card that the launcher chose for this rank. Without one, a host's ranks take its cards in turn."""
+    if selected := os.environ.get("FLAGS_selected_gpus", "").partition(",")[0]:  # noqa: SIM112
+        return int(selected)
+    local = next((int(os.environ[name]) for name in _LOCAL_RANKS if name in os.environ), 0)
+    return local % max(card_count(), 1) if local and rank_and_size()[1] > 1 else 0

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.framework import job
 
 __all__ = [
     "CPUPlace",
@@ -132,8 +133,8 @@ def place_of(tensor: Tensor) -> Place:
 
 
 def current_gpu() -> int:
-    """The card that "gpu" means: the current one, or else the first."""
-    return max(_core.current_card(), 0)
+    """The card that "gpu" means: the current one, or else this rank's, which is the first if it is alone."""
+    return card if (card := _core.current_card()) != HOST else job.own_card(_core.card_count)
 
 
 def check_place(place: PlaceLike | None) -> Place:

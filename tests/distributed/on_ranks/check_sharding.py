@@ -78,7 +78,8 @@ def test_each_level_needs_less_memory():
 
     def live_bytes():
         gc.collect()
-        return _core.memory_statistics()["live_bytes"]
+        is_on_cpu = sampan.get_device() == "cpu"
+        return _core.memory_statistics()["live_bytes"] if is_on_cpu else sampan.device.cuda.memory_allocated()
 
     def held(level):
         before = live_bytes()

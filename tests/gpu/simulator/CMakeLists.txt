@@ -36,3 +36,4 @@ target_compile_definitions(simulated_nvrtc PRIVATE SIMULATOR_COMPILER="${SIMULAT
 target_include_directories(simulated_nvrtc PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 add_simulated_library(cublaslt libcublasLt.so.13)
 add_simulated_library(cudnn libcudnn.so.9)
+add_simulated_library(nccl libnccl.so.2)

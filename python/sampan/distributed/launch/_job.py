@@ -20,6 +20,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sampan import _core
 from sampan.distributed._mpi import INSTALL_HINT
 from sampan.framework.job import STARTERS
 
@@ -54,6 +55,18 @@ def _mpiexec() -> str:
     return found
 
 
+def chosen_cards(listed: str) -> list[int]:
+    """As in Paddle, the list has the machine's own numbers, while a process counts only CUDA_VISIBLE_DEVICES."""
+    _core.require_card(0)
+    names = listed.replace(",", " ").split()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()[: _core.card_count()]
+    if not visible or not all(map(str.isdigit, visible)):  # that variable may hold UUIDs
+        visible = list(map(str, range(_core.card_count())))
+    if not names or len(set(names)) < len(names) or not set(names) <= set(visible):
+        raise ValueError(f"the GPUs must be different ones out of {','.join(visible)}, but are {listed!r}")
+    return [visible.index(name) for name in names]
+
+
 @contextlib.contextmanager
 def _following(log: Path) -> Iterator[Callable[[], None]]:
     """Gives a function that prints what has been added to ``log``."""
@@ -80,6 +93,8 @@ class Job:
     host_number: int = 0
     port: int = DEFAULT_PORT
     log_dir: Path | None = None
+    cards: Sequence[int] = ()  # by local rank
+    backend: str = "auto"
 
     def _environment(self) -> dict[str, str]:
         outer = {name for names in STARTERS[:-1] for name in names}
@@ -89,6 +104,8 @@ class Job:
         variables.update(PADDLE_TRAINERS_NUM=str(size), PADDLE_GLOBAL_SIZE=str(size))
         variables.update(PADDLE_LOCAL_SIZE=str(self.per_host), PADDLE_NNODES=str(len(self.hosts)))
         variables.update(PADDLE_TRAINER_ENDPOINTS=",".join(endpoints), PYTHONUNBUFFERED="1")
+        if self.backend != "auto":
+            variables["PADDLE_DISTRI_BACKEND"] = self.backend
         if len(self.hosts) == 1:
             variables.setdefault("UCX_TLS", "self,sm")  # so that the ranks listen on no network
         return variables
@@ -115,7 +132,9 @@ class Job:
 
         if len(self.hosts) == 1:
             # Where the ranks have logs, all that would come here is a banner that blames the wrong signal.
-            return [start([_mpiexec(), "-n", str(self.per_host), *keeper], self.log_dir and subprocess.DEVNULL)]
+            return [
+                start([_mpiexec(), "-n", str(self.per_host), *keeper], subprocess.DEVNULL if self.log_dir else None)
+            ]
 
         # As with Paddle, the user starts the launcher on every host. MPICH's "manual" mode is made for that: it prints
         # a command for each host, which joins the first. Each host asks its own mpiexec what that command is, and runs
@@ -167,7 +186,7 @@ class Job:
                 show = cleanup.enter_context(_following(self.log_dir / f"workerlog.{self.host_number * self.per_host}"))
             log_dir = self.log_dir and str(self.log_dir.resolve())
             job = {"command": list(self.command), "cwd": os.getcwd(), "per_host": self.per_host, "log_dir": log_dir}
-            (folder / "job.json").write_text(json.dumps(job))
+            (folder / "job.json").write_text(json.dumps({**job, "cards": list(self.cards)}))
             with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
                 fcntl.flock(lifeline, fcntl.LOCK_EX)
                 watched = self._start(folder, processes)

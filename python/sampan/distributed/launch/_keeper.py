@@ -56,6 +56,8 @@ def main(folder: Path) -> int:
         os.environ[name] = str(rank)
     for name in ("PADDLE_LOCAL_RANK", "PADDLE_RANK_IN_NODE"):
         os.environ[name] = str(local)
+    if job["cards"]:
+        os.environ["FLAGS_selected_gpus"] = str(job["cards"][local])  # noqa: SIM112
     os.environ["PADDLE_CURRENT_ENDPOINT"] = os.environ["PADDLE_TRAINER_ENDPOINTS"].split(",")[rank]
 
     log = Path(job["log_dir"], f"workerlog.{rank}") if job["log_dir"] else None

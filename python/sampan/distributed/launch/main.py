@@ -10,12 +10,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sampan.distributed.launch._job import DEFAULT_PORT, Job
+from sampan.distributed.launch._job import DEFAULT_PORT, Job, chosen_cards
 
-_NO_GPUS = "Sampan runs on CPUs, and has no NCCL. Choose the number of ranks with --nproc_per_node"
 _NO_SERVERS = "parameter-server mode is not offered"
 _REFUSED = {
-    **dict.fromkeys(("--gpus", "--devices", "--selected_gpus", "--xpus", "--npus"), _NO_GPUS),
+    **dict.fromkeys(("--xpus", "--npus"), "Sampan runs on CPUs and on NVIDIA's GPUs"),
     **dict.fromkeys(("--servers", "--server_num", "--trainers", "--trainer_num", "--worker_num"), _NO_SERVERS),
     **dict.fromkeys(("--elastic_level", "--elastic_timeout", "--max_restart"), "elastic training is not offered"),
 }
@@ -28,7 +27,8 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--nproc_per_node", type=int, default=1, metavar="N", help="ranks on each host (default: 1)")
+    add("--nproc_per_node", type=int, metavar="N", help="ranks on each host (default: one for each of --gpus, or 1)")
+    add("--gpus", "--devices", "--selected_gpus", metavar="0,1", help="a card for each rank of this host")
     add("--ips", help="every host's address, with commas between; the others connect to the first")
     add("--start_port", type=int, default=DEFAULT_PORT, help="where the first host listens (default: %(default)s)")
     add("--master", metavar="IP:PORT", help="the first host; with --nnodes and --rank, in place of --ips")
@@ -85,13 +85,17 @@ def _job(options: argparse.Namespace) -> Job:
             raise ValueError(f"{name}: {reason}")
     if options.run_mode != "collective":
         raise ValueError(f"--run_mode {options.run_mode}: {_NO_SERVERS}")
-    if options.nproc_per_node < 1:
-        raise ValueError(f"--nproc_per_node must be at least 1, but is {options.nproc_per_node}")
+    cards = [] if options.gpus is None else chosen_cards(options.gpus)
+    count = max(len(cards), 1) if options.nproc_per_node is None else options.nproc_per_node
+    if count < 1:
+        raise ValueError(f"--nproc_per_node must be at least 1, but is {count}")
+    if cards and count != len(cards):
+        raise ValueError(f"--nproc_per_node is {count}, but each rank needs one of the {len(cards)} cards of --gpus")
     is_python = options.script.endswith((".py", ".pyc", ".pyz"))
     if is_python and not Path(options.script).is_file():
         raise ValueError(f"there is no file {options.script}")
     command = [*([sys.executable] if is_python else []), options.script, *options.arguments]
-    return Job(command, options.nproc_per_node, *_hosts(options), options.log_dir)
+    return Job(command, count, *_hosts(options), options.log_dir, cards)
 
 
 def launch(arguments: Sequence[str] | None = None) -> None:

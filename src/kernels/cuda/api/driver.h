@@ -66,6 +66,7 @@ using CUstream = CUstream_st*;
   X(CUresult, cuDeviceGetCount, (int*))                                                              \
   X(CUresult, cuDeviceGet, (CUdevice*, int))                                                         \
   X(CUresult, cuDeviceGetName, (char*, int, CUdevice))                                               \
+  X(CUresult, cuDeviceGetPCIBusId, (char*, int, CUdevice))                                           \
   X(CUresult, cuDeviceGetAttribute, (int*, int, CUdevice))                                           \
   X(CUresult, cuDeviceTotalMem_v2, (size_t*, CUdevice))                                              \
   X(CUresult, cuDevicePrimaryCtxRetain, (CUcontext*, CUdevice))                                      \

@@ -100,6 +100,11 @@ SIMULATED CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return check_card(device);
 }
 
+SIMULATED CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
+  std::snprintf(id, length, "0000:%02x:00.0", device);
+  return check_card(device);
+}
+
 SIMULATED CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;

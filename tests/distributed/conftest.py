@@ -1,0 +1,1 @@
+from tests.distributed.jobs import run as run
