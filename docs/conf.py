@@ -19,6 +19,8 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = "Sampan"
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 html_copy_source = False
 html_domain_indices = False
 html_show_copyright = False

@@ -33,13 +33,15 @@ def public_items(module: ModuleType) -> dict[str, Any]:
 
 
 def homes_of_classes(modules: list[ModuleType]) -> _Homes:
-    """The shortest path to each, by preference under its own name and not among what the top level borrows."""
-    homes: _Homes = {sampan.Tensor: "sampan.Tensor"}
-    found = [(module, name, item) for module in modules for name, item in public_items(module).items()]
-    classes = [entry for entry in found if inspect.isclass(entry[2])]
-    for module, name, item in sorted(classes, key=lambda entry: (entry[1] != entry[2].__name__, entry[0] is sampan)):
-        homes.setdefault(item, f"{module.__name__}.{name}")
-    return homes
+    """By preference under a class's own name, in the namespace that defines it, or else at the top."""
+    paths: dict[type, list[tuple[bool, bool, bool, str]]] = {}
+    for module in modules:
+        for name, item in public_items(module).items():
+            if inspect.isclass(item):
+                defines_it = module is not sampan and f"{item.__module__}.".startswith(f"{module.__name__}.")
+                path = f"{module.__name__}.{name}"
+                paths.setdefault(item, []).append((name != item.__name__, not defines_it, module is not sampan, path))
+    return {item: min(candidates)[-1] for item, candidates in paths.items()} | {sampan.Tensor: "sampan.Tensor"}
 
 
 def heading(text: str, rule: str) -> str:

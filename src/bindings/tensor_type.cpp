@@ -130,9 +130,12 @@ void bind_tensor_type(nb::module_& module) {
   if (type_object == nullptr) throw nb::python_error();
   module.attr("Tensor") = nb::handle(reinterpret_cast<PyObject*>(type_object));
 
-  add_tensor_method("is_contiguous", [](const Tensor& self) { return self.is_contiguous(); });
   add_tensor_method(
-      "data_ptr", [](const Tensor& self) { return reinterpret_cast<uintptr_t>(readable(self, "data_ptr()").bytes()); });
+      "is_contiguous", [](const Tensor& self) { return self.is_contiguous(); },
+      "Whether the elements lie in row-major order, without gaps.");
+  add_tensor_method(
+      "data_ptr", [](const Tensor& self) { return reinterpret_cast<uintptr_t>(readable(self, "data_ptr()").bytes()); },
+      "The address of the first element.");
   add_tensor_method("_is_shared_buffer_with",
                     [](const Tensor& self, const Tensor& other) { return self.shares_storage(other); });
   add_tensor_method("_inplace_version",
