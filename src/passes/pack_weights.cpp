@@ -9,22 +9,38 @@
 namespace sampan::passes {
 namespace {
 
-// Beyond this, fetching four times the weights takes longer than the products that the larger tile saves.
+// A processor does about this many multiply-adds with a weight in the time that it takes to fetch one.
+constexpr int64_t kUsesPerFetch = 18;
+// For an image of unknown size: a layer with more filters is likely to have too few pixels for the larger tile.
 constexpr int64_t kMostWinograd4Filters = 256 * 256;
 // Panels read a copy of whole rows, with the pixels and the padding that the filter steps over.
 constexpr int64_t kWidestPanelStep = 64;
+// Fewer would leave most lanes idle.
+constexpr int64_t kLeastGroupOutputs = 8;
 
-std::optional<cpu::PackedForm> conv_form(const ir::Node& node, const IntList& sizes, bool winograd) {
+// The larger tile takes fewer products, and more weights. `result` is [images, rows, columns, channels].
+cpu::PackedForm winograd_form(const Shape& result, int64_t filters) {
+  if (!result[1].known() || !result[2].known()) {
+    return filters <= kMostWinograd4Filters ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
+  }
+  const auto cost = [&](int64_t side) {
+    const Dim tiles = (result[0].known() ? result[0] : 1) * cpu::divide_up(result[1].value(), side) *
+                      cpu::divide_up(result[2].value(), side);
+    return Dim(std::max(tiles.value(), kUsesPerFetch)) * (side + 2) * (side + 2);
+  };
+  return cost(4).value() < cost(2).value() ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
+}
+
+std::optional<cpu::PackedForm> conv_form(const Rewriter& graph, const ir::Node& node, const IntList& sizes,
+                                         bool winograd) {
   if (sizes.size() != 4 || !setting<bool>(node, "channels_last")) return std::nullopt;
   const auto [outputs, inputs, groups] = std::tuple(sizes[0], sizes[1], setting<int64_t>(node, "groups"));
-  if (groups > 1) {
-    const bool is_depthwise = inputs == 1 && outputs == groups && groups >= cpu::kLeastPackedChannels;
-    return is_depthwise ? std::optional(cpu::PackedForm::depthwise) : std::nullopt;
-  }
+  if (inputs == 1 && outputs == groups && groups >= cpu::kLeastPackedChannels) return cpu::PackedForm::depthwise;
+  if (groups > 1 && outputs / groups < kLeastGroupOutputs) return std::nullopt;
   const IntList ones{1, 1};
-  if (winograd && sizes[2] == 3 && sizes[3] == 3 && setting<IntList>(node, "stride") == ones &&
+  if (winograd && groups == 1 && sizes[2] == 3 && sizes[3] == 3 && setting<IntList>(node, "stride") == ones &&
       setting<IntList>(node, "dilation") == ones && std::min(inputs, outputs) >= cpu::kLeastPackedChannels) {
-    return inputs * outputs <= kMostWinograd4Filters ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
+    return winograd_form(graph.type(node.results[0]).shape, inputs * outputs);
   }
   for (const char* name : {"stride", "dilation"}) {
     if (std::ranges::max(setting<IntList>(node, name)) > kWidestPanelStep) return std::nullopt;
@@ -44,19 +60,21 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
   if (validate_meta(type) == 0 || (bias && graph.type(*bias) != row)) return;
   // A panel that is mostly empty is slower than the inner products of the plain kernel.
   if (!is_conv && sizes[1] < 4) return;
-  const std::optional<cpu::PackedForm> form = is_conv ? conv_form(node, sizes, winograd) : cpu::PackedForm::panels;
+  const std::optional<cpu::PackedForm> form =
+      is_conv ? conv_form(graph, node, sizes, winograd) : cpu::PackedForm::panels;
   if (!form) return;
 
   const bool by_tap = is_conv && form == cpu::PackedForm::panels;
   const ir::Value ordered = by_tap ? graph.add("transpose", {weight, IntList{0, 2, 3, 1}}) : weight;
   const auto form_number = static_cast<int64_t>(*form);
   const ops::lowered::Fusion fusion{.product = {&ops::operator_of(node), std::move(node.location)}};
-  std::vector<ir::Operand> operands{x,
-                                    graph.add(ops::lowered::kPack, {ordered, form_number}),
-                                    operand(node, "bias"),
-                                    std::vector<ir::Value>(),
-                                    ops::lowered::hold(fusion),
-                                    fixed_sizes(type.shape)};
+  std::vector<ir::Operand> operands{
+      x,
+      graph.add(ops::lowered::kPack, {ordered, form_number, by_tap ? setting<int64_t>(node, "groups") : 1}),
+      operand(node, "bias"),
+      std::vector<ir::Value>(),
+      ops::lowered::hold(fusion),
+      fixed_sizes(type.shape)};
   if (is_conv) {
     for (const char* name : {"stride", "padding", "dilation", "groups"}) operands.push_back(operand(node, name));
     operands.emplace_back(form_number);
@@ -81,7 +99,7 @@ void pack_transposed(Rewriter& graph, ir::Node& node) {
   matrix = graph.add("reshape", {matrix, fixed_sizes({validate_meta(type) / outputs, outputs})});
   std::vector<ir::Operand> operands{
       operand(node, "y"),
-      graph.add(ops::lowered::kPack, {matrix, static_cast<int64_t>(cpu::PackedForm::panels)}),
+      graph.add(ops::lowered::kPack, {matrix, static_cast<int64_t>(cpu::PackedForm::panels), int64_t{1}}),
       std::monostate(),
       std::vector<ir::Value>(),
       ops::lowered::hold({.product = {&ops::operator_of(node), node.location}}),

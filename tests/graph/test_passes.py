@@ -53,7 +53,9 @@ def test_a_chain_is_one_kernel_whose_errors_name_the_operator_and_the_line():
 
 @pytest.mark.usefixtures("_each_isa")
 @given(
-    channels=st.sampled_from([(3, 5, 1), (17, 35, 1), (70, 16, 1), (19, 19, 19), (72, 72, 72), (6, 4, 2), (3, 3, 3)]),
+    channels=st.sampled_from(
+        [(3, 5, 1), (17, 35, 1), (70, 16, 1), (19, 19, 19), (72, 72, 72), (6, 4, 2), (3, 3, 3), (6, 27, 3), (4, 80, 4)]
+    ),
     kernel=st.sampled_from([1, 3, 3, 3, 5, (1, 3)]),
     stride=st.sampled_from([1, 1, 2, (2, 1)]),
     dilation=st.sampled_from([1, 1, 1, 2]),
@@ -91,9 +93,9 @@ def test_a_packed_product_with_an_epilogue(rows, depth, columns, transposed):
     assert_runs_as_eager(call, layer, x, other[:, :1], tolerance=2e-6)
 
 
-@pytest.mark.parametrize(("channels", "bound"), [(64, 2e-5), (300, 2e-6)])
-def test_winograds_error_is_within_its_stated_bound(channels, bound):
-    weight, x = normal(channels, channels, 3, 3), normal(1, channels, 9, 10)
+@pytest.mark.parametrize(("channels", "side", "bound"), [(64, 21, 2e-5), (512, 16, 2e-5), (300, 9, 2e-6)])
+def test_winograds_error_is_within_its_stated_bound(channels, side, bound):
+    weight, x = normal(channels, channels, 3, 3), normal(1, channels, side, side + 1)
     exact = F.conv2d(x.astype("float64"), weight.astype("float64"), padding=1).numpy()
     (got,) = compiled(lambda x: F.conv2d(x, weight, padding=1), x)([x])
     assert np.abs(got.numpy() - exact).max() <= bound * np.abs(exact).max()

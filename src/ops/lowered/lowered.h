@@ -28,7 +28,8 @@ const Fusion& held(const Tensor& data);
 // (Tensor[] inputs, Data fusion) -> Tensor[]
 extern const Operator kFused;
 
-// (Tensor weight, int form): a convolution's filters, or a [depth, outputs] matrix, in that `cpu::PackedForm`.
+// (Tensor weight, int form, int groups): a convolution's filters, or a [depth, outputs] matrix, in that
+// `cpu::PackedForm`.
 extern const Operator kPack;
 
 // `linear` and the channels-last `conv`, for packed weights. The result is input 0 of the fusion's program, which has

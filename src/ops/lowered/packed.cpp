@@ -16,7 +16,8 @@ using Type = ir::ParameterType;
 enum Position : uint8_t { kX, kWeights, kBias, kWeightShape = 5, kStride, kPadding, kDilation, kGroups, kForm, kCount };
 constexpr Position kInputSize = kForm;
 
-constexpr ir::Parameter kPackParameters[] = {{"weight", Type::tensor}, {"form", Type::integer}};
+constexpr ir::Parameter kPackParameters[] = {
+    {"weight", Type::tensor}, {"form", Type::integer}, {"groups", Type::integer}};
 constexpr std::array<ir::Parameter, kCount> kConvParameters{{{"x", Type::tensor},
                                                              {"packed", Type::tensor},
                                                              {"bias", Type::optional_tensor},
@@ -64,14 +65,14 @@ struct WeightMatrix {
 
 void infer_pack(const Argument* arguments, MetaList& metas) {
   const WeightMatrix it(arguments);
-  metas.push_back({{cpu::packed_size(it.form, it.depth, it.outputs)}, DType::float32});
+  metas.push_back({{cpu::packed_size(it.form, it.depth, it.outputs, as<int64_t>(arguments[2]))}, DType::float32});
 }
 
 void run_pack(const Context& context, const Argument* arguments, TensorList& outputs) {
   const WeightMatrix it(arguments);
   const cpu::Matrix<const float> rows{it.weight.data<float>(), it.weight.rank() == 2 ? it.outputs : 1,
                                       it.weight.rank() == 2 ? 1 : it.depth};
-  cpu::pack_weights(context, it.form, rows, it.depth, it.outputs, outputs[0].data<float>());
+  cpu::pack_weights(context, it.form, rows, it.depth, it.outputs, outputs[0].data<float>(), as<int64_t>(arguments[2]));
 }
 
 enum class Kind : uint8_t { linear, conv, transposed };
@@ -204,7 +205,7 @@ class Product {
 
   void multiply(const Context& context, const Tensor& x, const cpu::PackedOutput& output) const {
     const auto form = kind_ == Kind::conv ? static_cast<cpu::PackedForm>(get<int64_t>(kForm)) : cpu::PackedForm::panels;
-    if (kind_ == Kind::conv && form == cpu::PackedForm::panels && is_few_planes(x)) {
+    if (kind_ == Kind::conv && form == cpu::PackedForm::panels && get<int64_t>(kGroups) == 1 && is_few_planes(x)) {
       return cpu::convolve_planes(context, conv_problem(x), x.data<float>(), weights(), output);
     }
     const Tensor dense = cpu::contiguous_as(context, x, DType::float32);

@@ -36,7 +36,7 @@ void for_each_tap(const ConvProblem& p, const Visit& visit) {
 // Packs [depth, outputs] weights, and holds run(context, packed, output) to relu(sums + bias + addend).
 template <class Run>
 void check_product(PackedForm form, const float* weights, int64_t depth, int64_t outputs, std::vector<float> sums,
-                   int64_t channels, const Run& run) {
+                   int64_t channels, const Run& run, int64_t groups = 1) {
   const int64_t size = std::ssize(sums);
   const GuardedBuffer<float> bias(channels, 3), addend(size, 4);
   for (int64_t i = 0; i < size; ++i) sums[i] = std::max(sums[i] + bias.data[i % channels] + addend.data[i], 0.0F);
@@ -44,8 +44,8 @@ void check_product(PackedForm form, const float* weights, int64_t depth, int64_t
   epilogue.assign_buffers();
   on_each_isa_and_thread_count([&](int threads) {
     const Context context{{}, threads};
-    const GuardedBuffer<float> packed(packed_size(form, depth, outputs), 5), out(size, 6);
-    pack_weights(context, form, {weights, outputs, 1}, depth, outputs, packed.data);
+    const GuardedBuffer<float> packed(packed_size(form, depth, outputs, groups), 5), out(size, 6);
+    pack_weights(context, form, {weights, outputs, 1}, depth, outputs, packed.data, groups);
     const Tensor inputs[] = {tensor_over(out.data, size / channels, channels),
                              tensor_over(addend.data, size / channels, channels)};
     run(context, packed.data, PackedOutput{inputs[0], bias.data, epilogue, inputs});
@@ -69,12 +69,14 @@ void check_conv(const ConvProblem& p, bool from_planes = false) {
       for (int64_t o = c / p.inputs * p.outputs, end = o + p.outputs; o < end; ++o) sum[o] += value * row[o];
     }
   });
-  const PackedForm form = p.groups > 1 ? PackedForm::depthwise : PackedForm::panels;
-  check_product(form, w.data, p.depth(), outputs, sums, outputs,
-                [&](const Context& context, const float* packed, const PackedOutput& output) {
-                  if (from_planes) return convolve_planes(context, p, x.data, packed, output);
-                  convolve_packed(context, form, p, x.data, packed, output);
-                });
+  const PackedForm form = p.groups > 1 && p.outputs == 1 ? PackedForm::depthwise : PackedForm::panels;
+  check_product(
+      form, w.data, p.depth(), outputs, sums, outputs,
+      [&](const Context& context, const float* packed, const PackedOutput& output) {
+        if (from_planes) return convolve_planes(context, p, x.data, packed, output);
+        convolve_packed(context, form, p, x.data, packed, output);
+      },
+      p.groups);
 }
 
 TEST(Packed, MultipliesAnyNumberOfRowsAndColumns) {
@@ -93,6 +95,12 @@ TEST(Packed, ReadsPatchesInPlaceOrFromPaddedBands) {
     check_conv({2, 1, 4, 5, axis(9, 1, 1, -2, 1), axis(8, 2, 1, 3, -2)}, from_planes);
     check_conv({1, 1, 70, 9, axis(300, 3, 1, 1, 1), axis(1, 3, 1, 1, 1)}, from_planes);
   }
+}
+
+TEST(Packed, MultipliesEachGroupInTurn) {
+  check_conv({2, 3, 4, 5, axis(30, 3, 1, 1, 1), axis(21, 3, 2, 1, 1)});
+  check_conv({1, 2, 1, 70, axis(9, 2), axis(8, 2)});
+  check_conv({3, 5, 20, 16, axis(7, 1), axis(7, 1)});
 }
 
 TEST(Packed, FiltersEachChannel) {

@@ -93,10 +93,12 @@ SAMPAN_PER_ISA(
 
     // From 9 consecutive rows of `width`.
     void winograd_filter(int side, const float* taps, int64_t width, float* points, int64_t plane_stride);
-    void winograd_input(int side, const float* const* pixels, int64_t channels, float* points, int64_t plane_stride);
+    // These two also fetch the pixels that lie `ahead` of theirs.
+    void winograd_input(int side, const float* const* pixels, int64_t ahead, int64_t channels, float* points,
+                        int64_t plane_stride);
     // The finish has a bias. If it has an addend, that is read through `addends`.
     void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const Finish& finish,
-                         const float* const* addends, float* const* pixels);
+                         const float* const* addends, float* const* pixels, int64_t ahead);
 
     // The transposes of the last and the first, for a side of 2. The taps are `channels` long, and follow one another.
     void winograd_output_grad(const float* const* pixels, int64_t channels, float* points, int64_t plane_stride);

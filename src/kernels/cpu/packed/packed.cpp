@@ -12,10 +12,12 @@ void multiply(const Context& context, const ConvProblem& problem, Images<const f
               const PackedOutput& output) {
   share_product(context, problem, packed, [&](const ProductShare& share) {
     Finisher finish(output);
+    const int64_t channels = problem.groups * problem.outputs;
+    const Range columns = problem.groups == 1 ? share.weights.columns : Range{0, channels};
     multiply_patches(
         problem, input, share, share.weights.block_of(share.pixels.size()), finish.in_registers(),
-        [&](Range pixels) { return output.data() + pixels.begin * problem.outputs; },
-        [&](Range pixels) { finish(pixels, share.weights.columns); });
+        [&](Range pixels) { return output.data() + pixels.begin * channels; },
+        [&](Range pixels) { finish(pixels, columns); });
   });
 }
 
@@ -30,16 +32,23 @@ bool is_pointwise(const ConvAxis& axis) {
 
 }  // namespace
 
-int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs) {
+int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs, int64_t groups) {
   if (form == PackedForm::depthwise) return depth * outputs;
-  if (form == PackedForm::panels) return panels_size(depth, outputs);
+  if (form == PackedForm::panels) return groups * panels_size(depth, outputs / groups);
   return winograd_filters_size(form == PackedForm::winograd2 ? 2 : 4, depth / 9, outputs);
 }
 
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
-                  float* packed) {
+                  float* packed, int64_t groups) {
   if (form == PackedForm::depthwise) return pack_rows(weights, depth, outputs, packed, outputs);
-  if (form == PackedForm::panels) return pack_into_panels(context, weights, depth, outputs, packed);
+  if (form == PackedForm::panels) {
+    const int64_t own = outputs / groups;
+    for (int64_t group = 0; group < groups; ++group) {
+      pack_into_panels(context, submatrix(weights, 0, group * own), depth, own,
+                       packed + group * panels_size(depth, own));
+    }
+    return;
+  }
   const Filters<float> filters{weights.data, 0, weights.column_stride, 9, 3, 1};
   transform_winograd_filters(context, form == PackedForm::winograd2 ? 2 : 4, filters, depth / 9, outputs, packed);
 }
@@ -87,7 +96,7 @@ void convolve_packed(const Context& context, PackedForm form, const ConvProblem&
     case PackedForm::winograd4: return convolve_winograd(context, 4, problem, input, packed, output);
     case PackedForm::panels: break;
   }
-  if (is_pointwise(problem.rows) && is_pointwise(problem.columns)) {
+  if (problem.groups == 1 && is_pointwise(problem.rows) && is_pointwise(problem.columns)) {
     return multiply_packed(context, input, problem.inputs, packed, output);
   }
   multiply(context, problem, channels_last_input(problem, input), packed, output);

@@ -9,7 +9,7 @@
 namespace sampan::cpu {
 
 enum class PackedForm : uint8_t {
-  panels,     // one group
+  panels,     // for each group in turn
   depthwise,  // a group for each channel
   // One group, 3 x 3 taps, stride and dilation 1: Winograd's algorithm, for 2 x 2 or 4 x 4 outputs at a time.
   winograd2,
@@ -21,9 +21,10 @@ inline constexpr int64_t kLeastPackedChannels = 16;
 
 // `weights` is [depth, outputs]; a convolution's depth runs over rows of taps, columns, and then input channels.
 // For Winograd's forms the channels come first.
-int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs);
+// Only the form `panels` is told its `groups`.
+int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs, int64_t groups = 1);
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
-                  float* packed);
+                  float* packed, int64_t groups = 1);
 
 // `left` is [rows, depth] and contiguous.
 void multiply_packed(const Context& context, const float* left, int64_t depth, const float* packed,
@@ -32,7 +33,7 @@ void multiply_packed(const Context& context, const float* left, int64_t depth, c
 void convolve_packed(const Context& context, PackedForm form, const ConvProblem& problem, const float* input,
                      const float* packed, const PackedOutput& output);
 
-// `convolve_packed` for the form `panels`, from images whose channels come first.
+// `convolve_packed` for one group in the form `panels`, from images whose channels come first.
 void convolve_planes(const Context& context, const ConvProblem& problem, const float* input, const float* packed,
                      const PackedOutput& output);
 

@@ -15,6 +15,8 @@ constexpr int64_t kCachedFloats = 64 << 10;
 constexpr int64_t kDepthStep = 512;
 // Fewer rows would use weights up faster than memory delivers them.
 constexpr int64_t kLeastRows = 48;
+// Below this, a thread only waits for them.
+constexpr int64_t kLeastRowsOfThread = 32;
 
 constexpr std::array<int64_t, kDepthStep> kConsecutive = [] {
   std::array<int64_t, kDepthStep> offsets{};
@@ -43,12 +45,26 @@ void pack_into_panels(const Context& context, Matrix<const float> weights, int64
   });
 }
 
-bool PanelWeights::stay_cached() const { return depth * columns.size() <= kCachedFloats; }
+bool PanelWeights::stay_cached(int64_t groups) const { return groups * depth * columns.size() <= kCachedFloats; }
 
 int64_t PanelWeights::block_of(int64_t rows) const {
   const int64_t limit = stay_cached() ? std::max(kCachedFloats / 4 / (depth + columns.size()), kLeastRows)
                                       : std::clamp(2 * kCachedFloats / depth, kLeastRows + kPanelRows, 3 * kLeastRows);
   return even_block(rows, limit, kPanelRows);
+}
+
+int column_parts_for(int64_t rows, int64_t columns, int threads) {
+  const int64_t panels = divide_up(columns, panel_width());
+  const auto cost = [&](int parts) {
+    // A thread that takes whole rows finds them in its own cache at the next layer, which is worth about a tenth.
+    return divide_up(panels, parts) * std::max(divide_up(rows, threads / parts), kLeastRowsOfThread) *
+           (parts == 1 ? 9 : 10);
+  };
+  int best = 1;
+  for (int parts = 2; parts <= std::min<int64_t>(threads, panels); ++parts) {
+    if (threads % parts == 0 && cost(parts) < cost(best)) best = parts;
+  }
+  return best;
 }
 
 Lookahead look_at(const float* first, int64_t length, int64_t count, int64_t stride) {

@@ -23,7 +23,7 @@ void pack_into_panels(const Context& context, Matrix<const float> weights, int64
 struct PanelWeights {
   const float* first_panel() const { return packed + columns.begin * depth; }
   // Whether they stay in the second-level cache from one block of rows to the next.
-  bool stay_cached() const;
+  bool stay_cached(int64_t groups = 1) const;
   // How many of `rows` to multiply at once.
   int64_t block_of(int64_t rows) const;
 
@@ -33,6 +33,9 @@ struct PanelWeights {
   Range columns;
 };
 
+// Into how many parts the threads cut the columns; each such part is then cut by rows.
+int column_parts_for(int64_t rows, int64_t columns, int threads);
+
 // A table of offsets: 0, step, 2 * step and so on.
 class Multiples : public Workspace<int64_t> {
  public:
@@ -41,7 +44,7 @@ class Multiples : public Workspace<int64_t> {
   }
 };
 
-// For the part of the result that starts at this element, which is the first of a row.
+// For the part of the result that starts at this element. The bias stays.
 inline Finish moved_on(Finish finish, int64_t offset) {
   if (finish.addend != nullptr) finish.addend += offset;
   return finish;

@@ -8,9 +8,6 @@
 namespace sampan::cpu {
 namespace {
 
-// With fewer rows, a thread would use weights up faster than memory delivers them.
-constexpr int64_t kLeastRowsOfThread = 48;
-
 // The inputs, with padding, that `outputs` in a row reach over.
 int64_t span_of(const ConvAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
@@ -26,16 +23,17 @@ class Band {
   Band(const ConvProblem& problem, Images<const float> input, int64_t most_lines)
       : problem_(problem),
         input_(input),
+        channels_(problem.groups * problem.inputs),
         is_copied_(is_padded(problem.rows) || is_padded(problem.columns)),
-        is_planar_(problem.inputs > 1 && input.channel_stride != 1),
+        is_planar_(channels_ > 1 && input.channel_stride != 1),
         height_(span_of(problem.rows, problem.rows.output)),
         width_(span_of(problem.columns, problem.columns.output)),
-        copy_(is_copied_ ? (Dim(most_rows(most_lines)) * width_ * problem.inputs).value() : 0),
+        copy_(is_copied_ ? (Dim(most_rows(most_lines)) * width_ * channels_).value() : 0),
         taps_(problem.taps() == 1 && !is_planar_ ? 0 : problem.depth()),
         source_(input) {
     if (is_copied_) {
-      const int64_t row = width_ * problem.inputs;
-      source_ = {copy_.data(), height_ * row, is_planar_ ? width_ : 1, row, is_planar_ ? 1 : problem.inputs};
+      const int64_t row = width_ * channels_;
+      source_ = {copy_.data(), height_ * row, is_planar_ ? width_ : 1, row, is_planar_ ? 1 : channels_};
     }
     if (taps() == nullptr) return;
     int64_t* offset = taps_.data();
@@ -49,7 +47,7 @@ class Band {
     }
   }
 
-  const float* data() const { return source_.data; }
+  const float* data(int64_t group) const { return source_.at(0, group * problem_.inputs).data; }
   const int64_t* taps() const { return problem_.taps() == 1 && !is_planar_ ? nullptr : taps_.data(); }
 
   void load(Range lines) {
@@ -62,8 +60,8 @@ class Band {
     float* target = copy_.data();
     for (int64_t row = first; row < top_of(lines.end - 1) + span_of(problem_.rows, 1); ++row) {
       const int64_t y = row % height_ - problem_.rows.padding;
-      const int64_t planes = is_planar_ ? problem_.inputs : 1;
-      const int64_t pixel = problem_.inputs / planes;
+      const int64_t planes = is_planar_ ? channels_ : 1;
+      const int64_t pixel = channels_ / planes;
       const int64_t padding = problem_.columns.padding;
       const int64_t before = y < 0 || y >= problem_.rows.input ? width_ : std::clamp<int64_t>(padding, 0, width_);
       const int64_t end = std::clamp(problem_.columns.input + padding, before, width_);
@@ -98,12 +96,17 @@ class Band {
   // The rows of the input that `lines` read and the line before does not, up to where the first one's image ends.
   Lookahead rows_of(Range lines) const {
     const ConvAxis& rows = problem_.rows;
-    if (lines.size() <= 0 || rows.stride > rows.taps) return {};
+    if (lines.size() <= 0) return {};
     const int64_t bottom = lines.begin % rows.output * rows.stride - rows.padding + span_of(rows, 1);
-    const int64_t top = std::clamp<int64_t>(bottom - rows.stride, 0, rows.input);
+    const int64_t fresh = std::min(rows.stride, span_of(rows, 1));
+    const int64_t top = std::clamp<int64_t>(bottom - fresh, 0, rows.input);
+    if (fresh < rows.stride && !is_planar_) {
+      return look_at(input_.at(lines.begin / rows.output, 0, top).data, fresh * input_.row_stride,
+                     std::min(lines.size(), (rows.input - top) / rows.stride), rows.stride * input_.row_stride);
+    }
     return look_at(input_.at(lines.begin / rows.output, 0, top).data,
                    std::min(lines.size() * rows.stride, rows.input - top) * input_.row_stride,
-                   is_planar_ ? problem_.inputs : 1, input_.channel_stride);
+                   is_planar_ ? channels_ : 1, input_.channel_stride);
   }
 
  private:
@@ -119,6 +122,7 @@ class Band {
 
   const ConvProblem& problem_;
   Images<const float> input_;
+  int64_t channels_;
   bool is_copied_;
   bool is_planar_;
   int64_t height_;  // of a padded image
@@ -136,13 +140,9 @@ void share_product(const Context& context, const ConvProblem& problem, const flo
   const int64_t rows = problem.batch * problem.pixels();
   const int64_t columns = problem.outputs;
   const int64_t width = panel_width();
-  const int threads =
-      threads_for(context, static_cast<double>((rows + 2) * columns) * static_cast<double>(problem.depth() + 16));
-  // A thread that takes whole rows finds them in its own cache at the next layer.
-  int column_parts = 1;
-  for (int parts = 2; parts <= threads && rows * column_parts < kLeastRowsOfThread * threads; ++parts) {
-    if (threads % parts == 0 && columns > rows && columns >= 2 * parts * width) column_parts = parts;
-  }
+  const int threads = threads_for(
+      context, static_cast<double>((rows + 2) * columns * problem.groups) * static_cast<double>(problem.depth() + 16));
+  const int column_parts = problem.groups == 1 ? column_parts_for(rows, columns, threads) : 1;
   run_tasks(threads, [&](int task) {
     const Range pixels = part_of(rows, threads / column_parts, task / column_parts);
     const Range my_columns = part_of(columns, column_parts, task % column_parts, width);
@@ -160,9 +160,10 @@ void multiply_patches(const ConvProblem& problem, Images<const float> input, con
       std::min(lines.size(), std::max(least_lines, divide_up(block, across) + (across > 1 ? 1 : 0)));
   Band band(problem, input, band_lines);
   const Workspace<int64_t> starts(block);
-  const Multiples result_rows(block, problem.outputs);
-  const PanelWeights& weights = share.weights;
-  const float* next_weights = weights.first_panel();
+  const int64_t channels = problem.groups * problem.outputs;
+  const Multiples result_rows(block, channels);
+  const int64_t group_size = panels_size(problem.depth(), problem.outputs);
+  bool is_cached = false;
   for (int64_t first = share.pixels.begin; first < share.pixels.end;) {
     const int64_t line = first / across;
     const int64_t end_line = std::min(line + band_lines, lines.end);
@@ -174,10 +175,19 @@ void multiply_patches(const ConvProblem& problem, Images<const float> input, con
     while (first < end) {
       const Range pixels{first, std::min(first + block, end)};
       band.find(pixels, starts.data());
-      multiply_by_panels(
-          {pixels.size(), band.data(), starts.data(), band.taps(), target_of(pixels), result_rows.data()}, weights,
-          moved_on(finish, first * problem.outputs), next_weights, next_input, divide_up(end - first, block));
-      if (weights.stay_cached()) next_weights = nullptr;
+      float* const target = target_of(pixels);
+      for (int64_t group = 0; group < problem.groups; ++group) {
+        PanelWeights weights = share.weights;
+        weights.packed += group * group_size;
+        Finish own = moved_on(finish, first * channels + group * problem.outputs);
+        if (own.bias != nullptr) own.bias += group * problem.outputs;
+        const float* const next_weights = share.weights.first_panel() + (group + 1) % problem.groups * group_size;
+        multiply_by_panels({pixels.size(), band.data(group), starts.data(), band.taps(),
+                            target + group * problem.outputs, result_rows.data()},
+                           weights, own, is_cached ? nullptr : next_weights, next_input,
+                           divide_up(end - first, block) * problem.groups - group);
+      }
+      is_cached = share.weights.stay_cached(problem.groups);
       done(pixels);
       first = pixels.end;
     }

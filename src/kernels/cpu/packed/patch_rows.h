@@ -9,14 +9,15 @@
 namespace sampan::cpu {
 
 inline Images<const float> channels_last_input(const ConvProblem& problem, const float* data) {
-  const int64_t line = problem.columns.input * problem.inputs;
-  return {data, problem.rows.input * line, 1, line, problem.inputs};
+  const int64_t channels = problem.groups * problem.inputs;
+  const int64_t line = problem.columns.input * channels;
+  return {data, problem.rows.input * line, 1, line, channels};
 }
 
 // The part of a product that one thread computes.
 struct ProductShare {
-  Range pixels;  // counted over all images
-  PanelWeights weights;
+  Range pixels;          // counted over all images
+  PanelWeights weights;  // of the first group; if there are more, it has all the columns
 };
 
 // Calls `compute` once on each thread that is worth waking.

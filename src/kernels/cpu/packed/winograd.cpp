@@ -16,8 +16,9 @@ namespace {
 
 constexpr int kMostPoints = 36;
 // Each weight is fetched from afar once for a block of tiles.
-constexpr int64_t kLeastBlock = 24;
-constexpr int64_t kSkew = 16;  // keeps planes out of each other's cache sets
+constexpr int64_t kLeastBlock = 30;
+constexpr int64_t kTilesAhead = 2;  // whose pixels a transform fetches
+constexpr int64_t kSkew = 16;       // keeps planes out of each other's cache sets
 constexpr int64_t kCachedFloats = 64 << 10;
 
 struct Place {
@@ -49,21 +50,22 @@ void find_pixels(Pixels<T> images, Place corner, int side, T* outside, T** found
 // The elements from the filters of one point to those of the next.
 int64_t filter_plane(int64_t inputs, int64_t outputs) { return panels_size(inputs, outputs) + kSkew; }
 
-// A block of tiles on its way through the three stages.
+// A block of tiles on its way through the three stages, for some of the output channels.
 class TileBlock {
  public:
-  TileBlock(int side, const ConvProblem& problem, int64_t capacity)
+  TileBlock(int side, const ConvProblem& problem, int64_t capacity, Range channels)
       : side_(side),
         problem_(problem),
+        channels_(channels),
         across_(divide_up(problem.columns.output, side)),
         down_(divide_up(problem.rows.output, side)),
         input_plane_(capacity * problem.inputs + kSkew),
-        output_plane_(capacity * problem.outputs + kSkew),
+        output_plane_(capacity * channels.size() + kSkew),
         inputs_(points() * input_plane_),
         outputs_(points() * output_plane_),
         zeros_(std::max(problem.inputs, problem.outputs)),
         input_rows_(capacity, problem.inputs),
-        output_rows_(capacity, problem.outputs) {}
+        output_rows_(capacity, channels.size()) {}
 
   int64_t points() const { return (side_ + 2) * (side_ + 2); }
 
@@ -71,12 +73,13 @@ class TileBlock {
   void transform_input(const float* input, int64_t first, Range tiles) const {
     const ConvAxis& rows = problem_.rows;
     const ConvAxis& columns = problem_.columns;
+    const int64_t ahead = kTilesAhead * side_ * problem_.inputs;
     const float* pixels[kMostPoints];
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const auto [image, top, left] = place(first + tile);
       find_pixels<const float>({input, rows.input, columns.input, problem_.inputs},
                                {image, top - rows.padding, left - columns.padding}, side_ + 2, zeros_.data(), pixels);
-      SAMPAN_SELECT(winograd_input)(side_, pixels, problem_.inputs, inputs_.data() + tile * problem_.inputs,
+      SAMPAN_SELECT(winograd_input)(side_, pixels, ahead, problem_.inputs, inputs_.data() + tile * problem_.inputs,
                                     input_plane_);
     }
   }
@@ -96,22 +99,22 @@ class TileBlock {
     const ConvAxis& rows = problem_.rows;
     const int64_t line = problem_.columns.input * problem_.inputs;
     const auto [image, top, left] = place(first);
-    // The rows above came with the tiles above.
-    const int64_t y = std::clamp<int64_t>(top + 2 - rows.padding, 0, rows.input);
+    const int64_t y = std::clamp<int64_t>(top - rows.padding, 0, rows.input);
     const float* const start = input + (image * rows.input + y) * line;
-    if (count > across_) return look_at(start, std::min(divide_up(count, across_) * side_, rows.input - y) * line);
-    return look_at(start + std::min(left * problem_.inputs, line), count * side_ * problem_.inputs,
-                   std::min<int64_t>(side_, rows.input - y), line);
+    if (count > across_) return look_at(start, std::min(divide_up(count, across_) * side_ + 2, rows.input - y) * line);
+    return look_at(start + std::min(left * problem_.inputs, line), (count * side_ + 2) * problem_.inputs,
+                   std::min<int64_t>(side_ + 2, rows.input - y), line);
   }
 
-  void multiply(const float* packed, int64_t tiles, Range points, bool is_cached, Lookahead next_input) const {
+  void multiply(const float* packed, int64_t tiles, bool is_cached, Lookahead next_input) const {
     const int64_t plane = filter_plane(problem_.inputs, problem_.outputs);
-    for (int64_t point = points.begin; point < points.end; ++point) {
-      const PanelWeights weights{packed + point * plane, problem_.inputs, problem_.outputs, {0, problem_.outputs}};
+    const float* const first = packed + channels_.begin * problem_.inputs;
+    for (int64_t point = 0; point < points(); ++point) {
+      const PanelWeights weights{first + point * plane, problem_.inputs, channels_.size(), {0, channels_.size()}};
       const ProductRows rows{tiles,   inputs_.data() + point * input_plane_,   input_rows_.data(),
                              nullptr, outputs_.data() + point * output_plane_, output_rows_.data()};
-      const float* const next = packed + (point + 1 < points.end ? point + 1 : points.begin) * plane;
-      multiply_by_panels(rows, weights, {}, is_cached ? nullptr : next, next_input, points.end - point);
+      const float* const next = first + (point + 1) % points() * plane;
+      multiply_by_panels(rows, weights, {}, is_cached ? nullptr : next, next_input, points() - point);
     }
   }
 
@@ -128,25 +131,27 @@ class TileBlock {
     const int64_t width = problem_.columns.output;
     const int64_t channels = problem_.outputs;
     const Workspace<float> discarded(channels);
+    const int64_t ahead = kTilesAhead * side_ * channels;
     Finisher finish(output);
     Finish in_registers = finish.in_registers();
-    if (in_registers.bias == nullptr) in_registers.bias = zeros_.data();
+    in_registers.bias = in_registers.bias != nullptr ? in_registers.bias + channels_.begin : zeros_.data();
     float* pixels[kMostPoints];
     const float* addends[kMostPoints];
     int64_t unfinished = tiles.begin;
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const auto [image, top, left] = place(first + tile);
-      find_pixels<float>({output.data(), height, width, channels}, {image, top, left}, side_, discarded.data(), pixels);
+      find_pixels<float>({output.data() + channels_.begin, height, width, channels}, {image, top, left}, side_,
+                         discarded.data(), pixels);
       if (in_registers.addend != nullptr) {
-        find_pixels<const float>({in_registers.addend, height, width, channels}, {image, top, left}, side_,
-                                 zeros_.data(), addends);
+        find_pixels<const float>({in_registers.addend + channels_.begin, height, width, channels}, {image, top, left},
+                                 side_, zeros_.data(), addends);
       }
-      SAMPAN_SELECT(winograd_output)(side_, outputs_.data() + tile * channels, output_plane_, channels, in_registers,
-                                     addends, pixels);
+      SAMPAN_SELECT(winograd_output)(side_, outputs_.data() + tile * channels_.size(), output_plane_, channels_.size(),
+                                     in_registers, addends, pixels, ahead);
       if (left + side_ < width && tile + 1 < tiles.end) continue;
       for (int64_t y = top; y < std::min(top + side_, height); ++y) {
         const int64_t line = (image * height + y) * width;
-        finish({line + left - (tile - unfinished) * side_, line + std::min(left + side_, width)}, {0, channels});
+        finish({line + left - (tile - unfinished) * side_, line + std::min(left + side_, width)}, channels_);
       }
       unfinished = tile + 1;
     }
@@ -159,6 +164,7 @@ class TileBlock {
 
   int side_;
   const ConvProblem& problem_;
+  Range channels_;
   int64_t across_;
   int64_t down_;
   int64_t input_plane_;
@@ -204,26 +210,25 @@ void convolve_winograd(const Context& context, int side, const ConvProblem& prob
   const int threads = threads_for(context, problem);
   const int64_t tiles = count_winograd_tiles(side, problem);
   const int64_t points = (side + 2) * (side + 2);
-  const int64_t limit = std::max({kLeastBlock, kCachedFloats / (points * (problem.inputs + problem.outputs)),
-                                  problem.inputs * problem.outputs / 1024});
-
-  // With few tiles the threads share one block, so that each reads only its own part of the weights.
-  if (tiles <= 2 * limit + kPanelRows) {
-    const TileBlock block(side, problem, tiles);
-    share_out(threads, tiles, [&](Range part) { block.transform_input(input, 0, part); });
-    share_out(threads, points, [&](Range part) { block.multiply(packed, tiles, part, false, {}); });
-    return share_out(threads, tiles, [&](Range part) { block.transform_output(output, 0, part); });
-  }
-  share_out(threads, tiles, [&](Range part) {
-    const int64_t step = even_block(part.size(), limit, kPanelRows);
-    const TileBlock block(side, problem, step);
-    for (int64_t first = part.begin; first < part.end; first += step) {
-      const int64_t count = std::min(step, part.end - first);
+  // Threads that split the channels each transform the same input, which is quicker than handing it from core to core.
+  // The last of them takes what does not fill a panel, as the transforms need whole vectors.
+  const int64_t whole_panels = problem.outputs / panel_width() * panel_width();
+  const int channel_parts = column_parts_for(tiles, whole_panels, threads);
+  run_tasks(threads, [&](int task) {
+    const Range mine = part_of(tiles, threads / channel_parts, task / channel_parts);
+    Range channels = part_of(whole_panels, channel_parts, task % channel_parts, panel_width());
+    if (channels.end == whole_panels) channels.end = problem.outputs;
+    if (mine.size() == 0) return;
+    const int64_t filters = problem.inputs * channels.size();
+    const int64_t limit =
+        std::max({kLeastBlock, kCachedFloats / (points * (problem.inputs + channels.size())), filters / 1024});
+    const int64_t step = even_block(mine.size(), limit, kPanelRows);
+    const TileBlock block(side, problem, step, channels);
+    for (int64_t first = mine.begin; first < mine.end; first += step) {
+      const int64_t count = std::min(step, mine.end - first);
       block.transform_input(input, first, {0, count});
-      const bool is_cached = first > part.begin && points * problem.inputs * problem.outputs <= 2 * kCachedFloats;
-      const bool is_last = first + count == part.end;
-      block.multiply(packed, count, {0, points}, is_cached,
-                     is_last ? Lookahead{} : block.pixels_of(input, first + count, step));
+      block.multiply(packed, count, first > mine.begin && points * filters <= 2 * kCachedFloats,
+                     first + count < mine.end ? block.pixels_of(input, first + count, step) : Lookahead{});
       block.transform_output(output, first, {0, count});
     }
   });
@@ -240,7 +245,7 @@ void correlate_winograd(const Context& context, const ConvProblem& problem, cons
   run_tasks(parts, [&](int part) {
     const Range mine = part_of(tiles, parts, part);
     const int64_t step = even_block(mine.size(), parts > 1 ? 64 : 192);
-    const TileBlock block(2, problem, step);
+    const TileBlock block(2, problem, step, {0, problem.outputs});
     for (int64_t first = mine.begin; first < mine.end; first += step) {
       const int64_t count = std::min(step, mine.end - first);
       share_out(threads / parts, count, [&](Range some) {

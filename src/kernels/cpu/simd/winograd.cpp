@@ -103,20 +103,25 @@ void winograd_filter(int side, const float* taps, int64_t width, float* points, 
   transform_tile<3, 6, Winograd<4>::filter>(width, read, write);
 }
 
-void winograd_input(int side, const float* const* pixels, int64_t channels, float* points, int64_t plane_stride) {
-  const auto read = [=](int i, int64_t channel) { return load(pixels[i] + channel); };
+void winograd_input(int side, const float* const* pixels, int64_t ahead, int64_t channels, float* points,
+                    int64_t plane_stride) {
+  const auto read = [=](int i, int64_t channel) {
+    __builtin_prefetch(pixels[i] + channel + ahead, 0, 2);
+    return load(pixels[i] + channel);
+  };
   const auto write = [=](int i, int64_t channel, Floats v) { store(points + i * plane_stride + channel, v); };
   if (side == 2) return transform_tile<4, 4, Winograd<2>::input>(channels, read, write);
   transform_tile<6, 6, Winograd<4>::input>(channels, read, write);
 }
 
 void winograd_output(int side, const float* points, int64_t plane_stride, int64_t channels, const Finish& finish,
-                     const float* const* addends, float* const* pixels) {
+                     const float* const* addends, float* const* pixels, int64_t ahead) {
   const auto read = [=](int i, int64_t channel) { return load(points + i * plane_stride + channel); };
   const auto write = [=](int i, int64_t channel, Floats v) {
     Floats sum[] = {v + load(finish.bias + channel)};
     if (finish.addend != nullptr) sum[0] += load(addends[i] + channel);
     activate(sum, finish);
+    prefetch_to_write(pixels[i] + channel + ahead);
     store(pixels[i] + channel, sum[0]);
   };
   if (side == 2) return transform_tile<4, 2, Winograd<2>::output>(channels, read, write);
