@@ -35,12 +35,14 @@ def table_entry(kernel: Kernel) -> str:
     return f"    {{{', '.join(fields)}}},"
 
 
-def expression_table(operators: list[Operator]) -> str:
+def real_kernels(operators: list[Operator]) -> list[Kernel]:
+    """Complex numbers are left to the CPU."""
     kernels = [read_kernel(operator) for operator in operators if operator.elementwise is not None]
-    real = [
-        kernel for kernel in kernels if kernel.result != "complex" and {*kernel.expressions} - {SCALAR_TYPES["complex"]}
-    ]
-    table = ["static constexpr Expression kExpressions[] = {", *map(table_entry, real), "};"]
+    return [item for item in kernels if item.result != "complex" and {*item.expressions} != {SCALAR_TYPES["complex"]}]
+
+
+def expression_table(operators: list[Operator]) -> str:
+    table = ["static constexpr Expression kExpressions[] = {", *map(table_entry, real_kernels(operators)), "};"]
     function = "std::span<const Expression> all_expressions() { return kExpressions; }"
     return source(["kernels/cuda/families/elementwise.h"], ("sampan::cuda", [*table, function]))
 

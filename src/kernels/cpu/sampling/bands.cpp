@@ -104,4 +104,22 @@ Bands Resizing::bands() const {
   return bands;
 }
 
+std::vector<Bands> resizing_bands(const Tensor& input, const Tensor& output, const TensorList& scale,
+                                  const std::string& mode, const std::string& alignment, bool channels_last) {
+  const int64_t axes = input.rank() - 2;
+  const bool starts_single = axes == 2 && !mode.ends_with("_antialias");
+  const bool single_precision = input.dtype() != DType::float64 && is_floating(input.dtype());
+  std::vector<Bands> by_axis;
+  for (int64_t i = 0; i < axes; ++i) {
+    const int64_t axis = i + (channels_last ? 1 : 2);
+    const double factor = scale.empty() ? 0 : scale[i].as_double();
+    check(scale.empty() || (factor > 1e-30 && factor < 1e30), "a scale must be positive and finite, but is {}.",
+          factor);
+    by_axis.push_back(
+        Resizing{input.size(axis), output.size(axis), factor, mode, alignment, starts_single, single_precision}
+            .bands());
+  }
+  return by_axis;
+}
+
 }  // namespace sampan::cpu

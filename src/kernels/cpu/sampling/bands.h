@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "sampan/core/tensor.h"
+
 namespace sampan::cpu {
 
 // A matrix whose rows each have one run of entries: result i blends `count[i]` sources from `first[i]` on.
@@ -36,5 +38,9 @@ struct Resizing {
 
   Bands bands() const;
 };
+
+// Those of each axis that `interpolate` resizes.
+std::vector<Bands> resizing_bands(const Tensor& input, const Tensor& output, const TensorList& scale,
+                                  const std::string& mode, const std::string& alignment, bool channels_last);
 
 }  // namespace sampan::cpu

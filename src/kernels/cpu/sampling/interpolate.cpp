@@ -179,19 +179,8 @@ class Resizer {
   Resizer(const Tensor& input, const Tensor& output, const TensorList& scale, const std::string& mode,
           const std::string& alignment, bool channels_last)
       : images_(input.size(0) * (channels_last ? 1 : input.size(1))), channels_(channels_last ? input.size(-1) : 1) {
-    const int64_t axes = input.rank() - 2;
-    bands_.resize(3 - axes, Bands::identity(1));
-    for (int64_t i = 0; i < axes; ++i) {
-      const int64_t axis = i + (channels_last ? 1 : 2);
-      const double factor = scale.empty() ? 0 : scale[i].as_double();
-      check(scale.empty() || (factor > 1e-30 && factor < 1e30), "a scale must be positive and finite, but is {}.",
-            factor);
-      const bool starts_single = axes == 2 && !mode.ends_with("_antialias");
-      const bool single_precision = input.dtype() == DType::float32;
-      bands_.push_back(
-          Resizing{input.size(axis), output.size(axis), factor, mode, alignment, starts_single, single_precision}
-              .bands());
-    }
+    bands_ = resizing_bands(input, output, scale, mode, alignment, channels_last);
+    bands_.insert(bands_.begin(), 3 - bands_.size(), Bands::identity(1));
   }
 
   void transpose() {

@@ -22,7 +22,7 @@ void for_each_walk(std::span<const Tensor> operands, int pack_width, FunctionRef
 Tensor positions(const Shape& shape, const IntList& strides = {});
 
 // `statements` define y0, y1, ... from x0, x1, ..., which have the types of the inputs, and may call the functions of
-// map.cuh and report to `call.alarm`. `name` stands for them. The outputs have one shape, and may be strided.
+// scalar.cuh and report to `call.alarm`. `name` stands for them. The outputs have one shape, and may be strided.
 void map(const std::string& name, FunctionRef<std::string()> statements, std::span<const Tensor> inputs,
          std::span<const Tensor> outputs, device::Alarm alarm = {});
 

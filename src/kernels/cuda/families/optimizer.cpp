@@ -28,33 +28,57 @@ bool sgd(const KernelCall& call, const Tensor& param, const Tensor& grad, const 
   return momentum(call, param, grad, learning_rate, {}, 0, false, l2, 1);
 }
 
+using AdamCall = device::AdamCall<device::kMostAdamParameters>;
+static_assert(sizeof(AdamCall) <= 4096);
+
+// `before` has the parameter, its gradient, the three moments and the two powers; `after` their new values.
+void add_parameter(AdamCall& step, const Tensor* before, const Tensor* after) {
+  const auto pair = [&](int i) { return updated(before[i], after[i]); };
+  step.parameters[step.count++] = {step.pieces, before[0].numel(), before[1].bytes(), pair(0),
+                                   pair(2),     pair(3),           pair(4),           {pair(5), pair(6)}};
+  step.pieces += blocks_to_step(before[0]);
+}
+
+// `room` is that of the kernel to use. A small one is quicker to launch.
+void launch_adam(Device device, std::initializer_list<DType> dtypes, int room, AdamCall& step) {
+  std::string function = instance("adam", dtypes);
+  function.insert(function.size() - 1, ", " + std::to_string(room));
+  if (step.pieces > 1) {
+    launch(device, "optimizer.cuh", function, step.pieces, step);
+    step.pieces = 0;
+  }
+  step.advances_powers = true;
+  launch(device, "optimizer.cuh", function, 1, step);
+}
+
 bool amsgrad(const KernelCall& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
              const Tensor& moment1, const Tensor& moment2, const Tensor& moment2_max, const Tensor& beta1_pow,
              const Tensor& beta2_pow, double beta1, double beta2, double epsilon, double l2, double decay) {
-  const TensorList& outputs = call.outputs;
-  if (!are_on_card({param, grad}) || !are_on_card_as(moment1.dtype(), {moment1, moment2, moment2_max})) return false;
-  device::AdamCall step{param.numel(),
-                        grad.bytes(),
-                        updated(param, outputs[0]),
-                        updated(moment1, outputs[1]),
-                        updated(moment2, outputs[2]),
-                        updated(moment2_max, outputs[3]),
-                        number(learning_rate),
-                        {number(beta1_pow), number(beta2_pow)},
-                        {},
-                        beta1,
-                        beta2,
-                        epsilon,
-                        l2,
-                        decay};
-  const std::string function = instance("adam", {param.dtype(), grad.dtype(), moment1.dtype()});
-  if (const int64_t blocks = blocks_to_step(param); blocks > 1) {
-    launch(call.device, "optimizer.cuh", function, blocks, step);
-    step.size = 0;
+  if (!are_on_card({param, grad}) || !are_on_card_as(moment1.dtype(), {moment1, moment2, moment2_max}) ||
+      !are_on_card_as(compute_dtype(param.dtype()), {beta1_pow, beta2_pow})) {
+    return false;
   }
-  step.new_powers[0] = array(outputs[outputs.size() - 2]);
-  step.new_powers[1] = array(outputs.back());
-  launch(call.device, "optimizer.cuh", function, 1, step);
+  const TensorList& outputs = call.outputs;
+  const Tensor before[] = {param, grad, moment1, moment2, moment2_max, beta1_pow, beta2_pow};
+  const Tensor after[] = {outputs[0],    {}, outputs[1], outputs[2], outputs[3], outputs[outputs.size() - 2],
+                          outputs.back()};
+  AdamCall step{0, 0, false, number(learning_rate), {beta1, beta2}, epsilon, l2, decay};
+  add_parameter(step, before, after);
+  launch_adam(call.device, {param.dtype(), grad.dtype(), moment1.dtype()}, 1, step);
+  return true;
+}
+
+// No operator, but `cpu::adam_together` for a card. `tensors` has the members of each `cpu::AdamTensors` in turn.
+bool adam_together(const KernelCall& call, const TensorList& tensors, double learning_rate, double beta1, double beta2,
+                   double epsilon, double l2, double decay) {
+  constexpr size_t kEach = 7;
+  for (size_t done = 0; done < tensors.size();) {
+    AdamCall step{0, 0, false, {{}, learning_rate, 0}, {beta1, beta2}, epsilon, l2, decay};
+    for (; done < tensors.size() && step.count < device::kMostAdamParameters; done += kEach) {
+      add_parameter(step, &tensors[done], &tensors[done]);
+    }
+    launch_adam(call.device, {DType::float32, DType::float32, DType::float32}, device::kMostAdamParameters, step);
+  }
   return true;
 }
 
@@ -72,6 +96,7 @@ void add_optimizer_kernels() {
   add_kernel("momentum", typed<momentum>);
   add_kernel("adam", typed<adam>);
   add_kernel("amsgrad", typed<amsgrad>);
+  add_kernel("adam_together", typed<adam_together>);
 }
 
 }  // namespace sampan::cuda

@@ -108,8 +108,8 @@ SIMULATED CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
 SIMULATED CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("SIMULATED_CAPABILITY", 90) / 10; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("SIMULATED_CAPABILITY", 90) % 10; break;
     default: return refuse(CUDA_ERROR_INVALID_VALUE, "no such attribute of a card");
   }
   return check_card(device);

@@ -1,0 +1,129 @@
+"""Copies, casts, elementwise operators and fused regions."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import sampan
+from sampan import _ops
+from sampan.nn import functional as F
+from tests.gpu.kernels.comparison import LAYOUT, assert_agrees, axis_of, numbers, shapes
+from tests.ops.sample import to_tensor
+from tests.ops.spec import ALL, numpy_dtype
+
+BY_SIZE = st.sampled_from(["bool", "bfloat16", "float32", "int64", "complex128"])
+EDGES = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.5,
+    2.5,
+    255.9,
+    257.0,
+    65519.0,
+    65520.0,
+    1e-7,
+    1e-40,
+    2.0**31,
+    -(2.0**63),
+    1e39,
+    np.inf,
+    np.nan,
+]
+
+
+@st.composite
+def permuted_shapes(draw):
+    shape = draw(shapes(max_rank=7))
+    return shape, draw(st.permutations(range(len(shape))))
+
+
+@given(permuted_shapes(), BY_SIZE, LAYOUT)
+@example(([2, 3, 2, 3, 2, 9, 33], [6, 4, 2, 0, 3, 1, 5]), "float32", to_tensor)
+def test_any_layout_is_made_contiguous(shape_and_order, dtype, make):
+    shape, order = shape_and_order
+    assert_agrees(lambda x: x.transpose(order).contiguous(), numbers(shape, dtype), make=make, allowance=0)
+
+
+def test_a_grid_that_is_too_small_for_its_work_loops():
+    x = numbers([3, 200_000], "int64")
+    assert_agrees(lambda x: (x + x, x.T.contiguous()), x, allowance=0)
+
+
+@pytest.mark.parametrize("dtype", ALL)
+def test_casts_round_and_overflow_as_on_the_cpu(dtype):
+    with np.errstate(all="ignore"):
+        x = np.array(EDGES + [-value for value in EDGES]).astype("float32")
+    assert_agrees(lambda x: (x.astype(dtype), x.astype(dtype).astype("float32")), x, allowance=0)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_every_half_is_widened_and_ties_go_to_even(dtype):
+    halves = np.arange(0, 2**16, dtype="uint16").view(numpy_dtype(dtype))
+    with np.errstate(all="ignore"):
+        between = halves[:-1].astype("float32") / 2 + halves[1:].astype("float32") / 2
+    assert_agrees(lambda x, y: (x.astype("float32"), y.astype(dtype)), halves, between, allowance=0)
+
+
+@given(st.data(), shapes(max_rank=6), st.sampled_from(["float32", "float16", "int32"]), LAYOUT)
+def test_operands_broadcast(data, shape, dtype, make):
+    def some_of_it():
+        return [size if data.draw(st.booleans()) else 1 for size in shape][data.draw(st.integers(0, len(shape))) :]
+
+    arrays = numbers(some_of_it(), "bool"), numbers(shape, dtype), numbers(some_of_it(), dtype)
+    assert_agrees(lambda mask, x, y: sampan.where(mask, x, y * 3), *arrays, make=make, allowance=0)
+
+
+@pytest.mark.parametrize("name", ["maximum", "minimum", "remainder", "floor_divide", "pow", "logaddexp", "copysign"])
+def test_special_values(name):
+    x = np.array([0.0, -0.0, 1.0, -1.0, 2.0, 2.5, -7.0, 1e30, np.inf, -np.inf, np.nan], "float32")
+    assert_agrees(getattr(_ops, name), x[:, None], x)
+
+
+@pytest.mark.parametrize("name", ["remainder", "floor_divide", "truncate_divide", "pow", "gcd", "bitwise_left_shift"])
+def test_extreme_integers(name):
+    x = np.array([1, -1, 2, -7, 63, 64, 2**63 - 1, -(2**63)])
+    assert_agrees(getattr(_ops, name), np.append(x, 0)[:, None], x)
+
+
+def chain(x, bias, gate):
+    hidden = F.leaky_relu(x * 1.7 + bias, 0.3)
+    return hidden, sampan.where(hidden > gate, F.gelu(hidden), hidden * gate), gate < hidden
+
+
+@given(shapes(2, 3), LAYOUT)
+def test_fusing_changes_no_bit(shape, make):
+    with sampan.device.device_guard("gpu:0"):
+        tensors = [make(numbers(sizes)) for sizes in (shape, shape[-1:], [*shape[:-1], 1])]
+        for fused, plain in zip(sampan.jit.to_static(chain)(*tensors), chain(*tensors), strict=True):
+            np.testing.assert_array_equal(fused.numpy(), plain.numpy())
+
+
+def test_a_fused_region_is_one_launch(gpu, counted):
+    tensors = [sampan.to_tensor(numbers(shape)) for shape in ([5, 9], [9], [5, 1])]
+    before = counted("launches")
+    sampan.jit.to_static(chain)(*tensors)
+    assert counted("launches") - before == 1
+
+
+def test_a_fused_region_whose_results_differ_in_shape():
+    def function(x, y):
+        small = sampan.exp(x) + 1
+        return small, small * y
+
+    converted = sampan.jit.to_static(function, input_spec=[sampan.static.InputSpec([None], "float32")] * 2)
+    assert_agrees(converted, numbers([1]), numbers([40]))
+
+
+@given(st.data(), shapes(2, 3, most=5000), LAYOUT)
+def test_rearranging(data, shape, make):
+    axis = data.draw(axis_of(shape))
+    shift = data.draw(st.integers(-40, 40))
+    paddings = [data.draw(st.integers(-(size // 2), 5)) for size in shape for _ in range(2)]
+
+    def function(x):
+        joined = sampan.concat([x, x.flip(axis), x.roll(shift, axis)], axis)
+        return joined, *joined.split([1, -1], axis), x.tril(shift), x.triu(shift), _ops.pad(x, paddings, 1.5)
+
+    assert_agrees(function, numbers(shape), make=make, allowance=0)
