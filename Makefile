@@ -44,9 +44,15 @@ gpu-simulator: build
 	.venv/bin/cmake -S . -B $(BUILD) -DSAMPAN_TESTS=ON --log-level=WARNING
 	.venv/bin/cmake --build $(BUILD) --target gpu_simulator
 
+# The tests would skip themselves.
+NEEDS_GPU := -c 'import sampan, sys; sampan.set_device("gpu"); sys.exit(sampan._core.missing_gpu_libraries() or None)'
+
+# SAMPAN_GPU_ROWS=all runs every test row in every dtype, as `test-gpu` does.
+SAMPAN_GPU_ROWS ?= sample
+test-gpu-simulated: export SAMPAN_KERNEL_CACHE ?= $(CURDIR)/$(BUILD)/simulated-kernels
 test-gpu-simulated: gpu-simulator .venv/.group-test
-	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) -c 'import sampan; sampan.set_device("gpu")'
-	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) -m pytest -q tests/gpu $(ARGS)
+	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) $(NEEDS_GPU)
+	LD_LIBRARY_PATH=$(SIMULATOR) SAMPAN_GPU_ROWS=$(SAMPAN_GPU_ROWS) $(PY) -m pytest -q tests/gpu $(ARGS)
 
 # Against NVIDIA's real headers and libraries, without a card.
 test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda
@@ -54,7 +60,7 @@ test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda
 
 # Needs a card, and fails without one.
 test-gpu: build .venv/.group-test .venv/.group-cuda
-	$(PY) -c 'import sampan; sampan.set_device("gpu")'
+	$(PY) $(NEEDS_GPU)
 	$(PY) -m pytest -q tests/gpu $(ARGS)
 
 # The next five take minutes each, and are not part of `test`.

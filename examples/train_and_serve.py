@@ -112,7 +112,10 @@ def train_and_save(train: Examples, test: Examples, epochs: int, prefix: str) ->
 
 
 def serve(test: Examples, prefix: str) -> None:
-    predictor = sampan.inference.create_predictor(sampan.inference.Config(f"{prefix}.json", f"{prefix}.pdiparams"))
+    config = sampan.inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    if sampan.get_device() != "cpu":
+        config.enable_use_gpu(device_id=sampan.device.current_device())
+    predictor = sampan.inference.create_predictor(config)
     source = predictor.get_input_handle(predictor.get_input_names()[0])
     result = predictor.get_output_handle(predictor.get_output_names()[0])
 
@@ -132,12 +135,17 @@ def main() -> None:
         "--data", type=Path, metavar="DIR", help="MNIST-format files, gzipped or not (default: scikit-learn's digits)"
     )
     parser.add_argument("--epochs", type=int, help="for each training stage (default: enough for 30,000 images)")
+    parser.add_argument("--device", default="cpu", help="cpu, gpu or gpu:N (default: cpu)")
     model = parser.add_mutually_exclusive_group()
     model.add_argument("--save", metavar="PREFIX", help="keep the model as PREFIX.json and PREFIX.pdiparams")
     model.add_argument("--serve", metavar="PREFIX", help="only classify the test images, with a saved model")
     options = parser.parse_args()
     if options.epochs is not None and options.epochs < 1:
         parser.error(f"--epochs must be at least 1, but is {options.epochs}")
+    try:
+        sampan.set_device(options.device)
+    except ValueError as error:
+        sys.exit(f"error: {error}")
     try:
         train, test = load_data(options.data and options.data.expanduser())
     except DataError as error:
@@ -151,7 +159,7 @@ def main() -> None:
         prefix = options.save or f"{folder}/classifier"
         train_and_save(train, test, options.epochs or math.ceil(30_000 / len(train.labels)), prefix)
         data = [f"--data={options.data}"] if options.data else []
-        sys.exit(subprocess.call([sys.executable, __file__, f"--serve={prefix}", *data]))
+        sys.exit(subprocess.call([sys.executable, __file__, f"--serve={prefix}", f"--device={options.device}", *data]))
 
 
 if __name__ == "__main__":

@@ -45,6 +45,16 @@ bool is_pinned(const Tensor& tensor) {
          gpu::is_pinned(tensor.storage()->data());
 }
 
+void set_library_settings(bool products_tf32, bool convolutions_tf32, bool deterministic, int64_t workspace_bytes) {
+  const auto set = [](auto& setting, auto value) {
+    if (setting.exchange(value) != value) gpu::forget_all();  // recorded graphs have the old one built in
+  };
+  set(cuda::library_settings.products_use_tf32, products_tf32);
+  set(cuda::library_settings.convolutions_use_tf32, convolutions_tf32);
+  set(cuda::library_settings.deterministic, deterministic);
+  set(cuda::library_settings.convolution_workspace_bytes, workspace_bytes);
+}
+
 void bind_places(nb::module_& module) {
   module.def("card_of", [](const Tensor& tensor) { return number_of(tensor.device()); });
   module.def("current_card", [] { return number_of(current_device()); });
@@ -69,13 +79,7 @@ void bind_cards(nb::module_& module) {
   module.def("require_card", gpu::require_card);
   module.def("missing_gpu_libraries", gpu::missing_libraries);
   module.def("cudnn_version", gpu::cudnn_version);
-  module.def("set_gpu_library_settings",
-             [](bool products_tf32, bool convolutions_tf32, bool deterministic, int64_t bytes) {
-               cuda::library_settings.products_use_tf32 = products_tf32;
-               cuda::library_settings.convolutions_use_tf32 = convolutions_tf32;
-               cuda::library_settings.deterministic = deterministic;
-               cuda::library_settings.convolution_workspace_bytes = bytes;
-             });
+  module.def("set_gpu_library_settings", set_library_settings);
   module.def("driver_version", gpu::driver_version);
   module.def("card_properties", [](int card) {
     const gpu::CardProperties& about = gpu::properties(card);

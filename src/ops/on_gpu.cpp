@@ -64,12 +64,15 @@ struct Fallbacks {
   void (*warn)(const std::string&) = [](const std::string& text) { std::fputs((text + "\n").c_str(), stderr); };
 };
 
+thread_local int64_t thread_fallbacks = 0;
+
 Fallbacks& fallbacks() {
   static auto* const only = new Fallbacks;
   return *only;
 }
 
 void note_fallback(const Operator& op, std::span<const Argument> arguments) {
+  ++thread_fallbacks;
   {
     const std::lock_guard lock(fallbacks().mutex);
     ++fallbacks().counts[std::string(op.name)];
@@ -202,6 +205,8 @@ std::map<std::string, int64_t> take_fallback_counts() {
   const std::lock_guard lock(fallbacks().mutex);
   return std::exchange(fallbacks().counts, {});
 }
+
+int64_t fallbacks_of_thread() { return thread_fallbacks; }
 
 std::vector<std::string_view> operators_without_gpu_kernel() {
   std::vector<std::string_view> names;

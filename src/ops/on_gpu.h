@@ -32,6 +32,8 @@ void run_on_gpu(const Operator& op, const Context& context, std::span<const Argu
 void set_fallback_warning(void (*warn)(const std::string& message));
 // How often each operator has gone through the CPU since the last call of this.
 std::map<std::string, int64_t> take_fallback_counts();
+// How many calls of this thread have, ever.
+int64_t fallbacks_of_thread();
 // The operators that always do.
 std::vector<std::string_view> operators_without_gpu_kernel();
 

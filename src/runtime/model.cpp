@@ -62,6 +62,7 @@ void Model::fix_weights() {
   TensorList weights;
   for (Weight& weight : program_.weights) weights.push_back(std::exchange(weight.data, {}));
   const ops::LongWork work;
+  const DeviceScope on_cpu({});
   fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights));
 }
 

@@ -55,3 +55,12 @@ def counted():
     names += "cudnn unordered sums", "cudnn descriptors made", "cudnn descriptors destroyed"
     before = {name: count(name.encode()) for name in names}
     return lambda name: count(name.encode()) - before.get(name, 0)
+
+
+@pytest.fixture
+def full_precision():
+    """Products and convolutions of float32 keep all its bits."""
+    before = sampan.get_flags("FLAGS_cudnn_allow_tf32")
+    sampan.set_flags({"FLAGS_cudnn_allow_tf32": False})
+    yield
+    sampan.set_flags(before)

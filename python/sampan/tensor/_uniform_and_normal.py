@@ -203,7 +203,8 @@ def randint_like(
     x: Tensor, low: Size = 0, high: Size | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """``randint`` with the shape of ``x``, in any dtype."""
-    return randint(low, high, x._dims).astype(x.dtype if dtype is None else dtype)
+    drawn = deliver(lambda: randint(low, high, x._dims), device_like(x, None), False)
+    return drawn.astype(x.dtype if dtype is None else dtype)
 
 
 def randperm(

@@ -169,7 +169,9 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
 def _as_operand(value: object) -> object:
     if isinstance(value, np.generic) and value.dtype.kind in "biufc":
         return complex(value) if value.dtype.kind == "c" else float(value) if value.dtype.kind == "f" else value.item()
-    return to_tensor(value) if isinstance(value, np.ndarray) else None
+    if not isinstance(value, np.ndarray):
+        return None
+    return to_tensor(value, None, "cpu" if _core.gpu_in_use() else None)  # so that the other operands decide
 
 
 def _initial_data(args: tuple[Any, ...], zero_copy: bool) -> Tensor:

@@ -10,6 +10,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, uint8
 from sampan.tensor._call_forms import takes_out
+from sampan.tensor._from_sizes import full_like
 from sampan.tensor._ordering import nonzero
 from sampan.tensor._precision import value_range
 from sampan.tensor._sizes import may_match
@@ -255,7 +256,7 @@ def isneginf(x: Tensor, name: str | None = None) -> Tensor:
 @tensor_method
 def isreal(x: Tensor, name: str | None = None) -> Tensor:
     """Where ``x`` has no imaginary part."""
-    return _ops.imag(x) == 0 if is_complex(x.dtype) else _ops.full(x._dims, True, "bool")
+    return _ops.imag(x) == 0 if is_complex(x.dtype) else full_like(x, True, "bool")
 
 
 @tensor_method

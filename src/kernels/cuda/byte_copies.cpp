@@ -42,6 +42,15 @@ void copy_across(void* target, const gpu::Stream& receiving, const void* source,
   order_streams(receiving, sending);
 }
 
+// It may run on any thread and in the middle of a kernel's call, so it leaves the current context as it was.
+void free_pinned(void* address, CUcontext owner) {
+  CUcontext outer = nullptr;
+  if (!is_usable_in_this_process() || cuCtxGetCurrent(&outer) != CUDA_SUCCESS) return;
+  cuCtxSetCurrent(owner);
+  cuMemFreeHost(address);
+  cuCtxSetCurrent(outer);
+}
+
 const gpu::Stream* stream_using(const void* address, Device device) {
   if (!is_gpu(device)) return nullptr;
   const gpu::Stream& stream = gpu::current_stream(device.index);
@@ -75,12 +84,9 @@ std::shared_ptr<void> allocate_pinned(size_t bytes) {
   void* block = nullptr;
   cuda::check_driver(cuda::cuMemHostAlloc(&block, std::max<size_t>(bytes, 1), cuda::CU_MEMHOSTALLOC_PORTABLE),
                      "allocate pinned memory");
-  return {block, [](void* address) {
-            cuda::CUcontext current = nullptr;
-            if (!cuda::is_usable_in_this_process() || cuda::cuCtxGetCurrent(&current) != cuda::CUDA_SUCCESS) return;
-            if (current == nullptr) cuda::use_any_card();
-            cuda::cuMemFreeHost(address);
-          }};
+  cuda::CUcontext owner = nullptr;
+  cuda::cuCtxGetCurrent(&owner);
+  return {block, [owner](void* address) { cuda::free_pinned(address, owner); }};
 }
 
 bool is_pinned(const void* address) { return cuda::use_any_card() != nullptr && cuda::is_page_locked(address); }

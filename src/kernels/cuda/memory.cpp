@@ -26,7 +26,7 @@ class CardAllocator final : public Allocator {
     const gpu::Stream& stream = gpu::current_stream(card_);
     const size_t total = gpu::properties(card_).total_bytes;
     void* block = bytes <= total ? try_allocate(rounded(bytes), stream) : nullptr;
-    if (block == nullptr && bytes <= total) {
+    if (block == nullptr && bytes <= total && !is_capturing()) {
       trim();
       block = try_allocate(rounded(bytes), stream);
     }

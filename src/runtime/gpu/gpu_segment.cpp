@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "ops/kernel_watch.h"
+#include "ops/on_gpu.h"
 #include "runtime/gpu/stretch.h"
 #include "sampan/core/gpu.h"
 #include "sampan/core/placement.h"
@@ -114,8 +115,9 @@ class GpuSegment::Variant {
       if (segment_.keyed[i]) known.insert(segment_.inputs[i]);
     }
     for (PlacedNode& placed : nodes_) {
+      const int64_t fallbacks = ops::fallbacks_of_thread();
       placed.run(frame, context);
-      placed.kind = kind_of(*placed.node, frame, device_, known);
+      if (ops::fallbacks_of_thread() == fallbacks) placed.kind = kind_of(*placed.node, frame, device_, known);
       if (placed.kind == Kind::known) {
         known.insert(placed.node->results.begin(), placed.node->results.end());
         for (const ir::Value result : placed.node->results) placed.known.push_back(frame[result]);

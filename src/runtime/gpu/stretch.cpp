@@ -106,10 +106,14 @@ bool Stretch::run(Frame& frame, const Context& context) {
   }
   observe(frame);
   std::shared_ptr<Recorded> recorded = recorded_.lock();
+  // After memory has run out or a setting has changed, the kernels choose again in a plain run.
+  const bool was_dropped = was_replayed_ && !recorded;
   if (recorded && !still_holds(*recorded)) gpu::forget(std::exchange(recorded, {}).get());
   bool found_barrier = false;
-  if (!recorded && is_worth_recording(frame)) recorded_ = recorded = record(frame, context, found_barrier);
+  if (!recorded && !was_dropped && is_worth_recording(frame))
+    recorded_ = recorded = record(frame, context, found_barrier);
 
+  was_replayed_ = recorded != nullptr;
   if (recorded) replay(*recorded, frame, context.device);
   for (const PlacedNode& placed : nodes_) {
     if (!recorded && (placed.kind == Kind::card || placed.kind == Kind::barrier)) placed.run(frame, context);
@@ -204,13 +208,34 @@ void Stretch::stage_inputs(Recorded& recorded, Frame& frame, Device device) cons
   }
 }
 
+// If it throws, `current` is the node that did.
+void Stretch::queue_nodes(Frame& frame, const Context& context, const Replacements& replacements,
+                          PlacedNode*& current) const {
+  for (PlacedNode& placed : nodes_) {
+    if (placed.kind == Kind::card) {
+      current = &placed;
+      const ops::Operator& op = ops::operator_of(*placed.node);
+      std::vector<ops::Argument> arguments = arguments_in(*placed.node, frame);
+      for (ops::Argument& argument : arguments) {
+        for (Tensor& tensor : ops::tensors_in(argument)) {
+          if (const auto found = replacements.find(&tensor.impl()); found != replacements.end()) tensor = found->second;
+        }
+      }
+      TensorList results = ops::evaluate(op, context, arguments, ops::infer_outputs(op, arguments));
+      for (size_t i = 0; i < results.size(); ++i) frame[placed.node->results[i]] = std::move(results[i]);
+    }
+    placed.release(frame);
+  }
+  current = nullptr;
+}
+
 std::shared_ptr<Stretch::Recorded> Stretch::record(Frame& frame, const Context& context, bool& found_barrier) {
   ++recordings_;
   auto recorded = std::make_shared<Recorded>();
   stage_inputs(*recorded, frame, context.device);
   // Held, or the recording could take an input's memory for itself.
   std::vector<Tensor> given;
-  std::unordered_map<const TensorImpl*, Tensor> replacements;
+  Replacements replacements;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     given.push_back(frame[inputs_[i].value]);
     if (recorded->staged[i].defined()) replacements.emplace(&given.back().impl(), recorded->staged[i]);
@@ -218,29 +243,20 @@ std::shared_ptr<Stretch::Recorded> Stretch::record(Frame& frame, const Context& 
 
   PlacedNode* current = nullptr;
   recorded->work = gpu::capture(context.device.index, [&] {
-    for (PlacedNode& placed : nodes_) {
-      if (placed.kind == Kind::card) {
-        current = &placed;
-        const ops::Operator& op = ops::operator_of(*placed.node);
-        std::vector<ops::Argument> arguments = arguments_in(*placed.node, frame);
-        for (ops::Argument& argument : arguments) {
-          for (Tensor& tensor : ops::tensors_in(argument)) {
-            if (const auto found = replacements.find(&tensor.impl()); found != replacements.end())
-              tensor = found->second;
-          }
-        }
-        TensorList results = ops::evaluate(op, context, arguments, ops::infer_outputs(op, arguments));
-        for (size_t i = 0; i < results.size(); ++i) frame[placed.node->results[i]] = std::move(results[i]);
-      }
-      placed.release(frame);
+    try {
+      queue_nodes(frame, context, replacements, current);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::out_of_memory) current = nullptr;  // that is no fault of the node's
+      throw;
     }
-    current = nullptr;
   });
   for (size_t i = 0; i < inputs_.size(); ++i) frame[inputs_[i].value] = std::move(given[i]);
 
   if (!recorded->work) {
     found_barrier = current != nullptr;
     if (found_barrier) current->kind = Kind::barrier;
+    recordings_ += kFreeRecordings;  // whatever else has stopped it is unlikely to pass soon
+    for (const Output& output : outputs_) frame[output.value] = {};
     return nullptr;
   }
   keep_outputs(*recorded, frame);

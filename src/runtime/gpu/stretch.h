@@ -8,9 +8,9 @@
 // copied out otherwise.
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/plan.h"
@@ -50,6 +50,7 @@ class Stretch {
 
  private:
   struct Recorded;
+  using Replacements = std::unordered_map<const TensorImpl*, Tensor>;
 
   // How something has behaved from run to run.
   struct History {
@@ -78,6 +79,7 @@ class Stretch {
   bool still_holds(const Recorded& recorded);
   bool is_worth_recording(Frame& frame) const;
   std::shared_ptr<Recorded> record(Frame& frame, const Context& context, bool& found_barrier);
+  void queue_nodes(Frame& frame, const Context& context, const Replacements& replacements, PlacedNode*& current) const;
   void stage_inputs(Recorded& recorded, Frame& frame, Device device) const;
   void keep_outputs(Recorded& recorded, Frame& frame) const;
   void replay(Recorded& recorded, Frame& frame, Device device) const;
@@ -87,6 +89,7 @@ class Stretch {
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
   std::weak_ptr<Recorded> recorded_;  // it is dropped when a card runs out of memory
+  bool was_replayed_ = false;
   int64_t runs_ = 0;
   int64_t recordings_ = 0;
 };
