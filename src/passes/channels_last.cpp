@@ -18,13 +18,14 @@ int64_t moved_axis(int64_t axis) {
 // if something that did not move reads it.
 class Mover {
  public:
-  explicit Mover(Rewriter& graph) : graph_(graph) {}
+  Mover(Rewriter& graph, DeviceType device) : graph_(graph), device_(device) {}
 
   void visit(ir::Node node) {
     if (node.op->name == "dim_size" && twins_.contains(std::get<ir::Value>(node.operands[0]))) {
       node.operands = {twin(std::get<ir::Value>(node.operands[0])), moved_axis(std::get<int64_t>(node.operands[1]))};
     }
-    if (!node.regions.empty() || node.results.size() != 1 || !is_image(node.results[0]) || !move_operands(node)) {
+    const bool has_one_image = node.results.size() == 1 || node.op->name == "batch_norm_training";
+    if (!node.regions.empty() || !has_one_image || !is_image(node.results[0]) || !move_operands(node)) {
       return graph_.keep(std::move(node));
     }
     const ir::Value result = node.results[0];
@@ -69,8 +70,11 @@ class Mover {
   }
 
   bool starts_here(const ir::Node& node) const {
-    return (node.op->name == "conv" || node.op->name == "conv_input_grad") &&
-           graph_.is_steady(setting<ir::Value>(node, "weight")) && graph_.type(node.results[0]).dtype == DType::float32;
+    if (node.op->name != "conv" && node.op->name != "conv_input_grad") return false;
+    const DType dtype = graph_.type(node.results[0]).dtype;
+    // Tensor cores read channels last, so for any other order cuDNN transposes each image on the way in and out.
+    if (device_ == DeviceType::gpu) return dtype != DType::float64;
+    return graph_.is_steady(setting<ir::Value>(node, "weight")) && dtype == DType::float32;
   }
 
   // For the operators whose one image is their first operand.
@@ -84,7 +88,7 @@ class Mover {
       operand(node, "channels_last") = true;
     } else if (name == "mean" || name == "sum" || name == "max") {
       for (int64_t& axis : std::get<IntList>(operand(node, "axis"))) axis = moved_axis(axis);
-    } else if (name == "batch_norm") {
+    } else if (name == "batch_norm" || name == "batch_norm_training") {
       operand(node, "axis") = moved_axis(setting<int64_t>(node, "axis"));
     } else {
       return false;
@@ -93,14 +97,15 @@ class Mover {
   }
 
   Rewriter& graph_;
+  DeviceType device_;
   std::unordered_map<ir::Value, ir::Value> twins_;
 };
 
 }  // namespace
 
-void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights) {
+void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device) {
   Rewriter rewriter(graph, weights);
-  Mover mover(rewriter);
+  Mover mover(rewriter, device);
   rewriter.run([&](ir::Node node) { mover.visit(std::move(node)); });
 }
 

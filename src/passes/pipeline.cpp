@@ -49,7 +49,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
     remove_dead_code(graph);
     if (choice.has("pointwise")) shorten_pointwise(graph, weights);
     remove_dead_code(graph);
-    if (choice.has("layout")) move_channels_last(graph, weights);
+    if (choice.has("layout")) move_channels_last(graph, weights, device);
     remove_dead_code(graph);
     if (choice.has("merge")) merge_common_nodes(graph);
     if (device == DeviceType::cpu && choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));

@@ -44,6 +44,14 @@ bool needs_gradients(const TensorList& arguments) {
   return ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad);
 }
 
+std::shared_ptr<const ir::Graph> laid_out_for_gpu(const std::shared_ptr<const ir::Graph>& graph) {
+  if (!passes::is_switched_on("layout")) return graph;
+  auto moved = std::make_shared<ir::Graph>(*graph);
+  passes::move_channels_last(*moved, {}, DeviceType::gpu);
+  passes::remove_dead_code(*moved);
+  return moved;
+}
+
 }  // namespace
 
 Function::Function(ir::Graph graph, std::vector<int> written, std::vector<std::string> names,
@@ -99,20 +107,21 @@ const Executable& Function::inference(bool on_gpu) const {
 }
 
 TensorList Function::compute(const TensorList& arguments, const Context& context) const {
+  const bool on_gpu = is_gpu(ops::device_for(arguments));
   if (needs_gradients(arguments)) {
     std::unique_lock lock(mutex_);
     std::vector<bool> wanted(arguments.size());
     std::transform(arguments.begin(), arguments.end(), wanted.begin(), ops::requires_grad);
-    std::shared_ptr<GradientProgram> program = training_[wanted];
+    std::shared_ptr<GradientProgram> program = training_[on_gpu][wanted];
     lock.unlock();  // tracing may call the host language
     if (!program) {
-      program = std::make_shared<GradientProgram>(graph_, wanted);
+      program = std::make_shared<GradientProgram>(on_gpu ? laid_out_for_gpu(graph_) : graph_, wanted);
       const std::lock_guard again(mutex_);
-      training_[wanted] = program;
+      training_[on_gpu][wanted] = program;
     }
     return program->call(arguments, written_, context);
   }
-  TensorList results = inference(is_gpu(ops::device_for(arguments))).run(arguments, context);
+  TensorList results = inference(on_gpu).run(arguments, context);
   for (Tensor& result : results) result = unshared(std::move(result));
   return results;
 }

@@ -46,8 +46,9 @@ void fold_into_weights(ir::Graph& graph, std::span<const ir::Value> weights);
 // input instead, each where that is less work.
 void shorten_pointwise(ir::Graph& graph, std::span<const ir::Value> weights);
 
-// Keeps images channels-last, from a convolution on for as long as the operators allow.
-void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights);
+// Keeps images channels-last, from a convolution on for as long as the operators allow. For a GPU it needs no
+// weights, and the graph can still be differentiated.
+void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device);
 
 // Has convolutions and products read weights that are laid out for their kernels. The graph can then only be run.
 void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd);

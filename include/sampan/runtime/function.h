@@ -54,8 +54,9 @@ class Function {
 
   // Made on first use.
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<Executable> inference_[2];                                // for the CPU, and for a GPU
-  mutable std::map<std::vector<bool>, std::shared_ptr<GradientProgram>> training_;  // by which arguments need gradients
+  mutable std::unique_ptr<Executable> inference_[2];  // for the CPU, and for a GPU
+  // Likewise, and then by which arguments need gradients.
+  mutable std::map<std::vector<bool>, std::shared_ptr<GradientProgram>> training_[2];
 };
 
 }  // namespace sampan::runtime

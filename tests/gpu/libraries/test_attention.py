@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sampan
 from sampan import _ops
 from tests.gpu.libraries.comparing import FLOATING, assert_agrees, assert_close, normal, on
 
@@ -69,6 +70,15 @@ def test_halves_go_to_cudnn_unless_gradients_must_repeat(counted, flags):
     flags(cudnn_deterministic=True)
     _ops.attention(x, x, x, None, 0.25, True).backward()
     assert counted("cudnn attentions") == 4
+
+
+@pytest.mark.parametrize("convert", [False, True])
+def test_a_layer_trains_with_cudnn_under_amp(counted, gpu, convert):
+    layer = sampan.nn.MultiHeadAttention(16, 2)
+    with sampan.amp.auto_cast(dtype="bfloat16"):
+        loss = (sampan.jit.to_static(layer, full_graph=True) if convert else layer)(sampan.ones([2, 5, 16])).sum()
+    loss.backward()
+    assert counted("cudnn attentions") == 3
 
 
 def test_long_sequences_are_taken_in_bands():

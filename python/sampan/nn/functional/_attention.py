@@ -6,7 +6,7 @@ import math
 
 from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.framework.dtype import DType, bool_, int64, is_floating
+from sampan.framework.dtype import DType, bfloat16, bool_, float16, int64, is_floating
 from sampan.nn.functional._dropout import dropout
 from sampan.tensor._sizes import Size, is_exactly
 
@@ -83,7 +83,9 @@ def attend_by_position(
 ) -> Tensor:
     """The result of `attend` alone, with positions before heads."""
     fits_kernel = not dropout_p and query.ndim == 4 and query.dtype == key.dtype == value.dtype
-    if not fits_kernel or _is_worth_keeping_weights((query, key, value), causal):
+    # On a GPU, cuDNN's fused kernels repay it at any length.
+    is_fused = query.dtype in (float16, bfloat16) and query.place.is_gpu_place() and (causal or mask is None)
+    if not fits_kernel or (not is_fused and _is_worth_keeping_weights((query, key, value), causal)):
         mask = causal_mask(query._dims[-2], key._dims[-2]) if causal else mask
         return swap_heads(attend(query, key, value, mask, scale, dropout_p)[0])
     operands = _ops.broadcast_tensors([swap_heads(x) for x in (query, key, value)], [1, 3])
