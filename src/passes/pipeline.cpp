@@ -7,8 +7,8 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge", "attention", "fold", "pointwise", "layout", "pack",    "winograd",
-                                          "feed",  "hoist",     "fuse", "bind",      "resize", "epilogue"};
+constexpr std::string_view kSwitches[] = {"merge", "attention", "fold",  "pointwise", "layout", "pack",   "winograd",
+                                          "feed",  "select",    "hoist", "fuse",      "bind",   "resize", "epilogue"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -58,6 +58,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
     preparation = split_preparation(graph, weights);
     remove_dead_code(graph);
   }
+  if (choice.has("select")) select_numbers(graph);
   if (choice.has("hoist")) hoist_invariants(graph);
   if (choice.has("fuse")) fuse_elementwise(graph);
   if (!weights.empty() && choice.has("feed")) feed_pointwise(graph);

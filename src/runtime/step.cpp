@@ -43,7 +43,7 @@ bool bind_packed_linear(const Step& step, cpu::BoundCalls& calls) {
   const Tensor& out = step.outputs.front();
   const Shape& weight = as<Shape>(step.arguments[ops::lowered::kEpilogue + 1]);
   // The epilogue may spread the product over a larger result.
-  if (out.numel() != x.numel() / weight[0].value() * weight[1].value()) return false;
+  if (out.numel() != x.numel() / weight[0].value() * weight[1].value() || out.dim(-1) != weight[1]) return false;
   if (!calls.add_packed_product(x, as<Tensor>(step.arguments[1]), as<Tensor>(step.arguments[2]), out)) return false;
   const cpu::FusedProgram& epilogue = ops::lowered::held(as<Tensor>(step.arguments[ops::lowered::kEpilogue])).program;
   if (epilogue.steps.empty()) return true;
@@ -65,6 +65,11 @@ bool bind(const Step& step, cpu::BoundCalls& calls) {
   if (&op == &ops::lowered::kFused) {
     return calls.add_fused(ops::lowered::held(as<Tensor>(step.arguments[1])).program,
                            ops::tensors_in(step.arguments[0]), {step.outputs.data(), step.outputs.size()});
+  }
+  const bool is_plain_matmul = op.name == "matmul" && !as<bool>(step.arguments[2]) && !as<bool>(step.arguments[3]);
+  if (is_plain_matmul || op.name == "linear") {
+    return calls.add_product(as<Tensor>(step.arguments[0]), as<Tensor>(step.arguments[1]),
+                             is_plain_matmul ? Tensor() : as<Tensor>(step.arguments[2]), step.outputs.front());
   }
   const bool copies = op.name == "assign" || op.name == "cast" || op.name == "item" || op.name == "expand";
   return copies && calls.add_copy(as<Tensor>(step.arguments[0]), step.outputs.front());

@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sampan
@@ -70,19 +70,24 @@ def test_bound_kernels_change_no_bit(shape, dtype, spreads, steps):
 
 
 @pytest.mark.parametrize("isa", _core.supported_isas())
-@given(st.sampled_from([1, 2, 7]), st.sampled_from([1, 20, 32, 256, 600]), st.sampled_from([4, 32, 70]), st.booleans())
-def test_a_bound_product_changes_no_bit(isa, rows, depth, columns, has_bias):
-    weight, bias, gain = normal(depth, columns), normal(columns) if has_bias else None, normal(rows, 1)
+@given(
+    batch=st.sampled_from([(), (1,), (2,), (7,), (2, 3)]),
+    depth=st.sampled_from([1, 9, 20, 32, 256, 600]),
+    columns=st.sampled_from([3, 4, 16, 32, 41, 64, 150]),
+    has_bias=st.booleans(),
+)
+def test_a_bound_product_changes_no_bit(isa, batch, depth, columns, has_bias):
+    weight, bias, gain = normal(depth, columns), normal(columns) if has_bias else None, normal(*batch, 1)
 
-    def layer(x):
-        return sampan.tanh(F.linear(x, weight, bias)) * gain
+    def layer(x, unpacked):
+        return [sampan.tanh(F.linear(x, weight, bias)) * gain, F.linear(x, unpacked, bias), x @ unpacked]
 
-    before, x = _core.active_isa(), normal(rows, depth)
-    call = compiled(layer, x)
-    call([x]), call([x])
+    before, x, unpacked = _core.active_isa(), normal(*batch, depth), weight * 3
+    call = compiled(layer, x, unpacked)
+    call([x, unpacked]), call([x, unpacked])
     try:
         _core.set_isa(isa)
-        assert_same(call([x * 2]), compiled(layer, x)([x * 2]))
+        assert_same(call([x * 2, unpacked]), compiled(layer, x, unpacked)([x * 2, unpacked]))
     finally:
         _core.set_isa(before)
 
@@ -110,6 +115,7 @@ UPDATES = [
     width=st.sampled_from([2, 5, 40]),
     updates=st.lists(st.tuples(st.sampled_from(UPDATES), st.integers(0, 3), st.integers(0, 3)), min_size=4, max_size=4),
 )
+@example(width=5, updates=[(UPDATES[4], 3, 0), (UPDATES[0], 0, 0), (UPDATES[11], 1, 1), (UPDATES[0], 2, 0)])  # a queue
 def test_a_planned_loop_gives_what_its_passes_give_one_by_one(width, updates):
     def loop(first, table, count):
         a, b, c, d = first[0], first[1], first[2], first[3]
@@ -181,3 +187,21 @@ def test_invariant_work_runs_once_and_only_if_the_loop_is_entered():
     names = [run[0] for run in _core.take_kernel_runs()]
     assert names.count("fused") == 5 and names.count("gather") == 1
     assert_same([result, graph(state, table, picks + 9, times(0))], [loop(state, table, picks, 5), state])
+
+
+@given(st.integers(0, 12), st.floats(0, 40), st.booleans())
+def test_a_loop_with_a_break_is_one_plan(count, limit, is_selected):
+    def loop(state, limit, count):
+        last, share = -1, 0.5
+        for i in range(count):
+            state = state * 1.5 + share
+            if i % 3 == 1:
+                last, share = i, 0.25
+            if state.sum() > limit:
+                break
+        return state, sampan.full([], last)
+
+    inputs = normal(3).abs(), sampan.to_tensor(limit), times(count)
+    graph = converted(loop, *inputs, passes="" if is_selected else "-select")
+    assert ("if(" not in graph.concrete_program._call.text_as_run()) == is_selected
+    assert_same(graph(*inputs), loop(*inputs))

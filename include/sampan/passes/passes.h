@@ -14,6 +14,9 @@ void remove_dead_code(ir::Graph& graph);
 // Computes equal nodes once.
 void merge_common_nodes(ir::Graph& graph);
 
+// Turns a branch that only picks among numbers, as that of a `break` does, into `where`, which cuts no plan.
+void select_numbers(ir::Graph& graph);
+
 // Moves out of each loop what is the same in all its passes.
 void hoist_invariants(ir::Graph& graph);
 

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/matrix/product.h"
 #include "kernels/cpu/packed/panels.h"
+#include "kernels/cpu/row_product.h"
 #include "kernels/cpu/strided_loop.h"
 
 namespace sampan::cpu {
@@ -12,9 +13,11 @@ namespace {
 // Beyond this, setting a kernel up is a small part of its time.
 constexpr int64_t kMostElements = 1024;
 constexpr size_t kBufferBytes = kMostElements * sizeof(double);
-// No product is summed in parts up to this depth.
-constexpr int64_t kMostDepth = 256;
 constexpr int64_t kMostMultiplyAdds = 1 << 16;
+// Within these, the kernels of products sum each element in one sweep over the depth.
+constexpr int64_t kMostDepth = 256;
+constexpr int64_t kLeastColumns = 4;
+constexpr int64_t kMostPlainWeights = 4096;
 
 // Where a tensor is, whatever memory its storage has now.
 struct Address {
@@ -111,37 +114,94 @@ std::unique_ptr<BoundCall> tile_call(Tile tile, const TileOperands& inputs, std:
   return std::make_unique<TileCall<kInputs>>(tile, inputs.data(), attributes, out, count);
 }
 
-class PackedProductCall final : public BoundCall {
+// Row k of a column of weights is element start + k * stride.
+struct WeightColumn {
+  int64_t start;
+  int64_t stride;
+};
+
+// The operands of a product, from its column `column` on.
+struct ProductOperands {
+  ProductOperands(const Tensor& x, const Tensor& weight, const Tensor& offsets, const Tensor& out, int64_t column)
+      : left(address_of(x)), right(address_of(weight)), result(address_of(out)) {
+    if (offsets.defined()) bias = address_of(offsets);
+    bias.offset += column * static_cast<int64_t>(sizeof(float));
+    result.offset += column * static_cast<int64_t>(sizeof(float));
+  }
+
+  const float* bias_or_null() const { return bias.storage != nullptr ? bias.get<float>() : nullptr; }
+
+  Address left;
+  Address right;
+  Address bias;
+  Address result;
+};
+
+class RowCall final : public BoundCall {
  public:
-  PackedProductCall(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& out)
-      : x_(address_of(x)),
-        packed_(address_of(packed)),
-        bias_(bias.defined() ? address_of(bias) : Address{}),
-        out_(address_of(out)),
-        block_{x.numel() / x.size(-1), out.size(-1), x.size(-1), nullptr, out.size(-1), {}} {}
+  RowCall(const ProductOperands& operands, const RowProduct& shape) : operands_(operands), shape_(shape) {}
 
   void run(const Context&) override {
-    const int64_t outputs = block_.result_stride;
-    for (int64_t column = 0; column < outputs; column += width_) {
-      block_.columns = std::min(width_, outputs - column);
-      block_.result = out_.get<float>() + column;
-      if (bias_.storage != nullptr) block_.epilogue.column_bias = bias_.get<float>() + column;
-      multiply_(block_, {x_.get<float>(), block_.depth, 1},
-                {packed_.get<float>() + column * block_.depth, std::min(width_, padded_ - column), tile_width_});
-    }
+    multiply_(shape_, operands_.left.get<float>(), operands_.right.get<float>(), operands_.bias_or_null(),
+              operands_.result.get<float>());
   }
 
  private:
-  Address x_;
-  Address packed_;
-  Address bias_;
-  Address out_;
+  ProductOperands operands_;
+  RowProduct shape_;
+  MultiplyRow multiply_ = SAMPAN_SELECT(row_multiplier)(shape_.columns);
+};
+
+class BlockCall final : public BoundCall {
+ public:
+  BlockCall(const ProductOperands& operands, const Block<float>& block, WeightColumn first)
+      : operands_(operands), block_(block), first_(first) {}
+
+  void run(const Context&) override {
+    block_.result = operands_.result.get<float>();
+    block_.epilogue.column_bias = operands_.bias_or_null();
+    multiply_(block_, {operands_.left.get<float>(), block_.depth, 1},
+              {operands_.right.get<float>() + first_.start, first_.stride, tile_width_});
+  }
+
+ private:
+  ProductOperands operands_;
   Block<float> block_;
-  int64_t width_ = panel_width();
-  int64_t padded_ = panel_row_length(block_.columns);
+  WeightColumn first_;
   int64_t tile_width_ = SAMPAN_SELECT(tile_shape<float>)().panel_width;
   void (*multiply_)(const Block<float>&, Matrix<const float>, Panels<float>) = SAMPAN_SELECT(multiply_block<float>);
 };
+
+bool is_small_product(const Tensor& x, const Tensor& out) {
+  return BoundCalls::is_small(out) && x.size(-1) > 0 && x.size(-1) <= kMostDepth &&
+         out.numel() * x.size(-1) <= kMostMultiplyAdds && x.is_contiguous();
+}
+
+// The weight's columns lie side by side in panels of `width`, which is whole vectors.
+void add_product_calls(BoundCalls& calls, const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& out,
+                       int64_t width, FunctionRef<WeightColumn(int64_t)> find) {
+  const int64_t depth = x.size(-1);
+  const int64_t outputs = out.size(-1);
+  const int64_t rows = out.numel() / outputs;
+  const int64_t lanes = SAMPAN_SELECT(tile_shape<float>)().lanes;
+  const int64_t step = rows == 1 ? RowProduct::kMostVectors * lanes : width;
+  for (int64_t column = 0; column < outputs; column += step) {
+    const ProductOperands operands(x, weight, bias, out, column);
+    const int64_t columns = std::min(step, outputs - column);
+    if (rows > 1) {
+      calls.add(
+          std::make_unique<BlockCall>(operands, Block<float>{rows, columns, depth, nullptr, outputs}, find(column)));
+      continue;
+    }
+    RowProduct shape{depth, columns};
+    for (int64_t j = 0; j * lanes < columns; ++j) {
+      const WeightColumn first = find(column + j * lanes);
+      shape.starts[j] = first.start;
+      shape.strides[j] = first.stride;
+    }
+    calls.add(std::make_unique<RowCall>(operands, shape));
+  }
+}
 
 }  // namespace
 
@@ -213,9 +273,26 @@ bool BoundCalls::add_fused(const FusedProgram& program, std::span<const Tensor> 
   return true;
 }
 
+bool BoundCalls::add_product(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& out) {
+  const auto is_dense = [](const Tensor& it) { return it.dtype() == DType::float32 && it.is_contiguous(); };
+  if (!is_dense(x) || !is_dense(weight) || weight.rank() != 2 || !is_small_product(x, out)) return false;
+  const int64_t outputs = weight.size(1);
+  if (bias.defined() && (!is_dense(bias) || bias.numel() != outputs)) return false;
+  if (outputs < kLeastColumns || weight.numel() > kMostPlainWeights) return false;
+  // A tile reads whole vectors.
+  if (out.numel() > outputs && outputs % SAMPAN_SELECT(tile_shape<float>)().lanes != 0) return false;
+  add_product_calls(*this, x, weight, bias, out, outputs,
+                    [&](int64_t column) { return WeightColumn{column, outputs}; });
+  return true;
+}
+
 bool BoundCalls::add_packed_product(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& out) {
-  if (!is_small(out) || x.size(-1) > kMostDepth || out.numel() * x.size(-1) > kMostMultiplyAdds) return false;
-  add(std::make_unique<PackedProductCall>(x, packed, bias, out));
+  if (!is_small_product(x, out)) return false;
+  const int64_t width = panel_width();
+  add_product_calls(*this, x, packed, bias, out, width, [&](int64_t column) {
+    const int64_t first = column / width * width;
+    return WeightColumn{first * x.size(-1) + column - first, std::min(width, panel_row_length(out.size(-1)) - first)};
+  });
   return true;
 }
 

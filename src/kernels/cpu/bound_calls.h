@@ -31,7 +31,8 @@ class BoundCalls {
   bool add_elementwise(const ElementwiseKernel& kernel, std::span<const Tensor> inputs,
                        std::span<const double> attributes, const Tensor& out);
   bool add_fused(const FusedProgram& program, std::span<const Tensor> inputs, std::span<const Tensor> outputs);
-  // `multiply_packed` without an epilogue. `bias` may be undefined.
+  // `linear`, and `multiply_packed` without an epilogue. `bias` may be undefined.
+  bool add_product(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& out);
   bool add_packed_product(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& out);
 
   // Whether `add_fused` takes an output of this size.
