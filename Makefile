@@ -73,12 +73,12 @@ sanitize: build .venv/.group-test
 	tools/sanitize.sh thread
 	tools/sanitize.sh address $(ARGS)
 
-# Needs g++-aarch64-linux-gnu and qemu-user.
+# Needs g++-aarch64-linux-gnu and qemu-user. QEMU 7.2 itself crashes when a forked child starts a thread.
 test-aarch64: .venv/.group-build
 	.venv/bin/cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64-linux-gnu.cmake --log-level=WARNING \
 	  -DSAMPAN_PYTHON=OFF -DSAMPAN_TESTS=ON -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 	.venv/bin/cmake --build build/aarch64 --target sampan_tests
-	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/cpp/sampan_tests --gtest_brief=1
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/cpp/sampan_tests --gtest_brief=1 --gtest_filter='-*Forked*'
 
 # These install the last commit. ARGS may name Pythons: make test-wheel ARGS="python3.12 python3.13"
 test-wheel:
