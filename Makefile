@@ -12,7 +12,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-package test-python gpu-simulator test-gpu-simulated test-nvidia test-gpu lint format docs bench bench-gpu clean
+.PHONY: build demo test test-cpp test-package test-python gpu-simulator test-gpu-simulated test-nvidia test-gpu test-gpu-plainly lint format docs bench bench-gpu clean
 .PHONY: test-long sanitize test-aarch64 test-wheel test-installs
 .NOTPARALLEL:
 
@@ -49,7 +49,7 @@ NEEDS_GPU := -c 'import sampan, sys; sampan.set_device("gpu"); sys.exit(sampan._
 
 # SAMPAN_GPU_ROWS=all runs every test row in every dtype, as `test-gpu` does.
 SAMPAN_GPU_ROWS ?= sample
-test-gpu-simulated: export SAMPAN_KERNEL_CACHE ?= $(CURDIR)/$(BUILD)/simulated-kernels
+test-gpu-simulated test-nvidia: export SAMPAN_KERNEL_CACHE ?= $(CURDIR)/$(BUILD)/simulated-kernels
 test-gpu-simulated: gpu-simulator .venv/.group-test
 	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) $(NEEDS_GPU)
 	LD_LIBRARY_PATH=$(SIMULATOR) SAMPAN_GPU_ROWS=$(SAMPAN_GPU_ROWS) $(PY) -m pytest -q tests/gpu $(ARGS)
@@ -58,8 +58,17 @@ test-gpu-simulated: gpu-simulator .venv/.group-test
 test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda
 	SAMPAN_SIMULATOR=$(SIMULATOR) $(PY) -m pytest -q tests/nvidia $(ARGS)
 
-# Needs a card, and fails without one.
-test-gpu: build .venv/.group-test .venv/.group-cuda
+# The toolkit's if there is one. A call may fail by design, as when the cache must give way.
+SANITIZER = $(shell command -v compute-sanitizer || ls .venv/lib/*/site-packages/nvidia/*/compute-sanitizer/compute-sanitizer)
+SANITIZED = SAMPAN_GPU_ROWS=sample $(SANITIZER) --error-exitcode 1 --report-api-errors no --launch-timeout 0 --target-processes application-only
+
+# These two need a card, and fail without one.
+test-gpu: test-gpu-plainly
+	$(SANITIZED) --tool memcheck $(PY) -m pytest -q tests/gpu/test_rows.py tests/gpu/test_replay.py tests/gpu/kernels tests/gpu/libraries
+	$(SANITIZED) --tool racecheck --kernel-name kns=sampan_ $(PY) -m pytest -q tests/gpu/kernels
+	$(SANITIZED) --tool synccheck --kernel-name kns=sampan_ $(PY) -m pytest -q tests/gpu/kernels
+
+test-gpu-plainly: build .venv/.group-test .venv/.group-cuda .venv/.group-sanitizer
 	$(PY) $(NEEDS_GPU)
 	$(PY) -m pytest -q tests/gpu $(ARGS)
 
