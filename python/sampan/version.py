@@ -4,6 +4,7 @@ Sampan's own release number is ``importlib.metadata.version("sampan")``. The ans
 """
 
 from sampan import _core
+from sampan.framework.place import is_compiled_with_cuda
 
 __all__ = [
     "cuda",
@@ -30,18 +31,22 @@ hip = None
 
 
 def cuda() -> str:
-    """The version of CUDA in use, or ``"False"`` for none."""
-    return cuda_version
+    """The version of CUDA that Sampan is written for if a GPU can be used, or ``"False"`` for none."""
+    return "13.0" if is_compiled_with_cuda() else cuda_version
 
 
 def cuda_archs() -> list[int]:
-    """The compute capabilities that kernels were built for."""
-    return []
+    """The compute capabilities that kernels are compiled for: those of this machine's cards."""
+    cards = map(_core.card_properties, range(_core.card_count() if is_compiled_with_cuda() else 0))
+    return sorted({10 * card[1] + card[2] for card in cards})
 
 
 def cudnn() -> str:
     """The version of cuDNN in use, or ``"False"`` for none."""
-    return cudnn_version
+    if not is_compiled_with_cuda():
+        return cudnn_version
+    number = _core.cudnn_version()
+    return f"{number // 10000}.{number // 100 % 100}.{number % 100}"
 
 
 def nccl() -> str:

@@ -35,7 +35,7 @@ Tensor fit(Tensor grad, const TensorMeta& meta) {
 // A graph leaves this to the sweep that it is a node of, since it serves any device.
 Tensor moved_for(const GradNode& node, Tensor grad) {
   if (grad.device() == node.device || grad.is_list() || Tracer::active() != nullptr) return grad;
-  return ops::to_device(grad, is_gpu(node.device) ? node.device.index : -1);
+  return ops::to_device(grad, card_number(node.device));
 }
 
 class Sweep {

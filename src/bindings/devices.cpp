@@ -22,8 +22,6 @@ namespace {
 
 using Waits = nb::call_guard<ops::LongWork>;
 
-int number_of(Device device) { return is_gpu(device) ? device.index : -1; }
-
 void warn(const std::string& message) {
   const GilLock gil;
   call_python(nb::module_::import_("sampan.device._fallback").attr("warn"), message);
@@ -56,14 +54,14 @@ void set_library_settings(bool products_tf32, bool convolutions_tf32, bool deter
 }
 
 void bind_places(nb::module_& module) {
-  module.def("card_of", [](const Tensor& tensor) { return number_of(tensor.device()); });
-  module.def("current_card", [] { return number_of(current_device()); });
+  module.def("card_of", [](const Tensor& tensor) { return card_number(tensor.device()); });
+  module.def("current_card", [] { return card_number(current_device()); });
   module.def("set_current_card", [](int64_t card) { set_current_device(usable_device(card)); });
   module.def(
       "exchange_scoped_card",
       [](std::optional<int64_t> card) {
         const auto outer = exchange_scoped_device(card ? std::optional(usable_device(*card)) : std::nullopt);
-        return outer ? std::optional(number_of(*outer)) : std::nullopt;
+        return outer ? std::optional(card_number(*outer)) : std::nullopt;
       },
       nb::arg().none());
   module.def("pinned_copy", pinned_copy);

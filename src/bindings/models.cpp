@@ -134,6 +134,7 @@ void bind_models(nb::module_& module) {
              return formats::encode_program(program, {});
            })
       .def("fix_weights", &Model::fix_weights)
+      .def_prop_ro("card", [](const Model& self) { return card_number(self.device()); })
       .def("move_to", [](Model& self, int64_t card) { self.move_to(usable_device(card)); })
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
       .def("run", [](const Model& self, const TensorList& inputs, int threads) {

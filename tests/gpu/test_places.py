@@ -139,6 +139,26 @@ def test_dlpack_shares_a_cards_memory():
         x.__dlpack__(stream=0)
 
 
+def test_the_cuda_array_interface():
+    x = sampan.ones([2, 3], "int16").cuda()
+    wanted = {"version": 3, "shape": (3, 2), "typestr": "<i2", "strides": (2, 6), "data": (x.data_ptr(), False)}
+    assert x.T.__cuda_array_interface__ == {**wanted, "stream": 1}
+    assert not hasattr(x.cpu(), "__cuda_array_interface__")
+
+
+def test_what_programs_ask_before_they_use_a_card():
+    assert float(sampan.version.cuda()) >= 13
+    assert sampan.version.cudnn().startswith("9.")
+    major, minor = device.cuda.get_device_capability()
+    assert 10 * major + minor in sampan.version.cuda_archs()
+    assert sampan.static.cuda_places() == [*map(CUDAPlace, range(device.cuda.device_count()))]
+
+
+def test_an_array_operand_follows_the_tensor(gpu):
+    for place in (CPUPlace(), gpu):
+        assert (sampan.ones([2], device=place) + np.ones(2, "float32")).place == place
+
+
 def test_all_devices_draw_from_one_generator(gpu):
     state = sampan.get_cuda_rng_state()
     first = sampan.rand([5]).tolist()

@@ -1,6 +1,7 @@
 """A graph that is replayed gives what its operators give one by one, whatever changes between the runs."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -198,6 +199,27 @@ def test_a_result_that_another_stream_still_reads_is_not_overwritten():
     converted(x, y.zero_())[1].numpy()
     side.synchronize()
     assert_same([copy], [np.full([4, 3], np.tanh(2) - 1)])
+
+
+def test_threads_record_and_replay_while_another_waits_for_the_card():
+    def long_chain(x):
+        for _ in range(100):
+            x = x.flip(0) + 1
+        return x
+
+    converted = to_static(long_chain, full_graph=True)
+    converted(sampan.zeros([2]))
+
+    def serve(start):
+        with device.stream_guard(device.Stream()):
+            return [converted(sampan.full([2], start + run)).tolist() for run in range(RUNS)]
+
+    with ThreadPoolExecutor(3) as pool:
+        answers = [pool.submit(serve, start) for start in range(6)]
+        while not all(answer.done() for answer in answers):
+            device.synchronize()
+    for start, answer in enumerate(answers):
+        assert answer.result() == [[start + run + 100] * 2 for run in range(RUNS)]
 
 
 def test_a_changed_setting_reaches_a_replayed_graph():

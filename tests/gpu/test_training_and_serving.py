@@ -129,6 +129,8 @@ def test_a_model_saved_on_a_card_is_served_anywhere(make, tmp_path):
         on_card.run()
         for result in (*results, on_card.get_output_handle(on_card.get_output_names()[0]).copy_to_cpu()):
             np.testing.assert_allclose(result, wanted, rtol=1e-3, atol=1e-4)
+    reserved = sampan.device.cuda.memory_reserved(last)
+    assert on_card.try_shrink_memory() >= reserved - sampan.device.cuda.memory_reserved(last) > 0
 
 
 def test_a_precision_that_the_predictor_would_ignore_is_refused():

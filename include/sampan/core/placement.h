@@ -21,6 +21,7 @@ inline bool is_gpu(Device device) { return device.type == DeviceType::gpu; }
 
 // The card of that number, or for -1 the CPU. Raises for a card that this process cannot use.
 Device usable_device(int64_t card);
+inline int card_number(Device device) { return is_gpu(device) ? device.index : -1; }
 
 // Where an operator with no tensor to follow puts its result: the thread's innermost scope, else the process's choice.
 Device current_device();

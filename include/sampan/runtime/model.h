@@ -28,6 +28,7 @@ class Model {
 
   // Before any run, and in place of `fix_weights`: has the model run on a GPU.
   void move_to(Device device);
+  Device device() const { return device_; }
 
   // With the model's own weights, and with gradients off. Inputs are copied to its device, and the results are there.
   TensorList run(const TensorList& inputs, const Context& context = {}) const;

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 
 from sampan import _core, version
+from sampan.framework.place import HOST
 from sampan.inference.config import Config
 from sampan.inference.handle import Tensor
 
@@ -83,7 +84,11 @@ class Predictor:
 
     def try_shrink_memory(self) -> int:
         """Give the memory that is kept for later runs back to the system, and return how many bytes that was."""
-        return _core.release_cached_memory()
+        if (card := self._model.card) == HOST:
+            return _core.release_cached_memory()
+        before = _core.card_memory(card)["reserved"]
+        _core.trim_card(card)
+        return _core.release_cached_memory() + max(before - _core.card_memory(card)["reserved"], 0)
 
     def clear_intermediate_tensor(self) -> None:
         """Does nothing, as a run keeps no intermediate tensors."""

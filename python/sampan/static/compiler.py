@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from sampan import _core
 from sampan.framework.place import CPUPlace, CUDAPlace, Place
 from sampan.static.program import Program
 
@@ -45,8 +46,11 @@ def cpu_places(device_count: int | None = None) -> list[Place]:
 
 
 def cuda_places(device_ids: int | Sequence[int] | None = None) -> list[Place]:
-    """The places of these GPUs, or of the first."""
-    return [CUDAPlace(number) for number in (device_ids if isinstance(device_ids, Sequence) else [device_ids or 0])]
+    """The places of these GPUs. By default they are those in ``FLAGS_selected_gpus``, or else all."""
+    if device_ids is None:
+        selected = os.environ.get("FLAGS_selected_gpus")  # noqa: SIM112
+        device_ids = [*map(int, selected.split(","))] if selected else range(max(_core.card_count(), 1))
+    return [CUDAPlace(number) for number in (device_ids if isinstance(device_ids, Sequence) else [device_ids])]
 
 
 @contextlib.contextmanager

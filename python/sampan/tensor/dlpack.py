@@ -1,11 +1,14 @@
-"""Sharing memory with other libraries through DLPack."""
+"""Sharing memory with other libraries through DLPack and the CUDA array interface."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from sampan import _core, _ops
 from sampan._core import Tensor
+from sampan.framework.dtype import DType, dtype_name
 from sampan.framework.place import HOST, CardScope, PlaceLike, check_place
 from sampan.tensor.methods import tensor_members
 
@@ -92,6 +95,25 @@ class _DLPack(Tensor):
         if wanted != _HOST:
             _hand_over(own[1], stream)
         return _core.to_exporter(exported).__dlpack__(max_version=max_version)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """How CuPy and Numba read a tensor on a GPU. One in host memory has no such attribute."""
+        card = _core.card_of(self)
+        if card == HOST or self._is_traced:
+            raise AttributeError("only a tensor with data on a GPU has __cuda_array_interface__.")
+        if self.dtype is DType.BFLOAT16 or not self.stop_gradient:
+            raise RuntimeError("__cuda_array_interface__ serves neither bfloat16 nor a tensor that needs gradients.")
+        _core.to_exporter(self)  # others may write to it from now on
+        element = np.dtype(dtype_name(self.dtype))
+        return {
+            "version": 3,
+            "shape": tuple(self.shape),
+            "typestr": element.str,
+            "strides": None if self.is_contiguous() else tuple(step * element.itemsize for step in self.strides),
+            "data": (self.data_ptr() if self._numel() else 0, False),
+            "stream": _core.current_stream(card).handle or _DEFAULT_STREAM,
+        }
 
     def __dlpack_device__(self) -> tuple[int, int]:
         card = _core.card_of(self)

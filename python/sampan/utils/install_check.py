@@ -30,7 +30,7 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
 
 
 def run_check() -> None:
-    """Differentiate a small function, eagerly and as a graph. Print that it worked, or raise ``RuntimeError``."""
+    """Differentiate a small function on the current device, eagerly and as a graph. Say that it worked, or raise."""
     from sampan.jit import to_static
 
     def loss(x: Tensor) -> Tensor:
@@ -43,4 +43,5 @@ def run_check() -> None:
             value.backward()
         if x.grad is None or (value.item(), x.grad.tolist()) != (54, [[7, 11], [9, 13]]):
             raise RuntimeError(f"Sampan computes wrongly {mode}: it gave {value} with the gradient {x.grad}.")
-    print(f"Sampan works, on {_core.thread_count()} threads of a CPU with {_core.active_isa()}.")
+    cpu = f"{_core.thread_count()} threads of a CPU with {_core.active_isa()}"
+    print(f"Sampan works, on {sampan.get_device() if x.is_cuda else cpu}.")

@@ -96,6 +96,7 @@ void refuse_capture() {
 std::unique_ptr<Recording> capture(int card, FunctionRef<void()> work) {
   cuda::refuse_capture();
   const cuda::SpareStream stream(cuda::use_card(card));
+  const std::shared_lock capturing(cuda::capture_mutex(card));
   auto recording = std::make_unique<cuda::GraphRecording>(card);
   return recording->capture(stream.get(), work) ? std::move(recording) : nullptr;
 }

@@ -49,6 +49,7 @@ struct Driver {
   std::array<Card, kMaxCards> cards;
   std::array<std::once_flag, kMaxCards> described;
   std::array<std::once_flag, kMaxCards> opened;
+  std::array<std::shared_mutex, kMaxCards> captures;
 };
 
 Driver& driver() {
@@ -115,6 +116,8 @@ void check_driver(CUresult result, const char* action) {
        "NVIDIA's driver cannot {}: {}.", action, error_text(result));
 }
 
+std::shared_mutex& capture_mutex(int card) { return driver().captures[card]; }
+
 void set_fault_check(void (*check)(const Card&)) { fault_check = check; }
 
 void raise_faults(const Card& card) {
@@ -143,8 +146,9 @@ void require_card(int card) {
 const CardProperties& properties(int card) { return cuda::described_card(card).properties; }
 
 void synchronize(int card) {
-  cuda::refuse_capture();
+  refuse_capture();
   const cuda::Card& used = cuda::use_card(card);
+  const std::lock_guard no_capture(cuda::capture_mutex(card));
   cuda::check_driver(cuda::cuCtxSynchronize(), "finish the card's work");
   cuda::raise_faults(used);
 }

@@ -2,6 +2,8 @@
 
 // The cards, as the code of this folder sees them.
 
+#include <shared_mutex>
+
 #include "kernels/cuda/api/driver.h"
 #include "sampan/core/gpu.h"
 
@@ -40,6 +42,10 @@ bool is_capturing();
 // To be called before whatever a graph cannot hold, such as waiting for the card. It ends a capture by throwing, and
 // the work is then run plainly. Copies from and to the host call it themselves.
 using gpu::refuse_capture;
+
+// The driver forbids waiting for a whole card while one of its streams is captured. Such a wait locks this, and
+// captures share it.
+std::shared_mutex& capture_mutex(int card);
 
 // `check` is called whenever the host has waited for a card, and raises what kernels have reported meanwhile.
 void set_fault_check(void (*check)(const Card&));

@@ -53,6 +53,7 @@ class CardAllocator final : public Allocator {
     refuse_capture();
     gpu::forget_all();
     use_card(card_);
+    const std::lock_guard no_capture(capture_mutex(card_));
     const std::lock_guard lock(mutex_);
     check_driver(cuCtxSynchronize(), "finish the card's work");
     for (const Pending& pending : std::exchange(pending_, {})) make_idle(pending.address);

@@ -137,4 +137,11 @@ SIMULATED CUresult cuCtxSetCurrent(CUcontext context) {
   return check_card(0);
 }
 
-SIMULATED CUresult cuCtxSynchronize() { return in_context(finish_card); }
+SIMULATED CUresult cuCtxSynchronize() {
+  return in_context([](CUctx_st& card) {
+    for (CUstream stream : card.streams) {
+      if (stream->capture) return break_capture(stream, "any thread's waiting for the card");
+    }
+    return finish_card(card);
+  });
+}
