@@ -15,7 +15,7 @@ bool is_conv(const ir::Node& node, cpu::PackedForm form) {
 bool is_pointwise(const ir::Node& node) {
   if (!is_conv(node, cpu::PackedForm::panels) || setting<int64_t>(node, "groups") != 1) return false;
   const auto& shape = setting<std::vector<ir::Size>>(node, "weight_shape");
-  return shape[2] == ir::Size(1) && shape[3] == ir::Size(1) && keeps_pixels_in_place(node);
+  return shape.size() == 4 && shape[2] == ir::Size(1) && shape[3] == ir::Size(1) && keeps_pixels_in_place(node);
 }
 
 void take_depthwise(const Rewriter& graph, const ir::Node& depthwise, ir::Node& node) {

@@ -33,13 +33,14 @@ cpu::PackedForm winograd_form(const Shape& result, int64_t filters) {
 
 std::optional<cpu::PackedForm> conv_form(const Rewriter& graph, const ir::Node& node, const IntList& sizes,
                                          bool winograd) {
-  if (sizes.size() != 4 || !setting<bool>(node, "channels_last")) return std::nullopt;
+  if (sizes.size() > 4 || !setting<bool>(node, "channels_last")) return std::nullopt;
   const auto [outputs, inputs, groups] = std::tuple(sizes[0], sizes[1], setting<int64_t>(node, "groups"));
   if (inputs == 1 && outputs == groups && groups >= cpu::kLeastPackedChannels) return cpu::PackedForm::depthwise;
   if (groups > 1 && outputs / groups < kLeastGroupOutputs) return std::nullopt;
   const IntList ones{1, 1};
-  if (winograd && groups == 1 && sizes[2] == 3 && sizes[3] == 3 && setting<IntList>(node, "stride") == ones &&
-      setting<IntList>(node, "dilation") == ones && std::min(inputs, outputs) >= cpu::kLeastPackedChannels) {
+  if (winograd && groups == 1 && sizes.size() == 4 && sizes[2] == 3 && sizes[3] == 3 &&
+      setting<IntList>(node, "stride") == ones && setting<IntList>(node, "dilation") == ones &&
+      std::min(inputs, outputs) >= cpu::kLeastPackedChannels) {
     return winograd_form(graph.type(node.results[0]).shape, inputs * outputs);
   }
   for (const char* name : {"stride", "dilation"}) {
@@ -65,7 +66,8 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
   if (!form) return;
 
   const bool by_tap = is_conv && form == cpu::PackedForm::panels;
-  const ir::Value ordered = by_tap ? graph.add("transpose", {weight, IntList{0, 2, 3, 1}}) : weight;
+  const ir::Value ordered =
+      by_tap ? graph.add("transpose", {weight, sizes.size() == 4 ? IntList{0, 2, 3, 1} : IntList{0, 2, 1}}) : weight;
   const auto form_number = static_cast<int64_t>(*form);
   const ops::lowered::Fusion fusion{.product = {&ops::operator_of(node), std::move(node.location)}};
   std::vector<ir::Operand> operands{
@@ -85,11 +87,14 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
 void pack_transposed(Rewriter& graph, ir::Node& node) {
   const auto weight = setting<ir::Value>(node, "weight");
   const TensorMeta type = graph.type(weight);
-  if (!graph.is_steady(weight) || type.dtype != DType::float32 || type.rank() != 4 || validate_meta(type) == 0) return;
-  const IntList sizes = to_ints(type.shape);
-  const IntList stride = setting<IntList>(node, "stride");
+  if (!graph.is_steady(weight) || type.dtype != DType::float32 || type.rank() > 4 || validate_meta(type) == 0) return;
+  IntList sizes = to_ints(type.shape);
+  IntList stride = setting<IntList>(node, "stride");
+  sizes.resize(4, 1);  // a line is one column
+  stride.resize(2, 1);
   if (!setting<bool>(node, "channels_last") || setting<int64_t>(node, "groups") != 1 ||
-      setting<IntList>(node, "dilation") != IntList{1, 1} || sizes[2] % stride[0] != 0 || sizes[3] % stride[1] != 0) {
+      std::ranges::max(setting<IntList>(node, "dilation")) != 1 || sizes[2] % stride[0] != 0 ||
+      sizes[3] % stride[1] != 0) {
     return;
   }
   const Shape split{sizes[0], sizes[1], sizes[2] / stride[0], stride[0], sizes[3] / stride[1], stride[1]};
@@ -114,8 +119,10 @@ void take_as_bias(Rewriter& graph, ir::Node& add) {
   const auto [x, bias] = std::pair(setting<ir::Value>(add, "x"), setting<ir::Value>(add, "y"));
   const ir::Node* const maker = graph.sole_maker(x);
   if (maker == nullptr || maker->op != &ops::lowered::kPackedTransposedConv || tensor_operand(*maker, "bias")) return;
-  const Dim channels = graph.type(x).shape[3];
-  if (!graph.is_steady(bias) || graph.type(bias) != TensorMeta{{1, 1, 1, channels}, DType::float32}) return;
+  const Dim channels = graph.type(x).shape.back();
+  const TensorMeta type = graph.type(bias);
+  if (!graph.is_steady(bias) || type.dtype != DType::float32 || type.rank() > graph.type(x).rank()) return;
+  if (type.rank() == 0 || type.shape.back() != channels || validate_meta(type) != channels.value()) return;
   ir::Node product = *maker;
   operand(product, "bias") = graph.add("reshape", {bias, fixed_sizes({channels})});
   product.results = add.results;

@@ -203,6 +203,96 @@ def test_attention_that_is_spelt_out_is_one_kernel(factors, mask_shape, keys_in_
     assert "attention" not in without("-attention", attend, *inputs)[0]
 
 
+def sliced(x, axis, part):
+    return x[(slice(None),) * axis + (part,)]
+
+
+def swap_channels(x):
+    return x.transpose([0, 2, 3, 1] if x.ndim == 4 else [0, 2, 1])
+
+
+def swap_back(x):
+    return x.transpose([0, 3, 1, 2] if x.ndim == 4 else [0, 2, 1])
+
+
+# Each takes an image of 16 channels to one, and needs no copy of it with the channels first.
+KEEP_CHANNELS_LAST = [
+    lambda x: sampan.concat(sampan.split(x, [5, 11], 1)[::-1], 1),
+    lambda x: sampan.concat([x[:, 9:] * 2, x[:, :9]], -x.ndim + 1),
+    lambda x: sliced(x, x.ndim - 1, slice(None, None, -1)) + 1,
+    lambda x: F.pad(x, [1, 2, 0, 3][: 2 * x.ndim - 4], value=0.5, data_format="NCHW" if x.ndim == 4 else "NCL"),
+    lambda x: F.pad(x, [2, 1, 1, 0][: 2 * x.ndim - 4], "reflect", data_format="NCHW" if x.ndim == 4 else "NCL"),
+    lambda x: F.group_norm(x, 4, weight=SLOPES, bias=SLOPES),
+    lambda x: F.instance_norm(x),
+    lambda x: F.prelu(x, SLOPES),
+    lambda x: x - x.min(2, keepdim=True),
+    lambda x: x + swap_back(F.layer_norm(swap_channels(x), [16])),
+]
+SLOPES = normal(16)
+OTHER_STEPS = [
+    lambda x: x * x.mean(1).unsqueeze(1),
+    lambda x: (x + normal(2, *[1] * x.ndim)).sum(0),
+    lambda x: x + sampan.gather(x, sampan.to_tensor(1), 1).unsqueeze(1),
+    lambda x: F.softmax(x, 1),
+    lambda x: x.transpose([0, 1, *range(2, x.ndim)[::-1]]) * 1,
+]
+
+
+@given(
+    size=st.sampled_from([(2, 7), (2, 6, 5), (1, 50, 60)]),
+    steps=st.lists(st.sampled_from(KEEP_CHANNELS_LAST + OTHER_STEPS), max_size=5),
+    returned=st.sampled_from([lambda x: x, swap_channels, lambda x: x[:, 1:]]),
+    unknown_sizes=st.booleans(),
+)
+def test_operators_between_convolutions_see_the_same_images(size, steps, returned, unknown_sizes):
+    conv = F.conv2d if len(size) == 3 else F.conv1d
+    weight = normal(16, 16, *[3] * (len(size) - 1)) / 8
+
+    def net(x):
+        x = conv(x, weight, padding=1)
+        for step in steps:
+            x = step(x)
+        return [conv(x, weight, padding=1), returned(x)]
+
+    x = normal(size[0], 16, *size[1:])
+    assert_runs_as_eager(compiled(net, x, unknown_sizes=unknown_sizes), net, x, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("step", KEEP_CHANNELS_LAST)
+@pytest.mark.parametrize("conv", [nn.Conv1D, nn.Conv2D])
+def test_an_image_is_copied_only_at_the_end(conv, step):
+    first, second = conv(16, 16, 1), conv(16, 16, 1)
+
+    def net(x):
+        return second(step(first(x)))
+
+    x = normal(2, 16, 5, 6) if conv is nn.Conv2D else normal(2, 16, 6)
+    call = compiled(net, x)
+    assert_runs_as_eager(call, net, x, tolerance=1e-5)
+    assert operators_run(call).count("assign") == 1
+
+
+@each_isa
+@given(
+    layer=st.sampled_from([(nn.Conv1D, 1), (nn.Conv1D, 2), (nn.Conv1D, 18), (nn.Conv1DTranspose, 1)]),
+    window=st.sampled_from([(1, 1), (3, 1), (4, 2), (15, 3)]),
+    padding=st.sampled_from([0, 2, [0, 3]]),
+    size=st.tuples(st.integers(1, 3), st.sampled_from([15, 40, 700])),
+    unknown_sizes=st.booleans(),
+)
+def test_a_packed_convolution_over_one_axis(layer, window, padding, size, unknown_sizes):
+    first, second = nn.Conv1D(16, 18, 3, padding=2, dilation=2), layer[0](18, 18, *window, padding, groups=layer[1])
+    second.bias.set_value(normal(18))
+
+    def net(x):
+        return F.leaky_relu(second(F.relu(first(x))))
+
+    x = normal(size[0], 16, size[1])
+    call = compiled(net, x, unknown_sizes=unknown_sizes)
+    assert_runs_as_eager(call, net, x, tolerance=5e-6)
+    assert len([name for name in operators_run(call) if name.startswith("packed")]) == 2
+
+
 def test_attention_whose_weights_are_returned_stays_as_it_is():
     weight = normal(4, 4)
 

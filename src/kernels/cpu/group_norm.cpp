@@ -31,6 +31,9 @@ struct Blocks {
                                            : ChannelRange{channels, pixels, 0, channels}) {}
 
   int64_t size() const { return channels * pixels; }
+  ChannelRange part(int index, int parts) const {
+    return {range.channels, range.inner, range.end * index / parts, range.end * (index + 1) / parts};
+  }
   // Counted through all samples.
   int64_t group(int64_t block, int64_t channel) const { return (block * channels + channel) / members; }
   double group_average(const double* totals) const {
@@ -62,6 +65,21 @@ struct PerChannel {
     std::fill_n(sums, 2 * blocks.channels, 0.0);
     loops.channel_sums(blocks.range, x, y, center, sums, products);
   }
+
+  // The same without a `y`, with the range cut into `parts` for threads.
+  void add_up_in_parts(const NormLoops<T>& loops, const Blocks& blocks, const T* x, int parts) const {
+    if (parts == 1) return add_up(loops, blocks, x, nullptr);
+    const int64_t size = 2 * blocks.channels;
+    const Workspace<double> partial(parts * size);
+    run_tasks(parts, [&](int part) {
+      const Workspace<double> own(size);
+      std::fill_n(own.data(), size, 0.0);
+      loops.channel_sums(blocks.part(part, parts), x, nullptr, center, own.data(), own.data() + blocks.channels);
+      std::copy_n(own.data(), size, partial.data() + part * size);
+    });
+    std::fill_n(sums, size, 0.0);
+    for (int64_t i = 0; i < parts * size; ++i) sums[i % size] += partial.data()[i];
+  }
 };
 
 void fill_zeros(const Context& context, const Tensor& first, const Tensor& second) {
@@ -80,6 +98,9 @@ void group_norm(const Context& context, const Tensor& x, Dim groups, const Tenso
     const T* weights = data_or_null<T>(weight);
     const T* biases = data_or_null<T>(bias);
     T* variances = group_variance.data<T>();
+    // The threads share a lone block.
+    const int parts =
+        blocks.count == 1 ? context.parts(blocks.range.end, items_in(kGrain, blocks.size() / blocks.range.end)) : 1;
     context.parallel_for(blocks.count, items_in(kGrain, blocks.size()), [&](int64_t begin, int64_t end) {
       const PerChannel<T> each(blocks.channels);
       for (int64_t block = begin; block < end; ++block) {
@@ -88,7 +109,7 @@ void group_norm(const Context& context, const Tensor& x, Dim groups, const Tenso
         // Sums about zero are exact enough unless a mean is several deviations away; then they are taken about it.
         bool far = true;
         for (int pass = 0; pass < 2 && far; ++pass) {
-          each.add_up(loops, blocks, values, nullptr);
+          each.add_up_in_parts(loops, blocks, values, parts);
           far = false;
           for (int64_t first = 0; first < blocks.channels; first += blocks.members) {
             const double error = blocks.group_average(each.sums + first);
@@ -108,8 +129,10 @@ void group_norm(const Context& context, const Tensor& x, Dim groups, const Tenso
             each.shift[c] = biases != nullptr ? biases[offset + c] : 0;
           }
         }
-        loops.map_channels(blocks.range, values, nullptr, {each.center, each.scale, each.shift, nullptr},
-                           out.data<T>() + block * blocks.size());
+        run_tasks(parts, [&](int part) {
+          loops.map_channels(blocks.part(part, parts), values, nullptr, {each.center, each.scale, each.shift, nullptr},
+                             out.data<T>() + block * blocks.size());
+        });
       }
     });
   });

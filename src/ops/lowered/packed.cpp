@@ -152,6 +152,9 @@ class Product {
   }
   const Fusion& fusion() const { return held(get<Tensor>(kEpilogue)); }
   const float* weights() const { return get<Tensor>(kWeights).data<float>(); }
+  cpu::PackedForm form() const {
+    return kind_ == Kind::conv ? static_cast<cpu::PackedForm>(get<int64_t>(kForm)) : cpu::PackedForm::panels;
+  }
   int64_t weight_size(int axis) const { return get<Shape>(kWeightShape)[axis].value(); }
 
   // Of the result before its epilogue, by the plain operator's shape function.
@@ -186,7 +189,12 @@ class Product {
       return it;
     };
     const int64_t groups = get<int64_t>(kGroups);
-    return {x.size(0), groups, weight_size(1), weight_size(0) / groups, axis(0), axis(1)};
+    constexpr cpu::ConvAxis kSingle{1, 1, 1, 1, 1, 0};
+    cpu::ConvProblem problem{
+        x.size(0), groups, weight_size(1), weight_size(0) / groups, axis(0), x.rank() == 4 ? axis(1) : kSingle};
+    // Work is cut between rows, so a line stands as a column; but depthwise filters run along rows.
+    if (x.rank() == 3 && form() == cpu::PackedForm::depthwise) std::swap(problem.rows, problem.columns);
+    return problem;
   }
 
   // The elements of `checked_shape`, without its checks.
@@ -199,20 +207,19 @@ class Product {
 
   // Whether the channels come first in memory, as those of a net's input do, and are too few to repay moving them.
   static bool is_few_planes(const Tensor& x) {
-    return x.size(3) < cpu::kLeastPackedChannels && x.stride(2) == 1 && x.stride(1) == x.size(2) &&
+    return x.rank() == 4 && x.size(3) < cpu::kLeastPackedChannels && x.stride(2) == 1 && x.stride(1) == x.size(2) &&
            x.stride(3) == x.size(1) * x.size(2) && (x.size(0) == 1 || x.stride(0) == x.size(3) * x.stride(3));
   }
 
   void multiply(const Context& context, const Tensor& x, const cpu::PackedOutput& output) const {
-    const auto form = kind_ == Kind::conv ? static_cast<cpu::PackedForm>(get<int64_t>(kForm)) : cpu::PackedForm::panels;
-    if (kind_ == Kind::conv && form == cpu::PackedForm::panels && get<int64_t>(kGroups) == 1 && is_few_planes(x)) {
+    if (kind_ == Kind::conv && form() == cpu::PackedForm::panels && get<int64_t>(kGroups) == 1 && is_few_planes(x)) {
       return cpu::convolve_planes(context, conv_problem(x), x.data<float>(), weights(), output);
     }
     const Tensor dense = cpu::contiguous_as(context, x, DType::float32);
     const float* const input = dense.data<float>();
     switch (kind_) {
       case Kind::linear: return cpu::multiply_packed(context, input, x.size(-1), weights(), output);
-      case Kind::conv: return cpu::convolve_packed(context, form, conv_problem(x), input, weights(), output);
+      case Kind::conv: return cpu::convolve_packed(context, form(), conv_problem(x), input, weights(), output);
       case Kind::transposed: return cpu::convolve_transposed(context, conv_problem(x), input, weights(), output);
     }
   }

@@ -9,7 +9,7 @@ namespace sampan::cpu::SAMPAN_ISA {
 // instruction when told to, though processors that lack it ignore it.
 [[gnu::always_inline]] inline void prefetch_to_write(float* target) {
 #ifdef __x86_64__
-  asm volatile("prefetchw %a0" : : "p"(target));
+  asm volatile("prefetchw %0" : : "m"(*target));
 #else
   __builtin_prefetch(target, 1);
 #endif
