@@ -60,8 +60,12 @@ void bind_distributed(nb::module_& module) {
   module.def("note_write",
              [](const Tensor& tensor) { readable(tensor, "communication").storage()->note_write(false); });
   module.def("leaf_number", [](const Tensor& tensor) { return number_of(tensor.impl().edge.node.get()); });
-  module.def("observe_backward",
-             [](nb::object target) { autograd::set_backward_observer(new PythonObserver(std::move(target))); });
+  module.def(
+      "observe_backward",
+      [](nb::object target) {
+        autograd::set_backward_observer(target.is_none() ? nullptr : new PythonObserver(std::move(target)));
+      },
+      nb::arg().none());
   if (system::tells_exit_status()) module.def("call_at_success", call_at_success);
 }
 

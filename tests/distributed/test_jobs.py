@@ -1,3 +1,4 @@
+import json
 import shutil
 import socket
 import subprocess
@@ -115,3 +116,24 @@ def test_nccl_without_a_card_says_what_is_missing(run):
         sampan.distributed.new_group(backend="nccl")
     result = run(*LAUNCH, 1, "--gpus", "0", "true")
     assert result.returncode == 2 and "gpu:0" in result.stderr
+
+
+SURROUNDINGS = """
+import json, os, paddle
+before = paddle._core.thread_count()
+paddle.distributed.init_parallel_env()
+env = paddle.distributed.ParallelEnv()
+facts = [before, paddle._core.thread_count(), env.rank, env.world_size, os.environ["PADDLE_LOCAL_RANK"]]
+json.dump([*facts, env.trainer_endpoints.index(env.current_endpoint)], open(f"rank{env.rank}", "w"))
+"""
+
+
+def test_paddles_launcher_sets_its_variables_and_the_ranks_share_the_cores(run, tmp_path, monkeypatch):
+    for name in ("OMP_NUM_THREADS", "SAMPAN_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "job.py").write_text(SURROUNDINGS)
+    result = run(sys.executable, "-m", "sampan", "-m", "paddle.distributed.launch", "--nproc_per_node", 2, "job.py")
+    assert result.returncode == 0, result.stderr
+    for rank in range(2):
+        cores, *facts = json.loads((tmp_path / f"rank{rank}").read_text())
+        assert facts == [max(cores // 2, 1), rank, 2, str(rank), rank]

@@ -1,5 +1,6 @@
 """Ranks that have a card each, joined by NCCL."""
 
+import os
 import sys
 import textwrap
 import time
@@ -11,6 +12,11 @@ from tests.distributed.jobs import LAUNCH, MPIEXEC, ON_RANKS, run  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("two_cards")
 
+# Simulated cards are slow, so they run only some of the checks unless SAMPAN_LONG_TESTS is set.
+SAMPLES = {
+    2: "check_collectives or only_one_rank or backward_goes_on or (overflow and p_g_os) or scaler or evaluate",
+    4: "check_collectives or degrees1",
+}
 PRELUDE = """
 import ctypes, os, warnings, pytest, sampan
 from sampan import distributed as dist, nn, to_tensor as T
@@ -36,7 +42,7 @@ def test_ranks_agree_with_one_process(run, tmp_path, count):  # noqa: F811
     is_simulated = sampan.device.cuda.get_device_name(0).startswith("Simulated")
     if not is_simulated and sampan.device.cuda.device_count() < count:
         pytest.skip(f"there are not {count} cards")
-    sample = ["-k", "check_collectives or degrees1"] if is_simulated and count == 4 else []
+    sample = ["-k", SAMPLES[count]] if is_simulated and not os.environ.get("SAMPAN_LONG_TESTS") else []
     cards = ",".join(map(str, range(count)))
     result = run(*LAUNCH, count, "--gpus", cards, *ON_RANKS, *sample, SIMULATED_CARDS=str(count))
     assert result.returncode == 0, result.stderr
