@@ -92,7 +92,7 @@ void attach_output(const std::shared_ptr<GradNode>& node, const Tensor& tensor, 
 
 Tensor snapshot(const Tensor& tensor) {
   const TensorImpl& source = tensor.impl();
-  auto impl = std::make_shared<TensorImpl>();
+  auto impl = std::make_shared_for_overwrite<TensorImpl>();
   impl->meta = source.meta;
   impl->layout = source.layout;
   impl->numel = source.numel;

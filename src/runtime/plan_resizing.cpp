@@ -40,7 +40,9 @@ bool Plan::derive_again(Derivation& derivation) {
   const ops::Operator& op = *step.op;
   MetaList metas;
   op.infer(step.arguments.data(), metas);
-  if (metas.size() != step.outputs.size() || step.index.defined()) return false;
+  if (step.index.defined() || !std::ranges::equal(metas, step.outputs, {}, &TensorMeta::dtype, &Tensor::dtype)) {
+    return false;
+  }
 
   if (derivation.kind == Derivation::Kind::step) {
     if (!op.strided && !std::ranges::all_of(step.arguments, are_contiguous)) return false;

@@ -1,6 +1,7 @@
 // The loops of the matrix product: the tile swept over a block, and the products that are too thin for it.
 
 #include "kernels/cpu/simd/matrix_tile.h"
+#include "kernels/cpu/simd/vector_loop.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
@@ -29,7 +30,7 @@ inline void dot_group(const T* rows, int64_t row_stride, const T* vector, int64_
     const Vec<T> values = load_partial(vector + k, count);
     for (int i = 0; i < Rows; ++i) totals[i] += load_partial(rows + i * row_stride + k, count) * values;
   }
-  for (int i = 0; i < Rows; ++i) result[i] = lane_sum<T>(totals[i]);
+  for (int i = 0; i < Rows; ++i) result[i] = add_lanes<T>(totals[i]);
 }
 
 template <class T, int Rows>
