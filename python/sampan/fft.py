@@ -371,7 +371,7 @@ def fftfreq(
 ) -> Tensor:
     """The frequency of each result of ``fft``, for ``n`` samples that are ``d`` apart."""
     cycles = _ops.roll(positions(n) - n // 2, [-(n // 2)], [0])
-    return deliver(lambda: _frequencies("fftfreq", cycles, n, d, dtype), device, requires_grad, out)
+    return deliver(_frequencies, ("fftfreq", cycles, n, d, dtype), device, requires_grad, out)
 
 
 def rfftfreq(
@@ -386,7 +386,7 @@ def rfftfreq(
 ) -> Tensor:
     """The frequency of each result of ``rfft``, for ``n`` samples that are ``d`` apart."""
     cycles = positions(n // 2 + 1)
-    return deliver(lambda: _frequencies("rfftfreq", cycles, n, d, dtype), device, requires_grad, out)
+    return deliver(_frequencies, ("rfftfreq", cycles, n, d, dtype), device, requires_grad, out)
 
 
 def _shift(function: str, x: Tensor, axes: Sequence[int] | int | None, direction: int) -> Tensor:

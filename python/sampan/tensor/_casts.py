@@ -75,7 +75,9 @@ class _Casts(Tensor):
         return _ops.assign(self) if copy_tensor and result is self else result
 
     def _copy_to(self, place: PlaceLike, blocking: bool = True) -> Tensor:
-        return _ops.detach(self)._to(place, copy_tensor=True)
+        detached = _ops.detach(self)
+        result = moved(detached, check_place(place))
+        return _ops.assign(result) if result is detached else result
 
     def type_as(self, other: Tensor) -> Tensor:
         """``astype`` with the dtype of ``other``."""

@@ -46,7 +46,7 @@ def as_tensor(
     pin_memory: bool = False,
 ) -> Tensor:
     """``to_tensor`` under other keywords. It always copies."""
-    return deliver(lambda: to_tensor(data, dtype), device, requires_grad, pin_memory=pin_memory)
+    return deliver(to_tensor, (data, dtype), device, requires_grad, None, pin_memory)
 
 
 def asarray(

@@ -58,9 +58,7 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 0."""
-    return deliver(
-        lambda: _ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
-    )
+    return deliver(_ops.full, (shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -75,10 +73,7 @@ def zeros_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 0."""
     return deliver(
-        lambda: _ops.full(x._dims, 0, x.dtype if dtype is None else dtype),
-        device_like(x, device),
-        requires_grad,
-        pin_memory=pin_memory,
+        _ops.full, (x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -95,9 +90,7 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 1."""
-    return deliver(
-        lambda: _ops.full(shape, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
-    )
+    return deliver(_ops.full, (shape, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -112,10 +105,7 @@ def ones_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 1."""
     return deliver(
-        lambda: _ops.full(x._dims, 1, x.dtype if dtype is None else dtype),
-        device_like(x, device),
-        requires_grad,
-        pin_memory=pin_memory,
+        _ops.full, (x._dims, 1, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -132,9 +122,7 @@ def empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` whose elements are not to be relied on."""
-    return deliver(
-        lambda: _ops.full(shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
-    )
+    return deliver(_ops.full, (shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -149,10 +137,7 @@ def empty_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, whose elements are not to be relied on."""
     return deliver(
-        lambda: _ops.full(x._dims, 0, x.dtype if dtype is None else dtype),
-        device_like(x, device),
-        requires_grad,
-        pin_memory=pin_memory,
+        _ops.full, (x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -176,9 +161,7 @@ def full(
     elif dtype is None and isinstance(fill_value, Tensor) and fill_value._is_weak:
         dtype = fill_value.dtype if fill_value.dtype in (DType.BOOL, DType.COMPLEX128) else None
     value = float(fill_value) if isinstance(fill_value, str) else fill_value
-    return deliver(
-        lambda: _ops.full(shape, value, dtype_or_default(dtype)), device, requires_grad, out, pin_memory=pin_memory
-    )
+    return deliver(_ops.full, (shape, value, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -261,19 +244,14 @@ def arange(
     result_dtype = DType.INT64 if dtype is None and not fractional else as_dtype(dtype_or_default(dtype))
     if fractional and not is_integer(result_dtype):
         count = _step_count(start, end, step, result_dtype)
-        return deliver(
-            lambda: _ops.progression(count, start, step, result_dtype),
-            device,
-            requires_grad,
-            out,
-            pin_memory=pin_memory,
-        )
+        return deliver(_ops.progression, (count, start, step, result_dtype), device, requires_grad, out, pin_memory)
     return deliver(
-        lambda: _ops.arange(_truncated(start), _truncated(end), _truncated(step), result_dtype),
+        _ops.arange,
+        (_truncated(start), _truncated(end), _truncated(step), result_dtype),
         device,
         requires_grad,
         out,
-        pin_memory=pin_memory,
+        pin_memory,
     )
 
 
@@ -290,9 +268,7 @@ def linspace(
     requires_grad: bool = False,
 ) -> Tensor:
     """``num`` evenly spaced values from ``start`` to ``stop``, both included."""
-    return deliver(
-        lambda: _ops.linspace(start, stop, _truncated(num), dtype_or_default(dtype)), device, requires_grad, out
-    )
+    return deliver(_ops.linspace, (start, stop, _truncated(num), dtype_or_default(dtype)), device, requires_grad, out)
 
 
 @aliases(num_rows="n", num_columns="m")
@@ -313,10 +289,11 @@ def eye(
         raise TypeError(f"eye: num_rows and num_columns must be integers that are not negative, but are {sizes}.")
     return deliver(
         lambda: _ops.diagonal_scatter(_ops.full(sizes, 0, dtype_or_default(dtype)), 1, 0, 0, 1),
+        (),
         device,
         requires_grad,
         out,
-        pin_memory=pin_memory,
+        pin_memory,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from sampan import _core
 from sampan._core import Tensor
@@ -16,20 +17,25 @@ def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
 
 
 def deliver(
-    make: Callable[[], Tensor],
+    make: Callable[..., Tensor],
+    arguments: tuple[Any, ...],
     device: PlaceLike | None,
     requires_grad: bool,
     out: Tensor | None = None,
     pin_memory: bool = False,
+    like: Tensor | None = None,
 ) -> Tensor:
-    """What ``make`` gives on ``device``: by default the current one."""
+    """``make(*arguments)`` on ``device``: by default that of ``like``, or else the current one."""
     if device is not None:
         place = check_place(device)
         with CardScope(place._card):
-            result = make()
+            result = make(*arguments)
         result = result if result._is_traced else moved(result, place)
+    elif like is not None and _core.gpu_in_use():
+        with CardScope(_core.card_of(like)):
+            result = make(*arguments)
     else:
-        result = make()
+        result = make(*arguments)
     if pin_memory and _core.card_of(result) == HOST:
         result = result.pin_memory()
     if out is not None:

@@ -97,4 +97,4 @@ def range(
     count = _ops.maximum(count, 0) if isinstance(count, Tensor) else max(count, 0)
     wanted = as_dtype(dtype_or_default(dtype))
     series = _ops.progression(count, start, step, float64 if is_integer(wanted) else wanted)
-    return deliver(lambda: series.astype(wanted), device, requires_grad, out)
+    return deliver(series.astype, (wanted,), device, requires_grad, out)

@@ -51,7 +51,7 @@ def uniform(
 ) -> Tensor:
     """Samples uniform in ``[min, max)``. A ``seed`` other than 0 gives the same ones each time."""
     return deliver(
-        lambda: _ops.uniform(stream_key(seed), shape, min, max, dtype_or_default(dtype)), device, requires_grad, out
+        _ops.uniform, (stream_key(seed), shape, min, max, dtype_or_default(dtype)), device, requires_grad, out
     )
 
 
@@ -76,11 +76,7 @@ def rand(
 ) -> Tensor:
     """Samples uniform in ``[0, 1)``."""
     return deliver(
-        lambda: _ops.uniform(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)),
-        device,
-        requires_grad,
-        out,
-        pin_memory=pin_memory,
+        _ops.uniform, (_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory
     )
 
 
@@ -123,9 +119,7 @@ def standard_normal(
     requires_grad: bool = False,
 ) -> Tensor:
     """Normal samples with mean 0 and variance 1, which the two parts of a complex one share."""
-    return deliver(
-        lambda: _ops.gaussian(_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out
-    )
+    return deliver(_ops.gaussian, (_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out)
 
 
 @aliases(shape="size")
@@ -141,7 +135,7 @@ def randn(
     pin_memory: bool = False,
 ) -> Tensor:
     """Normal samples with mean 0 and variance 1."""
-    return deliver(lambda: standard_normal(shape, dtype), device, requires_grad, out, pin_memory)
+    return deliver(standard_normal, (shape, dtype), device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -203,7 +197,7 @@ def randint_like(
     x: Tensor, low: Size = 0, high: Size | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """``randint`` with the shape of ``x``, in any dtype."""
-    drawn = deliver(lambda: randint(low, high, x._dims), device_like(x, None), False)
+    drawn = deliver(randint, (low, high, x._dims), None, False, like=x)
     return drawn.astype(x.dtype if dtype is None else dtype)
 
 
@@ -219,7 +213,7 @@ def randperm(
 ) -> Tensor:
     """The integers from 0 to ``n - 1`` in random order."""
     return deliver(
-        lambda: _ops.randperm(_ops.random_key(), n).astype(dtype), device, requires_grad, out, pin_memory=pin_memory
+        lambda: _ops.randperm(_ops.random_key(), n).astype(dtype), (), device, requires_grad, out, pin_memory
     )
 
 

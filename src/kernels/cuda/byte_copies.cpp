@@ -13,7 +13,8 @@ bool is_page_locked(const void* address) {
   int attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
   unsigned type = 0;  // stays so for memory that the driver does not know
   void* value = &type;
-  check_driver(cuPointerGetAttributes(1, &attribute, &value, address_of(address)), "look at host memory");
+  const CUresult result = cuPointerGetAttributes(1, &attribute, &value, address_of(address));
+  if (result != CUDA_ERROR_INVALID_CONTEXT) check_driver(result, "look at host memory");  // also said of such memory
   return type == CU_MEMORYTYPE_HOST;
 }
 

@@ -37,10 +37,7 @@ def _new(
     if layout not in (None, "strided"):
         raise ValueError(f"a window is dense, so layout must be None or 'strided', but is {layout!r}.")
     return deliver(
-        lambda: get_window(window, length, periodic, dtype_or_default(dtype)),
-        device,
-        requires_grad,
-        pin_memory=pin_memory,
+        get_window, (window, length, periodic, dtype_or_default(dtype)), device, requires_grad, None, pin_memory
     )
 
 
