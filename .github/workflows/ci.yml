@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.12"  # the oldest with the stable ABI, so that it is held too
       - run: .ci/run
 
   # Each of these compiles Sampan anew, so they run once a week, and on request.

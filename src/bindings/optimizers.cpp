@@ -34,7 +34,7 @@ bool adam_together(const nb::list& params_grads, const nb::dict& states, double 
     TensorList pair;
     TensorList state;
     if (!nb::try_cast(object, pair) || pair.size() != 2 || !pair[0].defined() || !pair[1].defined()) return false;
-    const nb::handle kept = PyDict_GetItem(states.ptr(), PySequence_Fast_GET_ITEM(object.ptr(), 0));
+    const nb::handle kept = PyDict_GetItem(states.ptr(), nb::object(object[0]).ptr());
     if (!kept.is_valid() || !nb::try_cast(kept, state) || (state.size() != 4 && state.size() != 5)) return false;
     if (!std::ranges::all_of(state, &Tensor::defined)) return false;
     all.push_back({std::move(pair[0]), std::move(pair[1]), std::move(state[0]), std::move(state[1]),
