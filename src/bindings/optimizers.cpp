@@ -2,6 +2,7 @@
 
 #include "bindings/optimizers.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "ops/optimizer/together.h"
