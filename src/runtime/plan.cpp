@@ -20,18 +20,24 @@ Tensor tensor_at(const Tensor& model, std::shared_ptr<Storage> storage, const st
 }
 
 void Plan::lay_out() {
-  std::vector<LiveRange*> ranges;
-  ranges.reserve(placed_.size());
   size_t written = 0;
-  for (auto& [storage, range] : placed_) {
-    range.bytes = storage->bytes();
-    written += std::min(range.bytes, kLongPlanBytes);
-    ranges.push_back(&range);
+  bool has_room = arena_bytes_ > 0;  // in the places of earlier shapes
+  for (const auto& [storage, range] : placed_) {
+    written += std::min(storage->bytes(), kLongPlanBytes);
+    has_room = has_room && storage->bytes() <= range.bytes;
   }
   for (const std::shared_ptr<Storage>& storage : escaping_) written += std::min(storage->bytes(), kLongPlanBytes);
-  arena_bytes_ = lay_out_arena(ranges);
-  bound_arena_ = nullptr;
   is_long_ = written >= kLongPlanBytes;
+  bound_arena_ = nullptr;
+  if (has_room) return;
+
+  std::vector<LiveRange*> ranges;
+  ranges.reserve(placed_.size());
+  for (auto& [storage, range] : placed_) {
+    range.bytes = storage->bytes();
+    ranges.push_back(&range);
+  }
+  arena_bytes_ = lay_out_arena(ranges);
 }
 
 bool Plan::fits(Frame& frame) const {

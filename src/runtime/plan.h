@@ -85,6 +85,7 @@ class Plan {
   std::vector<Placed> placed_;
   std::vector<std::shared_ptr<Storage>> escaping_;
   std::vector<Output> outputs_;
+  uint64_t generation_ = 0;  // counts the times that it was resized
   size_t arena_bytes_ = 0;
   std::byte* bound_arena_ = nullptr;
   bool is_long_ = false;
