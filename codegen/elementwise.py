@@ -10,7 +10,7 @@ from codegen.declarations import DTYPE_GROUPS, Argument, DeclarationError, Opera
 # What simd/vector_math.h and simd/elementwise_functions.h define. With any other call, float32 is computed as float64.
 CHEAP_FUNCTIONS = {"abs", "ceil", "copysign", "floor", "max", "min", "rint", "signbit", "trunc"}
 VECTOR_FUNCTIONS = CHEAP_FUNCTIONS | {
-    "cos", "erf", "exp", "expm1", "log", "log1p", "pow", "sigmoid", "sin", "sqrt", "tanh",
+    "cos", "erf", "exp", "expm1", "log", "log1p", "normal_cdf", "pow", "sigmoid", "sin", "sqrt", "tanh",
 }  # fmt: skip
 MAX_INPUTS = 4  # ElementwiseKernel::kMaxInputs
 RESULT_KINDS = {"same": "same", "bool": "boolean", "real": "real", "complex": "complex"}

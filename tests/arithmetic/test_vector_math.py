@@ -50,6 +50,16 @@ def test_accuracy(name):
     assert_within(getattr(sampan, name)(sampan.to_tensor(POINTS)).numpy(), *FUNCTIONS[name])
 
 
+def test_gelu_is_x_times_the_normal_distribution_function():
+    with np.errstate(all="ignore"):
+        x = POINTS.astype(np.float64)
+        exact, result = x * scipy.special.ndtr(x), sampan.nn.functional.gelu(sampan.to_tensor(POINTS)).numpy()
+    finite = np.isfinite(x)
+    np.testing.assert_array_equal(result[~finite], exact[~finite])
+    assert np.all(np.abs(result[finite] - exact[finite]) <= 2.5e-7 * np.abs(x[finite]) + 1e-45)
+    assert not result[finite & (x < -6)].any()
+
+
 @pytest.mark.parametrize("exponent", [1, 2, 3, 0.5, -0.5, -2, 1.25])
 def test_powers(exponent):
     result = (sampan.to_tensor(POINTS) ** exponent).numpy()

@@ -314,5 +314,7 @@ def test_channels_last_images_are_resized_joined_and_averaged_as_numpy_does(dtyp
     np.testing.assert_array_equal(resized.numpy(), planes.numpy().transpose(0, 2, 3, 1))
     parts = [x, normal(2, 34, 40, 5).astype(dtype), x * 2]
     np.testing.assert_array_equal(sampan.concat(parts, -1).numpy(), np.concatenate([it.numpy() for it in parts], -1))
+    for got, want in zip(sampan.split(sampan.concat(parts, 3), [channels, 5, channels], 3), parts, strict=True):
+        np.testing.assert_array_equal(got.numpy(), want.numpy())
     average = x.numpy().mean((1, 2), "float64", keepdims=True)
     np.testing.assert_allclose(F.adaptive_avg_pool2d(x, 1, "NHWC").numpy(), average, atol=1e-6)

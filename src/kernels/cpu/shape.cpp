@@ -43,26 +43,30 @@ void keep_triangle(const Context& context, const Tensor& x, Dim diagonal, bool u
   });
 }
 
-// Parts that share the cache lines and pages of the result, as channels that come last do, are joined in one sweep.
-bool concat_short_rows(const Context& context, const TensorList& parts, int64_t axis, const Tensor& out) {
+// Parts that share the cache lines and pages of the whole, as channels that come last do, are copied into it or out of
+// it in one sweep. False if they are not of that kind.
+bool copy_short_rows(const Context& context, const TensorList& parts, const Tensor& whole, int64_t axis, bool joins) {
   constexpr int64_t kLeastRows = 256;
   constexpr int64_t kShortestPart = 16;
   constexpr int64_t kLongestRow = 8192;
   int64_t rows = 1;
-  for (int64_t i = 0; i < axis; ++i) rows *= out.size(i);
-  if (rows < kLeastRows) return false;
-  const auto row_bytes = static_cast<int64_t>(out.nbytes()) / rows;
-  SmallVector<std::pair<const std::byte*, int64_t>, 8> sources;
+  for (int64_t i = 0; i < axis; ++i) rows *= whole.size(i);
+  if (rows < kLeastRows || !whole.is_contiguous()) return false;
+  const auto row_bytes = static_cast<int64_t>(whole.nbytes()) / rows;
+  if (row_bytes > kLongestRow) return false;
+  SmallVector<std::pair<std::byte*, int64_t>, 8> pieces;
   for (const Tensor& part : parts) {
-    sources.push_back({part.bytes(), static_cast<int64_t>(part.nbytes()) / rows});
-    if (row_bytes > kLongestRow || sources.back().second < kShortestPart || !part.is_contiguous() ||
-        part.dtype() != out.dtype())
-      return false;
+    pieces.push_back({part.bytes(), static_cast<int64_t>(part.nbytes()) / rows});
+    if (pieces.back().second < kShortestPart || !part.is_contiguous() || part.dtype() != whole.dtype()) return false;
   }
   context.parallel_for(rows, kCopyGrainBytes / row_bytes, [&](int64_t begin, int64_t end) {
-    std::byte* target = out.bytes() + begin * row_bytes;
+    std::byte* place = whole.bytes() + begin * row_bytes;
     for (int64_t row = begin; row < end; ++row) {
-      for (const auto& [source, bytes] : sources) target = std::copy_n(source + row * bytes, bytes, target);
+      for (const auto& [start, bytes] : pieces) {
+        std::byte* const piece = start + row * bytes;
+        std::memcpy(joins ? place : piece, joins ? piece : place, bytes);
+        place += bytes;
+      }
     }
   });
   return true;
@@ -92,7 +96,7 @@ void diagonal_scatter(const Context& context, const Tensor& x, const Tensor& val
 
 void concat(const Context& context, const TensorList& x, int64_t axis, const Tensor& out) {
   axis = normalize_axis(axis, out.rank());
-  if (concat_short_rows(context, x, axis, out)) return;
+  if (copy_short_rows(context, x, out, axis, true)) return;
   int64_t first = 0;
   for (const Tensor& part : x) {
     copy(context, part, narrowed(out, axis, first, part.size(axis)));
@@ -102,6 +106,7 @@ void concat(const Context& context, const TensorList& x, int64_t axis, const Ten
 
 void split(const Context& context, const Tensor& x, const Shape& sections, int64_t axis, const TensorList& out) {
   axis = normalize_axis(axis, x.rank());
+  if (copy_short_rows(context, out, x, axis, false)) return;
   int64_t first = 0;
   for (const Tensor& part : out) {
     copy(context, narrowed(x, axis, first, part.size(axis)), part);

@@ -117,14 +117,14 @@
 - op: gelu
   args: (Tensor x)
   dtypes: floating
-  elementwise: 0.5 * x * (1 + erf(x * 0.7071067811865476))
+  elementwise: x * normal_cdf(x)
   grad:
     x: gelu_grad(out_grad, x)
 
 - op: gelu_grad
   args: (Tensor grad, Tensor x)
   dtypes: floating
-  elementwise: grad * (0.5 + 0.5 * erf(x * 0.7071067811865476) + x * exp(-0.5 * x * x) * 0.3989422804014327)
+  elementwise: grad * (normal_cdf(x) + x * exp(-0.5 * x * x) * 0.3989422804014327)
   grad:
     grad: gelu_grad(out_grad, x)
     x: out_grad * grad * gelu_curvature(x)

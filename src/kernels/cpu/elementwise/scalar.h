@@ -34,6 +34,8 @@ T min(T a, T b) {
   return a < b || a != a ? a : b;
 }
 
+inline double normal_cdf(double x) { return 0.5 * std::erfc(x * -0.7071067811865476); }
+
 inline double sigmoid(double x) {
   const double decayed = exp(-abs(x));
   return (x < 0 ? decayed : 1) / (1 + decayed);

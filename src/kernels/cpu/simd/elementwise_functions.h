@@ -46,6 +46,27 @@ inline Floats pow(Floats x, Floats y) {
   return result;
 }
 
+// The standard normal distribution function, to within 2e-7. A loop over it is bound by the length of its chain of
+// operations, so its polynomials are evaluated in halves, where `erf` would take three times as long.
+[[gnu::always_inline]] inline Floats normal_cdf(Floats x) {
+  using namespace math_detail;
+  const Mask vanishes = abs(x) >= 6.0F;
+  const Floats a = (Floats)((Mask)abs(x) & ~vanishes);
+  const Floats a2 = a * a;
+  // The tail beyond `a` is 2 to this power.
+  const Floats low = polynomial(a, -5.2752946e-02F, -4.5913625e-01F) * a2 + polynomial(a, -1.1511117e+00F, -1.0F);
+  const Floats high =
+      polynomial(a, 6.467207e-06F, -3.6182508e-05F) * a2 + polynomial(a, -4.7947138e-04F, 7.4775573e-03F);
+  const Floats power = high * (a2 * a2) + low;
+  const Floats shifted = power + kRounder;
+  const Floats f = power - (shifted - kRounder);
+  const Floats f2 = f * f;
+  const Floats rest = polynomial(f, 1.3264724e-03F, 9.671513e-03F) * f2 + polynomial(f, 5.5507336e-02F, 2.4022242e-01F);
+  const auto scale = (Floats)((((Words)shifted << 23) + (Words)splat(1.0F)) & ~(Words)vanishes);
+  const Floats tail = (rest * f2 + polynomial(f, 6.93147e-01F, 1.0F)) * scale;
+  return x < 0.0F ? tail : 1.0F - tail;
+}
+
 // sin(x + quarter_turns * pi / 2), for 0 or 1 quarter turns.
 template <int QuarterTurns>
 inline Floats shifted_sine(Floats x) {

@@ -28,6 +28,11 @@ T abs(T x) {
 }
 
 template <class T>
+T normal_cdf(T x) {
+  return T(0.5) * (1 + erf(x * T(0.7071067811865476)));
+}
+
+template <class T>
 T sigmoid(T x) {
   const T decayed = exp(-abs(x));
   return (x < 0 ? decayed : T(1)) / (1 + decayed);
