@@ -39,6 +39,7 @@ WORKLOADS = {
 
 
 def batches(model: str) -> list[tuple[NDArray[np.float32], NDArray[np.int64]]]:
-    shape = TRAINING[model][1 if REHEARSAL else 0]
+    full, small, _ = TRAINING[model]
+    shape = small if REHEARSAL else full
     count = 64 if model == "mlp" else 8
     return [(normal(*shape, seed=i), np.random.default_rng(i).integers(0, 10, shape[0])) for i in range(count)]

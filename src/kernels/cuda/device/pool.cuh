@@ -82,11 +82,14 @@ struct Pixel {
   Size channel;
 };
 
-// Calls body(depth, row, column) in row-major order.
+// Calls body(depth, row, column) in row-major order. Unrolled, the loops would run out of registers.
 template <class Body>
 void for_each_in(const Span (&box)[3], Body body) {
+#pragma unroll 1
   for (Size depth = box[0].begin; depth < box[0].end; ++depth) {
+#pragma unroll 1
     for (Size row = box[1].begin; row < box[1].end; ++row) {
+#pragma unroll 1
       for (Size column = box[2].begin; column < box[2].end; ++column) body(depth, row, column);
     }
   }
