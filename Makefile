@@ -10,7 +10,7 @@ PIP_INSTALL := $(PY) -m pip install --quiet
 
 # Folders are listed too, so that removing a file counts as a change.
 NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(wildcard codegen/*.py)
-CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cpp')
+CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
 
 .PHONY: build demo test test-cpp test-package test-python gpu-simulator test-gpu-simulated test-nvidia test-gpu test-gpu-plainly lint format docs bench bench-gpu clean
 .PHONY: test-long sanitize test-aarch64 test-wheel test-installs
@@ -50,9 +50,10 @@ NEEDS_GPU := -c 'import sampan, sys; sampan.set_device("gpu"); sys.exit(sampan._
 # SAMPAN_GPU_ROWS=all runs every test row in every dtype, as `test-gpu` does.
 SAMPAN_GPU_ROWS ?= sample
 test-gpu-simulated test-nvidia: export SAMPAN_KERNEL_CACHE ?= $(CURDIR)/$(BUILD)/simulated-kernels
-test-gpu-simulated: gpu-simulator .venv/.group-test
+test-gpu-simulated: gpu-simulator .venv/.group-test .venv/.group-cuda
 	LD_LIBRARY_PATH=$(SIMULATOR) $(PY) $(NEEDS_GPU)
 	LD_LIBRARY_PATH=$(SIMULATOR) SAMPAN_GPU_ROWS=$(SAMPAN_GPU_ROWS) $(PY) -m pytest -q tests/gpu $(ARGS)
+	$(if $(ARGS),,$(PY) -m tests.nvidia.compile_kernels $(SAMPAN_KERNEL_CACHE))
 
 # Against NVIDIA's real headers and libraries, without a card.
 test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from codegen.declarations import Operator
-from codegen.elementwise import SCALAR_TYPES, ComputeType, Kernel, expression_body, read_kernel, source
+from codegen.elementwise import SCALAR_TYPES, ComputeType, Kernel, calls, expression_body, read_kernel, source
 
 ANY_TYPE = ComputeType("", "T", "T", "bool", "T({})")
+# What complex.cuh and its parts' own mathematics define. With any other call, complex numbers go through the CPU.
+COMPLEX_FUNCTIONS = {"Complex", "abs", "arg", "conj", "imag", "precedes", "real", "rint"}
 
 
 def device_files(folder: Path) -> str:
@@ -23,26 +25,23 @@ def device_files(folder: Path) -> str:
 def table_entry(kernel: Kernel) -> str:
     parameters = [f"bool {name}" for name in kernel.conditions]
     parameters += [f"T {name}" for name in kernel.operands + kernel.attributes]
-    expressions = [kernel.expressions.get(SCALAR_TYPES[group]) for group in ("bool", "integer", "floating")]
+    expressions = [kernel.expressions.get(SCALAR_TYPES[group]) for group in ("bool", "integer", "floating", "complex")]
+    if not calls(expressions[-1] or "") <= COMPLEX_FUNCTIONS:
+        expressions[-1] = None
     bodies = [expression_body(text, ANY_TYPE) if text else "" for text in expressions]
     fields = [
         f'"{kernel.name}"',
         f'"{", ".join(parameters)}"',
         str(len(kernel.conditions)),
         str(kernel.inputs.index(kernel.divisor) if kernel.divisor else -1),
-        *(f'"{body.replace("__builtin_inf()", "infinity<T>()")}"' for body in bodies),
+        *(f'"{body.replace("__builtin_inf()", "infinity<double>()")}"' for body in bodies),
     ]
     return f"    {{{', '.join(fields)}}},"
 
 
-def real_kernels(operators: list[Operator]) -> list[Kernel]:
-    """Complex numbers are left to the CPU."""
-    kernels = [read_kernel(operator) for operator in operators if operator.elementwise is not None]
-    return [item for item in kernels if item.result != "complex" and {*item.expressions} != {SCALAR_TYPES["complex"]}]
-
-
 def expression_table(operators: list[Operator]) -> str:
-    table = ["static constexpr Expression kExpressions[] = {", *map(table_entry, real_kernels(operators)), "};"]
+    kernels = [read_kernel(operator) for operator in operators if operator.elementwise is not None]
+    table = ["static constexpr Expression kExpressions[] = {", *map(table_entry, kernels), "};"]
     function = "std::span<const Expression> all_expressions() { return kExpressions; }"
     return source(["kernels/cuda/families/elementwise.h"], ("sampan::cuda", [*table, function]))
 

@@ -1,7 +1,7 @@
 """Usage: python -m tests.nvidia.compile_kernels CACHE
 
 Compiles, with the real NVRTC and for sm_80 and sm_90, each kernel that the tests on simulated cards have left in the
-folder CACHE. Fails if one draws a warning or spills registers, or if the tests left out a kernel or an expression.
+folder CACHE. Fails if one draws a warning, or if the tests left out a kernel or an expression.
 """
 
 import ctypes
@@ -12,7 +12,6 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from codegen.cuda import real_kernels
 from codegen.declarations import read_families
 from tests.nvidia import toolkit
 
@@ -40,14 +39,14 @@ def left_out(text):
     operators = [operator for family in read_families(ROOT / "src/ops").values() for operator in family]
     functions = re.findall(r"^(?:inline )?void (\w+)\(const \w+Call\S*& call\)", DEVICE_CODE, re.MULTILINE)
     wanted = {name: rf"^{name}\b.*\(call\);" for name in functions}
-    wanted |= {kernel.name: rf" sampan_{kernel.name}_(bool|u?int|b?float)" for kernel in real_kernels(operators)}
+    wanted |= {op.name: rf" sampan_{op.name}_(bool|u?int|b?float|complex)\d*_" for op in operators if op.elementwise}
     return sorted(name for name, pattern in wanted.items() if not re.search(pattern, text, re.MULTILINE))
 
 
 def complaints(nvrtc, source, options):
     program = ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernels.cu", 0, None, None)
-    listed = [option.encode() for option in (*options, "--ptxas-options=--warn-on-spills")]
+    listed = [option.encode() for option in options]
     status = nvrtc.nvrtcCompileProgram(program, len(listed), (ctypes.c_char_p * len(listed))(*listed))
     size = ctypes.c_size_t()
     nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))

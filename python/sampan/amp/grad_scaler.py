@@ -71,9 +71,10 @@ class AmpScaler:
             raise RuntimeError(f"{done}() has already been called on this optimizer since the last update().")
         factor = 1 / float(self._scale)
         with no_grad():
-            for grad in (param._stored_grad for param in dict.fromkeys(optimizer._params())):
-                if grad is not None and not _ops.all(_ops.isfinite(_ops.assign_(grad, widened(grad) * factor))):
-                    self._overflowed.add(optimizer)
+            grads = [grad for param in dict.fromkeys(optimizer._params()) if (grad := param._stored_grad) is not None]
+            are_finite = [_ops.all(_ops.isfinite(_ops.assign_(grad, widened(grad) * factor))) for grad in grads]
+            if are_finite and not _ops.all(_ops.stack(are_finite, 0)):  # one wait for a GPU, not one for each
+                self._overflowed.add(optimizer)
         self._found_inf = bool(self._overflowed)
         self._progress[optimizer] = OptimizerState.UNSCALED
 

@@ -45,6 +45,17 @@ def test_embedding(shape, padding):
     assert_agrees(lambda ids, table: F.embedding(ids, table, padding), ids, numbers(shape), gradients=True)
 
 
+@pytest.mark.parametrize("flag", ["FLAGS_cudnn_deterministic", "FLAGS_embedding_deterministic"])
+def test_a_flag_keeps_sums_in_the_order_of_the_cpu(flag):
+    before = sampan.get_flags(flag)
+    sampan.set_flags({flag: type(before[flag])(1)})
+    try:
+        arrays = numbers([3, 4, 70]), np.random.randint(0, 4, 200), numbers([3, 200, 70])
+        assert_agrees(lambda x, index, value: sampan.index_add(x, index, 1, value), *arrays, allowance=0)
+    finally:
+        sampan.set_flags(before)
+
+
 @given(shapes(max_rank=3), st.sampled_from([-3, 0, 1.9, 3]))
 def test_masks(shape, threshold):
     assert_agrees(lambda x: (sampan.nonzero(x > threshold), x[x > threshold]), numbers(shape), allowance=0)

@@ -87,6 +87,14 @@ def test_extreme_integers(name):
     assert_agrees(getattr(_ops, name), np.append(x, 0)[:, None], x)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_arithmetic(dtype):
+    def function(x, y):
+        return x * y - x / y, abs(x), (x + y).conj().sum(0), x == y, x.sign()
+
+    assert_agrees(function, numbers([33, 5], dtype), numbers([5], dtype), gradients=True)
+
+
 def chain(x, bias, gate):
     hidden = F.leaky_relu(x * 1.7 + bias, 0.3)
     return hidden, sampan.where(hidden > gate, F.gelu(hidden), hidden * gate), gate < hidden

@@ -104,3 +104,12 @@ def test_resizing(sizes, mode, channels_last, dtype):
 
 def test_resizing_to_a_length_whose_bands_take_several_uploads():
     assert_agrees(lambda x: F.interpolate(x, [900], mode="linear", data_format="NCW"), numbers([1, 2, 50]))
+
+
+@given(st.sampled_from([nn.LSTM, nn.GRU, nn.SimpleRNN]), st.integers(1, 4), st.sampled_from([1, 5, 70]), st.booleans())
+def test_recurrent_layers(kind, steps, size, has_lengths):
+    def function(x, lengths):
+        layer = kind(3, size, direction="bidirect")
+        return layer(x, sequence_length=lengths if has_lengths else None)
+
+    assert_agrees(function, numbers([4, steps, 3], "float32"), np.random.randint(0, steps + 1, 4), gradients=True)

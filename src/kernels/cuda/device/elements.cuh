@@ -17,6 +17,9 @@ template <class T>
 struct alignas(2 * sizeof(T)) Complex {
   T real;
   T imaginary;
+
+  Complex() = default;
+  Complex(T real, T imaginary = 0) : real(real), imaginary(imaginary) {}
 };
 
 template <class A, class B>

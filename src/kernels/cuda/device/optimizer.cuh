@@ -35,9 +35,6 @@ struct AdamParameter {
   Updated powers[2];  // of the betas, in the type that is computed in
 };
 
-// As many as fit in a kernel's 4 KiB of parameters.
-constexpr int kMostAdamParameters = 32;
-
 template <int Room>
 struct AdamCall {
   Size pieces;

@@ -5,6 +5,7 @@
 
 #include "elements.cuh"
 
+#ifdef __CUDACC_RTC__
 namespace sampan::cuda::device {
 
 template <class T>
@@ -95,3 +96,4 @@ inline Size shift_left(Size x, Size count) {
 inline Size shift_right(Size x, Size count) { return x >> (count < 0 || count > 63 ? 63 : count); }
 
 }  // namespace sampan::cuda::device
+#endif

@@ -3,7 +3,7 @@
 // The one gather and the one scatter. A contiguous tensor is seen as [outer, extent, inner], and the selected values as
 // [outer, picks, inner]. A row of -1 reads as zeros and is not written.
 
-#include "elements.cuh"
+#include "reduce.cuh"
 
 namespace sampan::cuda::device {
 
@@ -63,6 +63,29 @@ void assign_rows(const SelectionCall& call) {
   });
 }
 
+template <class T>
+T combined(Combine how, T old, T value) {
+  if (how == Combine::add) return Sum<T>::merge(old, value);
+  if (how == Combine::multiply) return Product<T>::merge(old, value);
+  return how == Combine::minimum ? Minimum<T>::merge(old, value) : Maximum<T>::merge(old, value);
+}
+
+// `Raw` is the unsigned type of T's size.
+template <class Raw, class T>
+void combine_by_swapping(Combine how, T* target, T value) {
+  Raw seen = *reinterpret_cast<Raw*>(target);
+  for (;;) {
+    T result;
+    memcpy(&result, &seen, sizeof result);
+    result = combined(how, result, value);
+    Raw wanted;
+    memcpy(&wanted, &result, sizeof result);
+    const Raw found = atomicCAS(reinterpret_cast<Raw*>(target), seen, wanted);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+
 // T is float, double or Size. Values that meet in one place come in any order.
 template <class T, class Value>
 void combine_rows(const SelectionCall& call) {
@@ -70,28 +93,31 @@ void combine_rows(const SelectionCall& call) {
     if (row < 0) return;
     const T value = convert<T>(static_cast<const Value*>(call.selected)[from]);
     T* const target = static_cast<T*>(call.whole) + to;
-    const auto change = [&](auto* bits) {
-      for (auto seen = *bits;;) {
-        T old;
-        memcpy(&old, &seen, sizeof old);
-        const bool replaces = (call.combine == Combine::minimum ? value < old : value > old) || value != value;
-        const T result = call.combine == Combine::multiply ? old * value : (replaces ? value : old);
-        auto wanted = seen;
-        memcpy(&wanted, &result, sizeof result);
-        const auto found = atomicCAS(bits, seen, wanted);
-        if (found == seen) return;
-        seen = found;
-      }
-    };
     if (call.combine != Combine::add) {
       if constexpr (sizeof(T) == 4)
-        change(reinterpret_cast<Word*>(target));
+        return combine_by_swapping<Word>(call.combine, target, value);
       else
-        change(reinterpret_cast<Bits*>(target));
-    } else if constexpr (kIsFloat<T>) {
+        return combine_by_swapping<Bits>(call.combine, target, value);
+    }
+    if constexpr (kIsFloat<T>) {
       atomicAdd(target, value);
     } else {
       atomicAdd(reinterpret_cast<Bits*>(target), static_cast<Bits>(value));
+    }
+  });
+}
+
+// A thread takes all picks for one column, which is slow and repeats to the bit.
+template <class T, class Value>
+void combine_rows_in_order(const SelectionCall& call) {
+  for_each_number(call.outer * call.inner, [&](Size line) {
+    const Size outer = line / call.row_packs;
+    T* const whole = static_cast<T*>(call.whole) + line + outer * (call.extent - 1) * call.inner;
+    const Value* const values =
+        static_cast<const Value*>(call.selected) + line + outer * (call.picks.value - 1) * call.inner;
+    for (Size pick = 0; pick < call.picks.value; ++pick) {
+      const Size at = call.rows[pick] * call.inner;
+      if (at >= 0) whole[at] = combined(call.combine, whole[at], convert<T>(values[pick * call.inner]));
     }
   });
 }

@@ -29,20 +29,29 @@ std::string applied(const Expression& expression, std::string_view body, std::sp
   return text + ")";
 }
 
+// An expression's body for operands of some dtype, and the dtype of its T.
+struct Form {
+  std::string_view body;
+  DType compute;
+};
+
+Form form_for(const Expression& expression, DType dtype) {
+  if (is_complex(dtype)) return {expression.complex, DType::complex128};
+  if (dtype == DType::boolean && !expression.boolean.empty()) return {expression.boolean, DType::uint8};
+  return {is_floating(dtype) ? expression.floating : expression.integer, compute_dtype(dtype)};
+}
+
 // Attributes follow the tensors, as numbers.
 void run_expression(const Expression& expression, std::span<const Tensor> inputs, const Tensor& out) {
   const DType dtype = inputs[expression.conditions].dtype();
-  const bool is_logical = dtype == DType::boolean && !expression.boolean.empty();
-  const bool divides_integers = expression.divisor >= 0 && !is_floating(dtype);
+  const Form form = form_for(expression, dtype);
+  const bool divides_integers = expression.divisor >= 0 && !is_inexact(dtype);
   const auto statements = [&] {
     std::vector<std::string> values;
     for (size_t i = 0; i < inputs.size(); ++i) values.push_back(format_text("x{}", i));
-    const std::string_view body =
-        is_floating(dtype) ? expression.floating : (is_logical ? expression.boolean : expression.integer);
-    return format_text("using T = {}; {}const auto y0 = {};",
-                       type_name(is_logical ? DType::uint8 : compute_dtype(dtype)),
+    return format_text("using T = {}; {}const auto y0 = {};", type_name(form.compute),
                        divides_integers ? format_text("if (x{} == 0) report(call.alarm, 0); ", expression.divisor) : "",
-                       applied(expression, body, values));
+                       applied(expression, form.body, values));
   };
   const device::Alarm alarm = divides_integers ? make_alarm(out.device(), expression.name, ErrorKind::zero_division,
                                                             "integer division by zero.")
@@ -57,12 +66,12 @@ bool elementwise(const KernelCall& call) {
   for (const Argument& argument : call.arguments) {
     if (const auto* tensor = std::get_if<Tensor>(&argument)) inputs.push_back(*tensor);
   }
-  const DType dtype = inputs.back().dtype();
-  if (is_complex(dtype) || is_complex(out.dtype())) return false;
+  const Expression& expression = expression_of(call.name);
+  if (form_for(expression, inputs.back().dtype()).body.empty()) return false;
   for (const Argument& argument : call.arguments) {
     if (const auto* value = std::get_if<double>(&argument)) inputs.push_back(Tensor::number(*value));
   }
-  run_expression(expression_of(call.name), {inputs.data(), inputs.size()}, out);
+  run_expression(expression, {inputs.data(), inputs.size()}, out);
   return true;
 }
 

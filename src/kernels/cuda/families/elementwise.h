@@ -14,6 +14,7 @@ struct Expression {
   std::string_view boolean;
   std::string_view integer;
   std::string_view floating;
+  std::string_view complex;
 };
 
 // Generated.

@@ -11,6 +11,7 @@ void add_index_kernels();
 void add_norm_kernels();
 void add_optimizer_kernels();
 void add_random_kernels();
+void add_recurrent_kernels();
 void add_reduction_kernels();
 void add_resize_kernels();
 void add_scan_kernels();
@@ -27,6 +28,7 @@ inline void add_generated_kernels() {
   add_norm_kernels();
   add_optimizer_kernels();
   add_random_kernels();
+  add_recurrent_kernels();
   add_reduction_kernels();
   add_resize_kernels();
   add_scan_kernels();

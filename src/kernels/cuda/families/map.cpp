@@ -132,10 +132,10 @@ void map(const std::string& name, FunctionRef<std::string()> statements, std::sp
   operands.append(outputs.begin(), outputs.end());
   const std::span<const Tensor> all(operands.data(), operands.size());
   std::string key = name;
-  int width = device::pack_width(1);
+  int width = pack_width(outputs[0].dtype());  // single numbers do not narrow it
   for (const Tensor& operand : all) {
     key.append(" ").append(operand.has_data() ? to_string(operand.dtype()) : "positions");
-    if (is_gpu(operand.device())) width = std::min(width, pack_width(operand.dtype()));
+    if (operand.has_data() && operand.rank() > 0) width = std::min(width, pack_width(operand.dtype()));
   }
   key.append(" by ").append(std::to_string(width));
   for_each_walk(all, width, [&](WalkCall& call) {

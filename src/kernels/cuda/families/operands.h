@@ -33,6 +33,12 @@ inline Tensor as_same_size(const Tensor& tensor) {
   return Tensor::from_storage({tensor.shape(), same_size_dtype(tensor.dtype())}, tensor.storage(), tensor.layout());
 }
 
+// A contiguous complex tensor as a flat one of its parts.
+inline Tensor as_parts(const Tensor& complex) {
+  return Tensor::from_storage({{2 * complex.numel()}, real_dtype(complex.dtype())}, complex.storage(),
+                              {{1}, 2 * complex.layout().offset});
+}
+
 // As in "softmax<float>".
 inline std::string instance(std::string_view name, std::initializer_list<DType> dtypes) {
   std::string text(name);
@@ -40,10 +46,9 @@ inline std::string instance(std::string_view name, std::initializer_list<DType> 
   return text + ">";
 }
 
-// The dtype in which real elements are computed.
+// The dtype in which elements, or the parts of complex ones, are computed.
 inline DType compute_dtype(DType dtype) {
-  if (is_floating(dtype)) return dtype == DType::float64 ? dtype : DType::float32;
-  return DType::int64;
+  return is_inexact(dtype) ? (is_half(dtype) ? DType::float32 : real_dtype(dtype)) : DType::int64;
 }
 
 inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -28,7 +28,9 @@ bool sgd(const KernelCall& call, const Tensor& param, const Tensor& grad, const 
   return momentum(call, param, grad, learning_rate, {}, 0, false, l2, 1);
 }
 
-using AdamCall = device::AdamCall<device::kMostAdamParameters>;
+// As many as fit in the 4 KiB that a kernel is passed.
+constexpr int kMostAdamParameters = 32;
+using AdamCall = device::AdamCall<kMostAdamParameters>;
 static_assert(sizeof(AdamCall) <= 4096);
 
 // `before` has the parameter, its gradient, the three moments and the two powers; `after` their new values.
@@ -74,10 +76,10 @@ bool adam_together(const KernelCall& call, const TensorList& tensors, double lea
   constexpr size_t kEach = 7;
   for (size_t done = 0; done < tensors.size();) {
     AdamCall step{0, 0, false, {{}, learning_rate, 0}, {beta1, beta2}, epsilon, l2, decay};
-    for (; done < tensors.size() && step.count < device::kMostAdamParameters; done += kEach) {
+    for (; done < tensors.size() && step.count < kMostAdamParameters; done += kEach) {
       add_parameter(step, &tensors[done], &tensors[done]);
     }
-    launch_adam(call.device, {DType::float32, DType::float32, DType::float32}, device::kMostAdamParameters, step);
+    launch_adam(call.device, {DType::float32, DType::float32, DType::float32}, kMostAdamParameters, step);
   }
   return true;
 }

@@ -28,14 +28,16 @@ void reduce_lines(const Tensor& x, Extents extents, Method method, const Tensor&
 }
 
 // Each run of neighbouring axes takes a pass, from the innermost.
-bool reduce(const Tensor& x, AxisSet axes, Method method, const Tensor& out) {
-  if (is_complex(x.dtype()) || !are_on_card({x})) return false;
+bool reduce(const Tensor& x, AxisSet axes, Method method, const Tensor& result) {
+  if (!are_on_card({x}) || (is_complex(x.dtype()) && method.name != "Sum")) return false;
+  // The two parts of a complex number are summed apart.
+  Tensor rest = is_complex(x.dtype()) ? as_parts(x) : x;
+  const Tensor out = is_complex(x.dtype()) ? as_parts(result) : result;
   if (x.numel() == 0) {
-    reduce_lines(x, {out.numel(), 0, 1}, method, out);
+    reduce_lines(rest, {out.numel(), 0, 1}, method, out);
     return true;
   }
-  Tensor rest = x;
-  Extents extents{x.numel(), 1, 1};
+  Extents extents{x.numel(), 1, rest.numel() / x.numel()};
   for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
     if (!axes.contains(axis) && x.size(axis) != 1 && extents.size != 1) {
       if (extents.outer * extents.inner == out.numel()) break;

@@ -3,6 +3,7 @@
 #include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/faults.h"
 #include "kernels/cuda/families/map.h"
+#include "kernels/cuda/libraries/settings.h"
 
 namespace sampan::cuda {
 namespace {
@@ -36,11 +37,6 @@ void assign_rows(const Selection& selection, const Tensor& values, bool are_all_
   }
   move_rows(instance("assign_rows", {same_size_dtype(out.dtype())}), selection, pack_width(out.dtype()), out, values,
             last_picks);
-}
-
-Tensor as_parts(const Tensor& complex) {
-  return Tensor::from_storage({{2 * complex.numel()}, real_dtype(complex.dtype())}, complex.storage(),
-                              {{1}, 2 * complex.layout().offset});
 }
 
 }  // namespace
@@ -96,7 +92,9 @@ void write_rows(const Selection& selection, const Tensor& value, device::Combine
   }
   // A card has atomic instructions for these types.
   const Tensor wide = contiguous_as(out, compute_dtype(out.dtype()));
-  move_rows(instance("combine_rows", {wide.dtype(), values.dtype()}), selection, 1, wide, values, {}, combine);
+  const bool is_ordered = library_settings.deterministic && is_floating(out.dtype());
+  move_rows(instance(is_ordered ? "combine_rows_in_order" : "combine_rows", {wide.dtype(), values.dtype()}), selection,
+            1, wide, values, {}, combine);
   copy_unless_in_place(wide, out);
 }
 

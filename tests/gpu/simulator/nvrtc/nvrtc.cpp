@@ -39,7 +39,8 @@ constexpr std::string_view kPrelude =
     ;
 
 constexpr const char* kFlags =
-    "-std=c++17 -O0 -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-strict-aliasing -fwrapv "
+    "-std=c++17 -O0 -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-threadsafe-statics "
+    "-fno-strict-aliasing -fwrapv "
     "-ffp-contract=off -fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 "
     "-fsanitize=alignment -fno-sanitize-address-use-after-scope -nostdlib -s -lgcc";
 
