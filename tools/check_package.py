@@ -38,7 +38,7 @@ def build(python: str, work: Path, with_wheel: bool) -> Path:
     pip_install(programs, "build")
     run("git", "clone", "--quiet", ROOT, "source", folder=work)
     # By default it makes the archive, and then the wheel from that.
-    run(programs / "python", "-m", "build", *([] if with_wheel else ["--sdist"]), "--quiet", folder=work / "source")
+    run(programs / "python", "-m", "build", *([] if with_wheel else ["--sdist"]), folder=work / "source")
     [built] = (work / "source/dist").glob("*.whl" if with_wheel else "*.tar.gz")
     print(f"== {built.name}: {built.stat().st_size / 1e6:.2f} MB", flush=True)
     return built
