@@ -13,7 +13,9 @@ from workloads import THREADS
 Predict: TypeAlias = Callable[[NDArray[Any]], Any]
 
 
-def in_paddle(inference: Any, program: str, weights: str, least_memory: bool = False) -> Predict:
+def in_paddle(
+    inference: Any, program: str, weights: str, least_memory: bool = False, bfloat16: bool = False
+) -> Predict:
     """``inference`` is Paddle's module of that name, or Sampan's."""
     config = inference.Config(program, weights)
     config.disable_glog_info()
@@ -23,6 +25,8 @@ def in_paddle(inference: Any, program: str, weights: str, least_memory: bool = F
         config.enable_memory_optim()
     else:
         config.enable_mkldnn()
+    if bfloat16:
+        config.enable_mkldnn_bfloat16()
     predictor = inference.create_predictor(config)
     source = predictor.get_input_handle(predictor.get_input_names()[0])
     result = predictor.get_output_handle(predictor.get_output_names()[0])

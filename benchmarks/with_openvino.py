@@ -1,4 +1,4 @@
-"""The workloads in OpenVINO, held to float32."""
+"""The workloads in OpenVINO, held to float32 unless bfloat16 is asked for."""
 
 import openvino
 
@@ -9,12 +9,12 @@ from workloads import Step, normal
 LIBRARY = openvino
 
 
-def running(path: str, shape: tuple[int, ...]) -> Step:
+def running(path: str, shape: tuple[int, ...], mode: str) -> Step:
     core = openvino.Core()
     model = core.read_model(path)
     model.reshape(list(shape))
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if mode == "bfloat16" else "f32",
         "INFERENCE_NUM_THREADS": workloads.THREADS,
         "PERFORMANCE_HINT": "LATENCY",
     }
@@ -22,10 +22,10 @@ def running(path: str, shape: tuple[int, ...]) -> Step:
     return lambda: request.infer([x])[0]
 
 
-def serve(model: str) -> Step:
+def serve(model: str, mode: str = "") -> Step:
     with exported(model) as path:
-        return running(path, workloads.SERVED[model][0])
+        return running(path, workloads.SERVED[model][0], mode)
 
 
-def ocr(model: str) -> Step:
-    return running(ocr_file(model), workloads.OCR[model][0])
+def ocr(model: str, mode: str = "") -> Step:
+    return running(ocr_file(model), workloads.OCR[model][0], mode)

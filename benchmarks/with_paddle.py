@@ -137,8 +137,10 @@ def training(net: nn.Layer, examples: list[tuple[Any, Any]], mode: str) -> Step:
     return step
 
 
-def predicting(program: str, weights: str, shape: tuple[int, ...]) -> Step:
-    return functools.partial(engines.in_paddle(paddle.inference, program, weights), normal(*shape))
+def predicting(program: str, weights: str, shape: tuple[int, ...], mode: str) -> Step:
+    return functools.partial(
+        engines.in_paddle(paddle.inference, program, weights, bfloat16=mode == "bfloat16"), normal(*shape)
+    )
 
 
 def serve(model: str, mode: str) -> Step:
@@ -146,12 +148,12 @@ def serve(model: str, mode: str) -> Step:
     with tempfile.TemporaryDirectory() as folder:
         paddle.jit.save(build(model).eval(), f"{folder}/model", [paddle.static.InputSpec(shape)])
         gc.collect()  # a server would not hold the layer too
-        return predicting(f"{folder}/model.json", f"{folder}/model.pdiparams", shape)
+        return predicting(f"{folder}/model.json", f"{folder}/model.pdiparams", shape, mode)
 
 
 def ocr(model: str, mode: str) -> Step:
     prefix = f"{workloads.OCR_FOLDER}/{model}/inference"
-    return predicting(f"{prefix}.pdmodel", f"{prefix}.pdiparams", workloads.OCR[model][0])
+    return predicting(f"{prefix}.pdmodel", f"{prefix}.pdiparams", workloads.OCR[model][0], mode)
 
 
 def executing(build_fetch: Callable[[], Any], feed: dict[str, Any]) -> Step:

@@ -108,6 +108,13 @@ WORKLOADS = {
         )
         for model in ("transformer", "resnet18")
     },
+    **{
+        f"bfloat16-{model}": Workload(
+            kind, ("openvino:bfloat16",), 1, {"model": model}, 1, "sampan:bfloat16", tolerance=0.1
+        )
+        for kind, models in [("serve", SERVED), ("ocr", ("det", "rec") if OCR_FOLDER else ())]
+        for model in models
+    },
     "gated-loop": Workload(
         "gated_loop", EAGER + COMPILED, 1, ours="sampan:graph", multiply_adds=2 * LOOP_STEPS * LOOP_WIDTH**2
     ),

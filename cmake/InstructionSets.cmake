@@ -21,6 +21,6 @@ endif()
 set_source_files_properties(src/kernels/cpu/simd/matrix_tiles.cpp src/kernels/cpu/simd/panel_tiles.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
-# `has_bfloat16_products` guards the way into this one.
+# `pair_tiles()` guards the way into this one.
 set_source_files_properties(src/kernels/cpu/simd/pair_tiles.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,sampan_avx512>:-mavx512bf16>)

@@ -133,7 +133,10 @@ void bind_models(nb::module_& module) {
              program.graph = self.function().graph();
              return formats::encode_program(program, {});
            })
-      .def("fix_weights", &Model::fix_weights)
+      .def("fix_weights",
+           [](Model& self, bool bfloat16) {
+             self.fix_weights(bfloat16 ? passes::Rounding::bfloat16 : passes::Rounding::none);
+           })
       .def_prop_ro("card", [](const Model& self) { return card_number(self.device()); })
       .def("move_to", [](Model& self, int64_t card) { self.move_to(usable_device(card)); })
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/packed/packed.h"
+#include "kernels/cpu/pair_tiles.h"
 #include "ops/lowered/lowered.h"
 #include "passes/rewriter.h"
 #include "sampan/ops/node_call.h"
@@ -17,6 +18,8 @@ constexpr int64_t kMostWinograd4Filters = 256 * 256;
 constexpr int64_t kWidestPanelStep = 64;
 // Fewer would leave most lanes idle.
 constexpr int64_t kLeastGroupOutputs = 8;
+// A narrower product waits for memory, and would not repay rounding its input.
+constexpr int64_t kLeastPairedChannels = 64;
 
 // The larger tile takes fewer products, and more weights. `result` is [images, rows, columns, channels].
 cpu::PackedForm winograd_form(const Shape& result, int64_t filters) {
@@ -49,7 +52,13 @@ std::optional<cpu::PackedForm> conv_form(const Rewriter& graph, const ir::Node& 
   return cpu::PackedForm::panels;
 }
 
-void pack(Rewriter& graph, ir::Node& node, bool winograd) {
+// The larger of Winograd's forms saves more than bfloat16 does.
+bool suits_pairs(cpu::PackedForm form, int64_t inputs, int64_t outputs) {
+  return (form == cpu::PackedForm::panels || form == cpu::PackedForm::winograd2) && inputs % 2 == 0 &&
+         std::min(inputs, outputs) >= kLeastPairedChannels && cpu::pair_tiles() != nullptr;
+}
+
+void pack(Rewriter& graph, ir::Node& node, bool winograd, Rounding rounding) {
   const bool is_conv = node.op->name == "conv";
   const auto x = setting<ir::Value>(node, "x");
   const auto weight = setting<ir::Value>(node, "weight");
@@ -61,11 +70,14 @@ void pack(Rewriter& graph, ir::Node& node, bool winograd) {
   if (validate_meta(type) == 0 || (bias && graph.type(*bias) != row)) return;
   // A panel that is mostly empty is slower than the inner products of the plain kernel.
   if (!is_conv && sizes[1] < 4) return;
-  const std::optional<cpu::PackedForm> form =
-      is_conv ? conv_form(graph, node, sizes, winograd) : cpu::PackedForm::panels;
+  std::optional<cpu::PackedForm> form = is_conv ? conv_form(graph, node, sizes, winograd) : cpu::PackedForm::panels;
   if (!form) return;
+  if (rounding == Rounding::bfloat16 && (!is_conv || setting<int64_t>(node, "groups") == 1) &&
+      suits_pairs(*form, sizes[is_conv ? 1 : 0], sizes[is_conv ? 0 : 1])) {
+    form = cpu::PackedForm::pairs;
+  }
 
-  const bool by_tap = is_conv && form == cpu::PackedForm::panels;
+  const bool by_tap = is_conv && (form == cpu::PackedForm::panels || form == cpu::PackedForm::pairs);
   const ir::Value ordered =
       by_tap ? graph.add("transpose", {weight, sizes.size() == 4 ? IntList{0, 2, 3, 1} : IntList{0, 2, 1}}) : weight;
   const auto form_number = static_cast<int64_t>(*form);
@@ -131,10 +143,10 @@ void take_as_bias(Rewriter& graph, ir::Node& add) {
 
 }  // namespace
 
-void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd) {
+void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd, Rounding rounding) {
   Rewriter rewriter(graph, weights);
   rewriter.run([&](ir::Node node) {
-    if (node.op->name == "conv" || node.op->name == "linear") pack(rewriter, node, winograd);
+    if (node.op->name == "conv" || node.op->name == "linear") pack(rewriter, node, winograd, rounding);
     if (node.op->name == "conv_input_grad") pack_transposed(rewriter, node);
     if (node.op->name == "add") take_as_bias(rewriter, node);
     rewriter.keep(std::move(node));

@@ -37,7 +37,7 @@ class Choice {
 
 bool is_switched_on(std::string_view name) { return Choice().has(name); }
 
-ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device) {
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device, Rounding rounding) {
   const Choice choice;
   remove_detach(graph);
   remove_dead_code(graph);
@@ -52,7 +52,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
     if (choice.has("layout")) move_channels_last(graph, weights, device);
     remove_dead_code(graph);
     if (choice.has("merge")) merge_common_nodes(graph);
-    if (device == DeviceType::cpu && choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"));
+    if (device == DeviceType::cpu && choice.has("pack")) pack_weights(graph, weights, choice.has("winograd"), rounding);
     if (device == DeviceType::gpu && choice.has("epilogue")) attach_epilogues(graph, weights);
     remove_dead_code(graph);
     preparation = split_preparation(graph, weights);

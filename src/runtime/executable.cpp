@@ -181,8 +181,9 @@ Executable::Executable(ir::Graph graph, const std::vector<size_t>& weights, Devi
   state_->schedule = make_schedule(state_->graph);
 }
 
-Executable::Executable(ir::Graph graph, TensorList fixed_weights) : state_(std::make_unique<State>()) {
-  state_->fixed_arguments = prepare_for_good(graph, std::move(fixed_weights));
+Executable::Executable(ir::Graph graph, TensorList fixed_weights, passes::Rounding rounding)
+    : state_(std::make_unique<State>()) {
+  state_->fixed_arguments = prepare_for_good(graph, std::move(fixed_weights), rounding);
   state_->graph = std::move(graph);
   state_->schedule = make_schedule(state_->graph);
 }

@@ -3,15 +3,14 @@
 #include <algorithm>
 
 #include "runtime/run_node.h"
-#include "sampan/passes/passes.h"
 
 namespace sampan::runtime {
 
-TensorList prepare_for_good(ir::Graph& graph, TensorList weights) {
+TensorList prepare_for_good(ir::Graph& graph, TensorList weights, passes::Rounding rounding) {
   std::vector<ir::Value>& arguments = graph.body.arguments;
   const auto inputs = std::ssize(arguments) - std::ssize(weights);
   const std::vector<ir::Value> values(arguments.begin() + inputs, arguments.end());
-  const ir::Graph preparation = passes::prepare_to_run(graph, values);
+  const ir::Graph preparation = passes::prepare_to_run(graph, values, DeviceType::cpu, rounding);
 
   // Node by node, since a plan would hold every weight to its end.
   const std::vector<ir::Node>& nodes = preparation.body.nodes;

@@ -57,13 +57,13 @@ ProgramSummary Model::summarize(const std::string& program_path) {
   return summarize_program(program_path, ops::find_schema, default_operand);
 }
 
-void Model::fix_weights() {
+void Model::fix_weights(passes::Rounding rounding) {
   if (fixed_ || !function_->written().empty()) return;
   TensorList weights;
   for (Weight& weight : program_.weights) weights.push_back(std::exchange(weight.data, {}));
   const ops::LongWork work;
   const DeviceScope on_cpu({});
-  fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights));
+  fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights), rounding);
 }
 
 void Model::move_to(Device device) {

@@ -53,8 +53,12 @@ void shorten_pointwise(ir::Graph& graph, std::span<const ir::Value> weights);
 // weights, and the graph can still be differentiated.
 void move_channels_last(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device);
 
+// What the operands of float32 products may be rounded to, on a processor where that is faster. Sums stay float32.
+enum class Rounding : uint8_t { none, bfloat16 };
+
 // Has convolutions and products read weights that are laid out for their kernels. The graph can then only be run.
-void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd);
+void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd,
+                  Rounding rounding = Rounding::none);
 
 // For a GPU, in its place: has convolutions and products take the sum and the ReLU that follow them.
 void attach_epilogues(ir::Graph& graph, std::span<const ir::Value> weights);
@@ -67,6 +71,7 @@ bool is_switched_on(std::string_view name);
 
 // The passes that every graph goes through before it runs, in order. Returns the preparation, which may have no
 // results.
-ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device = DeviceType::cpu);
+ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, DeviceType device = DeviceType::cpu,
+                         Rounding rounding = Rounding::none);
 
 }  // namespace sampan::passes

@@ -4,6 +4,7 @@
 
 #include "sampan/core/context.h"
 #include "sampan/ir/graph.h"
+#include "sampan/passes/passes.h"
 
 namespace sampan::runtime {
 
@@ -19,7 +20,7 @@ class Executable {
   explicit Executable(ir::Graph graph, const std::vector<size_t>& weights = {}, DeviceType device = DeviceType::cpu);
   // For weights that never change, and are the last arguments; `run` then takes only the others. Each weight is let go
   // of as soon as what follows from it is there, so that a model is never in memory twice.
-  Executable(ir::Graph graph, TensorList fixed_weights);
+  Executable(ir::Graph graph, TensorList fixed_weights, passes::Rounding rounding);
   ~Executable();
 
   // Nothing is recorded for gradients. A result may share memory with an argument, a constant or another result.

@@ -24,7 +24,7 @@ class Model {
 
   // Before any run: keeps the weights only in the form that the CPU's kernels read, which about halves the memory.
   // `program()` then has no data for them. A model that writes to its arguments stays as it is.
-  void fix_weights();
+  void fix_weights(passes::Rounding rounding = passes::Rounding::none);
 
   // Before any run, and in place of `fix_weights`: has the model run on a GPU.
   void move_to(Device device);

@@ -1,6 +1,6 @@
 """The settings of `Config` that choose among Paddle's engines, passes and logs.
 
-Sampan has one engine, which computes in the model's own dtypes. So these change nothing; some can be read back.
+Sampan has one engine, so these change nothing; some can be read back.
 """
 
 from __future__ import annotations
@@ -27,9 +27,6 @@ class EngineSwitches:
         """As last set."""
         return self._mkldnn
 
-    def enable_mkldnn_bfloat16(self) -> None:
-        """Allows less precision, which is not made use of."""
-
     def disable_mkldnn_fc_passes(self) -> None:
         """Sampan has passes of its own."""
 
@@ -42,10 +39,9 @@ class EngineSwitches:
     enable_onednn = enable_mkldnn
     disable_onednn = disable_mkldnn
     onednn_enabled = mkldnn_enabled
-    enable_onednn_bfloat16 = enable_mkldnn_bfloat16
     disable_onednn_fc_passes = disable_mkldnn_fc_passes
     set_onednn_cache_capacity = set_mkldnn_cache_capacity
-    set_onednn_op = set_bfloat16_op = set_mkldnn_op
+    set_onednn_op = set_mkldnn_op
 
     def switch_ir_optim(self, x: bool = True) -> None:
         """Changes only `ir_optim`."""

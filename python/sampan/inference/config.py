@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+from collections.abc import Collection
 
 from sampan import _core
 from sampan.framework.model_files import PathLike, find_model
@@ -22,6 +23,8 @@ class Config(EngineSwitches):
 
     def __init__(self, prog_file: PathLike | Config = "", params_file: PathLike = "", /) -> None:
         self._threads = 0
+        self._allows_bfloat16 = False
+        self._bfloat16_operators: frozenset[str] = frozenset()
         self._card = HOST
         self._prog_file = self._params_file = self._model_dir = ""
         if isinstance(prog_file, Config):
@@ -76,6 +79,23 @@ class Config(EngineSwitches):
     def cpu_math_library_num_threads(self) -> int:
         """As last set, or all that the process may use."""
         return self._threads or _core.thread_count()
+
+    def enable_onednn_bfloat16(self) -> None:
+        """Round the operands of wide products and convolutions to bfloat16, on a CPU that multiplies it.
+
+        Sums and everything else stay float32.
+        """
+        self._allows_bfloat16 = True
+
+    enable_mkldnn_bfloat16 = enable_onednn_bfloat16
+
+    def set_bfloat16_op(self, operators: Collection[str], /) -> None:
+        """Name the only operators that may round. Sampan rounds all kinds or none, so with any list it rounds none."""
+        self._bfloat16_operators = frozenset(operators)
+
+    @property
+    def _bfloat16(self) -> bool:
+        return self._allows_bfloat16 and not self._bfloat16_operators
 
     def enable_use_gpu(
         self, memory_pool_init_size_mb: int = 0, device_id: int = 0, precision_mode: object = None

@@ -31,7 +31,7 @@ class Predictor:
         if config.use_gpu():
             model.move_to(config.gpu_device_id())
         else:
-            model.fix_weights()
+            model.fix_weights(config._bfloat16)
         _core.release_cached_memory()  # that of the weights as they were in the file
         self._serve(model, config._threads)
 

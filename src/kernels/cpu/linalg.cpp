@@ -7,6 +7,7 @@
 #include "kernels/cpu/matrix/bfloat16_product.h"
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/pair_tiles.h"
 
 namespace sampan::cpu {
 namespace {
@@ -135,7 +136,7 @@ void multiply(const Context& context, const Operand& x, const Operand& y, const 
 DType compute_dtype(const Tensor& x, const Tensor& y, const Tensor& out) {
   if (!is_half(out.dtype())) return out.dtype();
   const auto suits = [](const Tensor& tensor) { return tensor.dtype() == DType::bfloat16 && tensor.numel() > 0; };
-  return suits(x) && suits(y) && suits(out) && has_bfloat16_products() ? DType::bfloat16 : DType::float32;
+  return suits(x) && suits(y) && suits(out) && pair_tiles() != nullptr ? DType::bfloat16 : DType::float32;
 }
 
 void multiply_converted(const Context& context, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,

@@ -65,14 +65,17 @@ struct WeightMatrix {
 
 void infer_pack(const Argument* arguments, MetaList& metas) {
   const WeightMatrix it(arguments);
-  metas.push_back({{cpu::packed_size(it.form, it.depth, it.outputs, as<int64_t>(arguments[2]))}, DType::float32});
+  const int64_t size = cpu::packed_size(it.form, it.depth, it.outputs, as<int64_t>(arguments[2]));
+  const bool as_pairs = it.form == cpu::PackedForm::pairs;
+  metas.push_back({{as_pairs ? 2 * size : size}, as_pairs ? DType::bfloat16 : DType::float32});
 }
 
 void run_pack(const Context& context, const Argument* arguments, TensorList& outputs) {
   const WeightMatrix it(arguments);
   const cpu::Matrix<const float> rows{it.weight.data<float>(), it.weight.rank() == 2 ? it.outputs : 1,
                                       it.weight.rank() == 2 ? 1 : it.depth};
-  cpu::pack_weights(context, it.form, rows, it.depth, it.outputs, outputs[0].data<float>(), as<int64_t>(arguments[2]));
+  cpu::pack_weights(context, it.form, rows, it.depth, it.outputs, reinterpret_cast<float*>(outputs[0].bytes()),
+                    as<int64_t>(arguments[2]));
 }
 
 enum class Kind : uint8_t { linear, conv, transposed };
@@ -151,8 +154,9 @@ class Product {
     return as<T>(arguments_[position]);
   }
   const Fusion& fusion() const { return held(get<Tensor>(kEpilogue)); }
-  const float* weights() const { return get<Tensor>(kWeights).data<float>(); }
+  const float* weights() const { return reinterpret_cast<const float*>(get<Tensor>(kWeights).bytes()); }
   cpu::PackedForm form() const {
+    if (get<Tensor>(kWeights).dtype() == DType::bfloat16) return cpu::PackedForm::pairs;
     return kind_ == Kind::conv ? static_cast<cpu::PackedForm>(get<int64_t>(kForm)) : cpu::PackedForm::panels;
   }
   int64_t weight_size(int axis) const { return get<Shape>(kWeightShape)[axis].value(); }
@@ -218,7 +222,7 @@ class Product {
     const Tensor dense = cpu::contiguous_as(context, x, DType::float32);
     const float* const input = dense.data<float>();
     switch (kind_) {
-      case Kind::linear: return cpu::multiply_packed(context, input, x.size(-1), weights(), output);
+      case Kind::linear: return cpu::multiply_packed(context, form(), input, x.size(-1), weights(), output);
       case Kind::conv: return cpu::convolve_packed(context, form(), conv_problem(x), input, weights(), output);
       case Kind::transposed: return cpu::convolve_transposed(context, conv_problem(x), input, weights(), output);
     }

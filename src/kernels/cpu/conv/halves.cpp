@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/bfloat16_loops.h"
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/pair_tiles.h"
 
 namespace sampan::cpu {
 namespace {
@@ -43,7 +43,7 @@ Tensor prepared(const Context& context, const Tensor& x, bool as_pairs, int64_t 
 ConvOperands::ConvOperands(const Context& context, const Tensor& first, const Tensor& second, const Tensor& out,
                            Summed summed, int64_t outputs)
     : as_pairs(out.dtype() == DType::bfloat16 && summed.length % 2 == 0 && outputs >= kLeastOutputs &&
-               has_bfloat16_products()),
+               pair_tiles() != nullptr),
       first(prepared(context, first, as_pairs, summed.first_axis)),
       second(prepared(context, second, as_pairs, summed.second_axis)),
       result(is_half(out.dtype()) ? Tensor::empty(out.shape(), DType::float32, out.device()) : out) {}

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/pair_tiles.h"
 
 namespace sampan::cpu {
 
@@ -26,7 +27,7 @@ template <class T>
 void multiply_in_blocks(const ConvProblem& problem, const Block<T>& block, const GatheredOperands<T>& operands) {
   auto multiply = SAMPAN_SELECT(multiply_gathered<T>);
   if constexpr (std::is_same_v<T, float>) {
-    if (problem.as_pairs) multiply = SAMPAN_SELECT(multiply_gathered_pairs);
+    if (problem.as_pairs) multiply = pair_tiles()->multiply_gathered;
   }
   // A panel of this depth stays in the first-level cache, and these rows of the left operand in the second.
   const int64_t depth_step = even_block(block.depth, 768 / sizeof(T));

@@ -79,13 +79,8 @@ SAMPAN_PER_ISA(
     // Keeps a strip of `left` in the first-level cache while all of `right` passes by.
     template <class T> void multiply_block(const Block<T>& block, Matrix<const T> left, Panels<T> right);
 
-    // The same for operands of bfloat16 pairs. It is one instruction with AVX-512, which `has_bfloat16_products` must
-    // allow, and two multiply-adds otherwise.
-    void multiply_pair_block(const Block<float>& block, Matrix<const float> left, Panels<float> right);
-
     // Keeps a panel of `right` in the first-level cache while all of `left` passes by.
     template <class T> void multiply_gathered(const Block<T>& block, const GatheredOperands<T>& operands);
-    void multiply_gathered_pairs(const Block<float>& block, const GatheredOperands<float>& operands);
 
     // result[i] is the inner product of `vector` and row i. Both are contiguous.
     template <class T>

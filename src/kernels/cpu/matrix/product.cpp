@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "kernels/cpu/matrix/packing.h"
+#include "kernels/cpu/pair_tiles.h"
 #include "kernels/cpu/workspace.h"
 #include "sampan/core/small_vector.h"
 
@@ -234,16 +235,8 @@ void share_product(const Context& context, int64_t rows, int64_t columns, int64_
   });
 }
 
-bool has_bfloat16_products() {
-#ifdef __x86_64__
-  return active_isa() == Isa::avx512 && __builtin_cpu_supports("avx512bf16");
-#else
-  return false;
-#endif
-}
-
 void multiply_pairs(const Block<float>& block, Matrix<const float> left, Matrix<const float> right) {
-  multiply_blocked(block, left, right, SAMPAN_SELECT(multiply_pair_block));
+  multiply_blocked(block, left, right, pair_tiles()->multiply_block);
 }
 
 template <class T>

@@ -10,9 +10,6 @@ namespace sampan::cpu {
 template <class T>
 void multiply_matrices(const Context& context, const Block<T>& block, Matrix<const T> left, Matrix<const T> right);
 
-// Whether the processor multiplies bfloat16, and the active instruction set includes that.
-bool has_bfloat16_products();
-
 // As `multiply_matrices` on one thread, for operands of bfloat16 pairs (see bfloat16_loops.h) and sizes above zero.
 void multiply_pairs(const Block<float>& block, Matrix<const float> left, Matrix<const float> right);
 

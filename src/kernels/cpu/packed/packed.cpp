@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/bfloat16_loops.h"
 #include "kernels/cpu/packed/patch_rows.h"
 #include "kernels/cpu/packed/winograd.h"
 
@@ -21,6 +22,23 @@ void multiply(const Context& context, const ConvProblem& problem, Images<const f
   });
 }
 
+void round_to_pairs(const float* source, int64_t pairs, float* target) {
+  SAMPAN_SELECT(narrow_to_bfloat16)(source, reinterpret_cast<uint16_t*>(target), 2 * pairs);
+}
+
+void multiply_channels_last(const Context& context, PackedForm form, ConvProblem problem, const float* input,
+                            const float* packed, const PackedOutput& output) {
+  if (form != PackedForm::pairs) return multiply(context, problem, channels_last_input(problem, input), packed, output);
+  problem.inputs /= 2;
+  problem.as_pairs = true;
+  const int64_t count = problem.batch * problem.rows.input * problem.columns.input * problem.inputs;
+  const Scratch<float> pairs(count);
+  context.parallel_for(count, 1 << 12, [&](int64_t begin, int64_t end) {
+    round_to_pairs(input + 2 * begin, end - begin, pairs.data() + begin);
+  });
+  multiply(context, problem, channels_last_input(problem, pairs.data()), packed, output);
+}
+
 ConvProblem product_as_conv(int64_t depth, const Tensor& result) {
   const int64_t rows = result.numel() / result.size(-1);
   return {1, 1, depth, result.size(-1), {rows, rows, 1, 1, 1, 0}, {1, 1, 1, 1, 1, 0}};
@@ -34,6 +52,7 @@ bool is_pointwise(const ConvAxis& axis) {
 
 int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs, int64_t groups) {
   if (form == PackedForm::depthwise) return depth * outputs;
+  if (form == PackedForm::pairs) return panels_size(depth / 2, outputs);
   if (form == PackedForm::panels) return groups * panels_size(depth, outputs / groups);
   return winograd_filters_size(form == PackedForm::winograd2 ? 2 : 4, depth / 9, outputs);
 }
@@ -41,6 +60,13 @@ int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs, int64_t gro
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
                   float* packed, int64_t groups) {
   if (form == PackedForm::depthwise) return pack_rows(weights, depth, outputs, packed, outputs);
+  if (form == PackedForm::pairs) {
+    const Scratch<float> columns(outputs * depth);
+    const Scratch<float> pairs(outputs * depth / 2);
+    pack_rows(transposed(weights), outputs, depth, columns.data(), depth);
+    round_to_pairs(columns.data(), outputs * depth / 2, pairs.data());
+    return pack_into_panels(context, {pairs.data(), 1, depth / 2}, depth / 2, outputs, packed);
+  }
   if (form == PackedForm::panels) {
     const int64_t own = outputs / groups;
     for (int64_t group = 0; group < groups; ++group) {
@@ -53,10 +79,9 @@ void pack_weights(const Context& context, PackedForm form, Matrix<const float> w
   transform_winograd_filters(context, form == PackedForm::winograd2 ? 2 : 4, filters, depth / 9, outputs, packed);
 }
 
-void multiply_packed(const Context& context, const float* left, int64_t depth, const float* packed,
+void multiply_packed(const Context& context, PackedForm form, const float* left, int64_t depth, const float* packed,
                      const PackedOutput& output) {
-  const ConvProblem problem = product_as_conv(depth, output.tensor);
-  multiply(context, problem, channels_last_input(problem, left), packed, output);
+  multiply_channels_last(context, form, product_as_conv(depth, output.tensor), left, packed, output);
 }
 
 void multiply_gated(const Context& context, const float* left, const float* gates, int64_t images, int64_t depth,
@@ -94,12 +119,13 @@ void convolve_packed(const Context& context, PackedForm form, const ConvProblem&
     case PackedForm::depthwise: return convolve_each_channel(context, problem, input, packed, output);
     case PackedForm::winograd2: return convolve_winograd(context, 2, problem, input, packed, output);
     case PackedForm::winograd4: return convolve_winograd(context, 4, problem, input, packed, output);
-    case PackedForm::panels: break;
+    case PackedForm::panels:
+    case PackedForm::pairs: break;
   }
   if (problem.groups == 1 && is_pointwise(problem.rows) && is_pointwise(problem.columns)) {
-    return multiply_packed(context, input, problem.inputs, packed, output);
+    return multiply_packed(context, form, input, problem.inputs, packed, output);
   }
-  multiply(context, problem, channels_last_input(problem, input), packed, output);
+  multiply_channels_last(context, form, problem, input, packed, output);
 }
 
 void convolve_planes(const Context& context, const ConvProblem& problem, const float* input, const float* packed,

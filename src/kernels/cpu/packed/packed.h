@@ -14,6 +14,8 @@ enum class PackedForm : uint8_t {
   // One group, 3 x 3 taps, stride and dilation 1: Winograd's algorithm, for 2 x 2 or 4 x 4 outputs at a time.
   winograd2,
   winograd4,
+  // As `panels` for one group and an even number of input channels, with both operands rounded to bfloat16.
+  pairs,
 };
 
 // Depthwise and Winograd forms need this many channels.
@@ -26,8 +28,8 @@ int64_t packed_size(PackedForm form, int64_t depth, int64_t outputs, int64_t gro
 void pack_weights(const Context& context, PackedForm form, Matrix<const float> weights, int64_t depth, int64_t outputs,
                   float* packed, int64_t groups = 1);
 
-// `left` is [rows, depth] and contiguous.
-void multiply_packed(const Context& context, const float* left, int64_t depth, const float* packed,
+// `left` is [rows, depth] and contiguous. The form is `panels` or `pairs`.
+void multiply_packed(const Context& context, PackedForm form, const float* left, int64_t depth, const float* packed,
                      const PackedOutput& output);
 
 void convolve_packed(const Context& context, PackedForm form, const ConvProblem& problem, const float* input,

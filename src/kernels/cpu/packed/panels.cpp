@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/cpu/pair_tiles.h"
+
 namespace sampan::cpu {
 namespace {
 
@@ -73,7 +75,7 @@ Lookahead look_at(const float* first, int64_t length, int64_t count, int64_t str
 
 void multiply_by_panels(const ProductRows& rows, const PanelWeights& weights, const Finish& finish,
                         const float* next_weights, Lookahead& next_input, int64_t calls) {
-  const auto multiply = SAMPAN_SELECT(multiply_panel);
+  const auto multiply = weights.as_pairs ? pair_tiles()->multiply_panel : SAMPAN_SELECT(multiply_panel);
   const auto [lanes, width] = SAMPAN_SELECT(panel_shape)();
   const int64_t depth = weights.depth;
   const int64_t depth_step = even_block(depth, kDepthStep);

@@ -31,6 +31,7 @@ struct PanelWeights {
   int64_t depth;
   int64_t outputs;
   Range columns;
+  bool as_pairs = false;  // they and the rows hold bfloat16 pairs, which `depth` counts
 };
 
 // Into how many parts the threads cut the columns; each such part is then cut by rows.

@@ -146,7 +146,7 @@ void share_product(const Context& context, const ConvProblem& problem, const flo
   run_tasks(threads, [&](int task) {
     const Range pixels = part_of(rows, threads / column_parts, task / column_parts);
     const Range my_columns = part_of(columns, column_parts, task % column_parts, width);
-    if (pixels.size() > 0) compute({pixels, {packed, problem.depth(), columns, my_columns}});
+    if (pixels.size() > 0) compute({pixels, {packed, problem.depth(), columns, my_columns, problem.as_pairs}});
   });
 }
 
