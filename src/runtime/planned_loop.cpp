@@ -50,7 +50,7 @@ class Plan::Loop {
     const size_t count = body_.arguments.size();
     const size_t width = plan_.escaping_.size();
     const size_t turns = 2 + longest_handover();
-    SmallVector<std::shared_ptr<Storage>, 8> ring(turns * width);
+    std::vector<std::shared_ptr<Storage>> ring(turns * width);
     // As the yields: the condition comes first.
     SmallVector<Place, 16> places(2 * (count + 1));
     Place* now = places.data();
