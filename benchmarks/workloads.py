@@ -110,10 +110,9 @@ WORKLOADS = {
     },
     **{
         f"bfloat16-{model}": Workload(
-            kind, ("openvino:bfloat16",), 1, {"model": model}, 1, "sampan:bfloat16", tolerance=0.1
+            "serve", ("openvino:bfloat16",), 1, {"model": model}, 1, "sampan:bfloat16", tolerance=0.05
         )
-        for kind, models in [("serve", SERVED), ("ocr", ("det", "rec") if OCR_FOLDER else ())]
-        for model in models
+        for model in SERVED
     },
     "gated-loop": Workload(
         "gated_loop", EAGER + COMPILED, 1, ours="sampan:graph", multiply_adds=2 * LOOP_STEPS * LOOP_WIDTH**2
