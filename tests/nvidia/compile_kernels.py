@@ -37,7 +37,7 @@ def cached_kernels(folder):
 
 def left_out(text):
     operators = [operator for family in read_families(ROOT / "src/ops").values() for operator in family]
-    functions = re.findall(r"^(?:inline )?void (\w+)\(const \w+Call\S*& call\)", DEVICE_CODE, re.MULTILINE)
+    functions = re.findall(r"^(?:inline )?void (\w+)\(const \w+Call& call\)", DEVICE_CODE, re.MULTILINE)
     wanted = {name: rf"^{name}\b.*\(call\);" for name in functions}
     wanted |= {op.name: rf" sampan_{op.name}_(bool|u?int|b?float|complex)\d*_" for op in operators if op.elementwise}
     return sorted(name for name, pattern in wanted.items() if not re.search(pattern, text, re.MULTILINE))

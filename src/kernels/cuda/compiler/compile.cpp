@@ -65,7 +65,8 @@ std::string compile(const std::string& source, int capability) {
   const std::string architecture = architecture_for(capability);
   const std::string target = "--gpu-architecture=" + architecture;
   // Without contraction, fusing operators changes no bit.
-  const char* const options[] = {target.c_str(), "--std=c++17", "--device-as-default-execution-space", "--fmad=false"};
+  const char* const options[] = {target.c_str(), "--std=c++17", "--minimal", "--device-as-default-execution-space",
+                                 "--fmad=false"};
   int major = 0;
   int minor = 0;
   check_nvrtc(nvrtcVersion(&major, &minor));

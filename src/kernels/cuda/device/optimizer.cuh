@@ -35,8 +35,9 @@ struct AdamParameter {
   Updated powers[2];  // of the betas, in the type that is computed in
 };
 
-template <int Room>
 struct AdamCall {
+  static constexpr int kRoom = 32;  // as many as fit in the 4 KiB that a kernel is passed
+
   Size pieces;
   int count;
   bool advances_powers;  // only for a launch of one block, which alone can know that all have read the old ones
@@ -45,7 +46,7 @@ struct AdamCall {
   double epsilon;
   double l2;
   double decay;
-  AdamParameter parameters[Room];
+  AdamParameter parameters[kRoom];
 };
 
 #ifdef __CUDACC_RTC__
@@ -88,8 +89,8 @@ void momentum(const MomentumCall& call) {
   });
 }
 
-template <class Param, class Grad, class State, int Room>
-void adam(const AdamCall<Room>& call) {
+template <class Param, class Grad, class State>
+void adam(const AdamCall& call) {
   using T = Wide<Param>;
   constexpr int N = pack_width(sizeof(T));
   const double rate = value_of<double>(call.learning_rate);
@@ -100,7 +101,7 @@ void adam(const AdamCall<Room>& call) {
   const auto old_power = [](const Updated& power) { return *static_cast<const T*>(power.before); };
   for (Size piece = blockIdx.x; piece < call.pieces; piece += gridDim.x) {
     int number = 0;
-    for (int step = Room / 2; step > 0; step /= 2) {
+    for (int step = AdamCall::kRoom / 2; step > 0; step /= 2) {
       if (number + step < call.count && call.parameters[number + step].first_piece <= piece) number += step;
     }
     const AdamParameter& it = call.parameters[number];

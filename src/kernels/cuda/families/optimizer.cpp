@@ -28,9 +28,7 @@ bool sgd(const KernelCall& call, const Tensor& param, const Tensor& grad, const 
   return momentum(call, param, grad, learning_rate, {}, 0, false, l2, 1);
 }
 
-// As many as fit in the 4 KiB that a kernel is passed.
-constexpr int kMostAdamParameters = 32;
-using AdamCall = device::AdamCall<kMostAdamParameters>;
+using device::AdamCall;
 static_assert(sizeof(AdamCall) <= 4096);
 
 // `before` has the parameter, its gradient, the three moments and the two powers; `after` their new values.
@@ -41,10 +39,8 @@ void add_parameter(AdamCall& step, const Tensor* before, const Tensor* after) {
   step.pieces += blocks_to_step(before[0]);
 }
 
-// `room` is that of the kernel to use. A small one is quicker to launch.
-void launch_adam(Device device, std::initializer_list<DType> dtypes, int room, AdamCall& step) {
-  std::string function = instance("adam", dtypes);
-  function.insert(function.size() - 1, ", " + std::to_string(room));
+void launch_adam(Device device, std::initializer_list<DType> dtypes, AdamCall& step) {
+  const std::string function = instance("adam", dtypes);
   if (step.pieces > 1) {
     launch(device, "optimizer.cuh", function, step.pieces, step);
     step.pieces = 0;
@@ -66,7 +62,7 @@ bool amsgrad(const KernelCall& call, const Tensor& param, const Tensor& grad, co
                           outputs.back()};
   AdamCall step{0, 0, false, number(learning_rate), {beta1, beta2}, epsilon, l2, decay};
   add_parameter(step, before, after);
-  launch_adam(call.device, {param.dtype(), grad.dtype(), moment1.dtype()}, 1, step);
+  launch_adam(call.device, {param.dtype(), grad.dtype(), moment1.dtype()}, step);
   return true;
 }
 
@@ -76,10 +72,10 @@ bool adam_together(const KernelCall& call, const TensorList& tensors, double lea
   constexpr size_t kEach = 7;
   for (size_t done = 0; done < tensors.size();) {
     AdamCall step{0, 0, false, {{}, learning_rate, 0}, {beta1, beta2}, epsilon, l2, decay};
-    for (; done < tensors.size() && step.count < kMostAdamParameters; done += kEach) {
+    for (; done < tensors.size() && step.count < AdamCall::kRoom; done += kEach) {
       add_parameter(step, &tensors[done], &tensors[done]);
     }
-    launch_adam(call.device, {DType::float32, DType::float32, DType::float32}, kMostAdamParameters, step);
+    launch_adam(call.device, {DType::float32, DType::float32, DType::float32}, step);
   }
   return true;
 }
