@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable
 
 _TESTS_PER_ROUND = 100
 _SHORT_PAUSE, _LONG_PAUSE = 2e-5, 1e-3
+_SLEEPS_AFTER = 5e-3  # seconds; the shortest sleep is as long as a message takes, and holds up the peer
 _PATIENT_AFTER = 1.0  # seconds of waiting, after which the peer is probably busy with something else
 
 # Holds each unfinished task, and so the memory that it is using, even if its caller lets go of it.
@@ -69,7 +71,10 @@ class Task:
         while not any(self.is_completed() for _ in range(_TESTS_PER_ROUND)):
             if (waited := time.monotonic() - start) > seconds:
                 return False
-            time.sleep(_SHORT_PAUSE if waited < _PATIENT_AFTER else _LONG_PAUSE)
+            if waited < _SLEEPS_AFTER:
+                os.sched_yield()
+            else:
+                time.sleep(_SHORT_PAUSE if waited < _PATIENT_AFTER else _LONG_PAUSE)
         return True
 
     def wait(self) -> bool:

@@ -162,6 +162,32 @@ def test_what_absent_weights_do_not_allow_is_an_error():
         loss.backward()
 
 
+def test_a_model_with_all_its_weights_converts():
+    alone, net = twins()
+    net, _ = sharded(net, "p_g_os")
+    net.get_all_parameters()
+    with sampan.no_grad():
+        assert_close(graph(net)(x := sampan.ones([2, 4])), alone(x))
+
+
+def test_the_inner_model_may_be_converted():
+    alone, net = twins()
+    assert_trains_as_alone(alone, *sharded(sampan.jit.to_static(net), "p_g_os"), steps=3)
+
+
+def test_a_graph_that_was_made_with_all_weights_is_not_used_without_them():
+    alone, net = twins()
+    net, optimizer = sharded(net, "p_g_os")
+    net = sampan.jit.to_static(net)
+    for _ in range(2):
+        net.get_all_parameters()
+        assert_close(net(x := sampan.ones([2, 4])), alone(x))
+        train(net, optimizer, R, N, steps=2)
+        net.get_all_parameters()
+        alone.set_state_dict(net.state_dict())
+        assert all(param.isfinite().all() for param in net.parameters())
+
+
 def test_fit_leaves_frozen_sharded_weights_alone():
     alone, net = twins(lambda: nn.Sequential(*(nn.Linear(20, 20) for _ in range(3))))
     net[:2].requires_grad_(False)

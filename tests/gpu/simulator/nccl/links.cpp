@@ -14,7 +14,7 @@ namespace {
 
 int patience() {
   const char* const setting = std::getenv("SIMULATED_NCCL_SECONDS");
-  return setting != nullptr ? std::atoi(setting) : 120;
+  return setting != nullptr ? std::stoi(setting) : 120;
 }
 
 [[noreturn]] void time_out() { throw std::runtime_error("NCCL would hang: a peer never made the matching call"); }
