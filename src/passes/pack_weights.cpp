@@ -10,8 +10,6 @@
 namespace sampan::passes {
 namespace {
 
-// A processor does about this many multiply-adds with a weight in the time that it takes to fetch one.
-constexpr int64_t kUsesPerFetch = 18;
 // For an image of unknown size: a layer with more filters is likely to have too few pixels for the larger tile.
 constexpr int64_t kMostWinograd4Filters = 256 * 256;
 // Panels read a copy of whole rows, with the pixels and the padding that the filter steps over.
@@ -26,10 +24,12 @@ cpu::PackedForm winograd_form(const Shape& result, int64_t filters) {
   if (!result[1].known() || !result[2].known()) {
     return filters <= kMostWinograd4Filters ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
   }
+  // A processor does about this many multiply-adds with a weight in the time that it takes to fetch one.
+  const int64_t uses_per_fetch = cpu::active_isa() == cpu::Isa::avx512 ? 24 : 12;
   const auto cost = [&](int64_t side) {
     const Dim tiles = (result[0].known() ? result[0] : 1) * cpu::divide_up(result[1].value(), side) *
                       cpu::divide_up(result[2].value(), side);
-    return Dim(std::max(tiles.value(), kUsesPerFetch)) * (side + 2) * (side + 2);
+    return Dim(std::max(tiles.value(), uses_per_fetch)) * (side + 2) * (side + 2);
   };
   return cost(4).value() < cost(2).value() ? cpu::PackedForm::winograd4 : cpu::PackedForm::winograd2;
 }
