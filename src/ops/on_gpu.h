@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "sampan/core/placement.h"
 #include "sampan/ops/operator.h"

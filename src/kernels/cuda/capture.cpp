@@ -1,5 +1,6 @@
 // CUDA graphs.
 
+#include <exception>
 #include <mutex>
 #include <vector>
 
@@ -10,7 +11,7 @@ namespace sampan::cuda {
 namespace {
 
 // No `Error`, so that nothing on the way out takes it for the operator's fault.
-struct CaptureRefused {};
+struct CaptureRefused : std::exception {};
 
 class GraphRecording final : public gpu::Recording {
  public:

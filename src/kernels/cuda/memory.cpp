@@ -154,7 +154,7 @@ class CardAllocator final : public Allocator {
     const CUresult result = cuMemAlloc_v2(&number, size);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     check_driver(result, "allocate memory");
-    void* const address = reinterpret_cast<void*>(number);
+    void* const address = reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr): the driver's type
     blocks_.emplace(address, Block{size, &stream});
     memory_.reserved += size;
     memory_.peak_reserved = std::max(memory_.peak_reserved, memory_.reserved);

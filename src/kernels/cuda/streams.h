@@ -4,7 +4,9 @@
 
 namespace sampan::cuda {
 
-inline CUstream handle_of(const gpu::Stream& stream) { return reinterpret_cast<CUstream>(stream.handle()); }
+inline CUstream handle_of(const gpu::Stream& stream) {
+  return reinterpret_cast<CUstream>(stream.handle());  // NOLINT(performance-no-int-to-ptr): Python passes numbers
+}
 
 // False while all work has gone on the default streams.
 bool has_several_streams();

@@ -121,6 +121,8 @@ bool matmul(const KernelCall& call, const Tensor& x, const Tensor& y, bool trans
 }
 
 bool run_linear(const Tensor& x, const Tensor& weight, const Epilogue& epilogue, const Tensor& out) {
+  // No kernel adds complex numbers.
+  if (is_complex(out.dtype()) && (epilogue.bias.defined() || epilogue.addend.defined())) return false;
   const auto rows = [&](const Tensor& it) { return it.defined() && x.rank() == 1 ? as_row(it) : it; };
   if (!fits_cublas(rows(x), weight, out)) return false;
   Tensor bias = epilogue.bias;
