@@ -2,13 +2,15 @@
 # Trains the example under srun, on a one-node Slurm that lives in network and process namespaces of its own.
 # Then a rank is killed, which must end the job. Needs root, and Debian's munge, slurmctld, slurmd and slurm-client.
 set -euo pipefail
-[[ $$ == 1 ]] || exec unshare --net --uts --pid --fork --mount-proc --kill-child "$0" "$@"
+[[ $$ == 1 ]] || exec unshare --ipc --net --uts --pid --fork --mount-proc --kill-child "$0" "$@"
 example=$(realpath "$(dirname "$0")/../examples/train_on_several_ranks.py")
 python=${PYTHON:-python3}
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 cd "$work"
 chmod 755 .
+# MPICH names its shared memory after the job's number, which another Slurm on this machine may have used.
+mount -t tmpfs none /dev/shm
 hostname localhost
 ip link set lo up
 # Slurm resolves no name on a host whose only address is 127.0.0.1.

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,7 +22,8 @@ def work():
     sampan.distributed.init_parallel_env()
     if sampan.distributed.get_rank() == 1:
         os.system("sleep 60 &") if "PADDLE_NNODES" in os.environ else None
-        open("failed", "w").close()
+        with open("failed", "w") as file:
+            file.write(open("/proc/self/maps").read())
         {}
     sampan.distributed.barrier()
 if __name__ == "__main__":
@@ -50,6 +53,8 @@ def test_a_failing_rank_ends_the_job(run, tmp_path, command, fault, shown):
     result = run(*command)
     assert result.returncode != 0 and shown in result.stderr
     assert time.time() - (tmp_path / "failed").stat().st_mtime < 10
+    shared = re.findall(r"/dev/shm/\S+", (tmp_path / "failed").read_text())
+    assert not list(filter(os.path.exists, shared))
 
 
 @pytest.mark.parametrize("waits_for_a_host", [False, True])

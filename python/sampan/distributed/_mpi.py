@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import ctypes
 import functools
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -93,10 +95,23 @@ def _share_cores(ranks_on_host: Any) -> None:
         _core.set_thread_count(max(1, _core.thread_count() // sharers))
 
 
+def _unlink_shared_memory(ranks_on_host: Any) -> None:
+    """MPICH 5 removes its files only when a job ends well. They would fill /dev/shm, or break a job of the same name.
+
+    Once all the host's ranks have mapped them, the names are not needed.
+    """
+    ranks_on_host.Barrier()
+    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
+        for path in set(re.findall(rb" (/dev/shm/mpich_shm_\w+)$", maps.read(), re.MULTILINE)):
+            with contextlib.suppress(OSError):  # another rank was first
+                os.unlink(path)
+
+
 def prepare_process(ranks_on_host: Any) -> None:
     if _prepared.is_set():
         return
     _prepared.set()
     _share_cores(ranks_on_host)
+    _unlink_shared_memory(ranks_on_host)
     if ranks_on_host.size < library().COMM_WORLD.size and library().Query_thread() == library().THREAD_MULTIPLE:
         _tasks.advance_in_background()
