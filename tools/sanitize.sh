@@ -35,6 +35,10 @@ packages='import sysconfig; print(sysconfig.get_path("purelib"))'
 python -m venv --clear --without-pip "$build/venv"
 site=$("$build/venv/bin/python" -c "$packages")
 python -c "$packages" >"$site/packages.pth"
+# MPICH is looked for in the environment itself.
+prefix=$(python -c 'import sys; print(sys.prefix)')
+ln -s "$prefix"/bin/{mpiexec,hydra}* "$build/venv/bin"
+ln -s "$prefix"/lib/{libmpi,mpich}* "$build/venv/lib"
 tar -C python -c --exclude='*.so' --exclude='_ops.py*' --exclude=__pycache__ sampan | tar -C "$site" -x
 cmake --install "$build" --component python --prefix "$site" >/dev/null
 
@@ -42,4 +46,6 @@ cmake --install "$build" --component python --prefix "$site" >/dev/null
 # where ASan's would abort.
 export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:verify_asan_link_order=0
 preload="$("${CXX:-c++}" -print-file-name=libstdc++.so) $("${CXX:-c++}" -print-file-name=libasan.so)"
-env -u PYTHONPATH LD_PRELOAD="$preload" "$build/venv/bin/python" -m pytest -q --capture=sys "$@"
+# ASan holds freed memory back, so its use does not stay flat.
+env -u PYTHONPATH LD_PRELOAD="$preload" "$build/venv/bin/python" -m pytest -q --capture=sys \
+  --deselect tests/robustness/test_memory_use.py::test_memory_stays_flat "$@"

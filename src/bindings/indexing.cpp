@@ -21,7 +21,8 @@ Dim to_bound(nb::handle object) {
     fail(ErrorKind::invalid_argument, "a slice takes integers, integer tensors and None, but got {}.",
          is_tensor(object) ? to_string(unwrap(object).meta()) : class_name(object));
   }
-  const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), nullptr);
+  Py_ssize_t value = 0;
+  or_sleep_at_exit([&] { value = PyNumber_AsSsize_t(object.ptr(), nullptr); });  // `__index__` may be Python
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return value;
 }

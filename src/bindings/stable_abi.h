@@ -7,10 +7,11 @@
 
 namespace sampan::python {
 
+// Borrowed from the slice.
 struct SliceParts {
-  nanobind::object start;
-  nanobind::object stop;
-  nanobind::object step;
+  nanobind::handle start;
+  nanobind::handle stop;
+  nanobind::handle step;
 };
 
 // Looks in a class as `type` does, past any `__getattr__` of its metaclass.
@@ -24,7 +25,7 @@ inline PyObject* class_attribute(PyObject* type, PyObject* name) {
 inline double float_value(PyObject* number) { return PyFloat_AsDouble(number); }
 
 inline SliceParts parts_of_slice(nanobind::handle slice) {
-  return {slice.attr("start"), slice.attr("stop"), slice.attr("step")};
+  return {slice.attr("start").ptr(), slice.attr("stop").ptr(), slice.attr("step").ptr()};
 }
 
 // Borrowed, and null for an empty cell.
@@ -46,7 +47,7 @@ inline double float_value(PyObject* number) { return PyFloat_AS_DOUBLE(number); 
 
 inline SliceParts parts_of_slice(nanobind::handle slice) {
   const auto& parts = *reinterpret_cast<PySliceObject*>(slice.ptr());
-  return {nanobind::borrow(parts.start), nanobind::borrow(parts.stop), nanobind::borrow(parts.step)};
+  return {parts.start, parts.stop, parts.step};
 }
 
 inline PyObject* cell_contents(nanobind::handle cell) { return PyCell_GET(cell.ptr()); }
