@@ -74,7 +74,6 @@ void bind_tracer(nb::module_& module) {
   nb::class_<runtime::CapturedCall>(module, "CapturedCall")
       .def("text_as_run",
            [](const runtime::CapturedCall& self) { return ir::to_string(self.function().inference().graph()); })
-      .def("is_current", &runtime::CapturedCall::is_current)
       .def("accepts_aliasing", &runtime::CapturedCall::accepts_aliasing)
       .def("__call__", &runtime::CapturedCall::call)
       .def(

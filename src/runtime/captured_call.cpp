@@ -1,6 +1,5 @@
 #include "sampan/runtime/captured_call.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "sampan/ops/gradient_tools.h"
@@ -65,8 +64,7 @@ CapturedCall::CapturedCall(Tracer& tracer, const TensorList& outputs) {
   std::unordered_map<const TensorImpl*, size_t> input_numbers;
   for (const Tracer::Input& input : tracer.inputs()) {
     input_numbers.emplace(&input.stand_in.impl(), inputs_.size());
-    const Tensor& model = input.outside.defined() ? input.outside : input.stand_in;
-    inputs_.push_back({input.outside, model.meta(), model.strides(), model.impl().stop_gradient, ops::is_leaf(model)});
+    inputs_.push_back(input.outside);
   }
 
   TensorList results;
@@ -92,28 +90,18 @@ CapturedCall::CapturedCall(Tracer& tracer, const TensorList& outputs) {
   TracedGraph traced = finish_trace(tracer, results);
   std::vector<size_t> weights;
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i].tensor.defined()) weights.push_back(i);
+    if (inputs_[i].defined()) weights.push_back(i);
   }
   function_ = std::make_unique<Function>(std::move(traced.graph), std::move(traced.written), std::vector<std::string>(),
                                          std::move(weights));
-}
-
-bool CapturedCall::is_current() const {
-  return std::all_of(inputs_.begin(), inputs_.end(), [](const Captured& input) {
-    const Tensor& tensor = input.tensor;
-    return !tensor.defined() ||
-           (tensor.meta() == input.meta && tensor.strides() == input.strides &&
-            tensor.impl().stop_gradient == input.stop_gradient && ops::is_leaf(tensor) == input.is_leaf);
-  });
 }
 
 TensorList CapturedCall::all_inputs(const TensorList& arguments) const {
   TensorList all;
   all.reserve(inputs_.size());
   const Tensor* next = arguments.begin();
-  for (const Captured& input : inputs_) {
-    if (input.tensor.defined() || next != arguments.end())
-      all.push_back(input.tensor.defined() ? input.tensor : *next++);
+  for (const Tensor& input : inputs_) {
+    if (input.defined() || next != arguments.end()) all.push_back(input.defined() ? input : *next++);
   }
   all.append(next, arguments.end());
   check(all.size() == inputs_.size(), "the graph takes {} tensors, but got {}.", inputs_.size(), all.size());

@@ -25,7 +25,9 @@ def compiled(function, *inputs, unknown_sizes=False):
 def assert_runs_as_eager(call, function, *inputs, tolerance=0.0):
     with sampan.no_grad():
         expected = function(*inputs)
-        for got, want in zip(call(list(inputs)), expected if isinstance(expected, list) else [expected], strict=True):
+        expected = expected if isinstance(expected, list) else [expected]
+        results = [*call(list(inputs)), *call(list(inputs))]  # the second run binds small kernels
+        for got, want in zip(results, expected * 2, strict=True):
             assert got.is_contiguous() == want.is_contiguous()
             scale = np.abs(want.numpy()).max(initial=0) if tolerance else 0
             np.testing.assert_allclose(got.numpy(), want.numpy(), rtol=0, atol=tolerance * scale, strict=True)

@@ -3,7 +3,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import sampan
@@ -26,7 +26,10 @@ def served(layer, x, folder, operators=()):
     config = inference.Config(folder)
     config.enable_mkldnn_bfloat16()
     config.set_bfloat16_op(operators)
-    return inference.create_predictor(config).run([sampan.to_tensor(x)])[0].numpy()
+    predictor = inference.create_predictor(config)
+    first, second = (predictor.run([sampan.to_tensor(x)])[0].numpy() for _ in range(2))
+    np.testing.assert_array_equal(second, first)  # the second run binds small kernels
+    return first
 
 
 def normal(*shape):
@@ -35,6 +38,7 @@ def normal(*shape):
 
 @settings(max_examples=15)
 @given(rows=st.integers(1, 40), inputs=WIDE | st.just(1100), outputs=WIDE | st.just(65))
+@example(rows=2, inputs=64, outputs=64)
 def test_a_product_rounds_only_its_operands(tmp_path_factory, rows, inputs, outputs):
     linear, x = nn.Linear(inputs, outputs, bias_attr=nn.initializer.Normal()), normal(rows, inputs)
     expected = np.maximum(as_multiplied(x) @ as_multiplied(linear.weight.numpy()) + linear.bias.numpy(), 0)

@@ -23,21 +23,12 @@ class CapturedCall {
   // The tracer must be active. Its inputs that were not captured are the arguments of `call`.
   CapturedCall(Tracer& tracer, const TensorList& outputs);
 
-  // Whether the captured tensors still are as they were traced, all but their elements.
-  bool is_current() const;
   bool accepts_aliasing(const TensorList& arguments) const;
   TensorList call(const TensorList& arguments) const;
 
   const Function& function() const { return *function_; }
 
  private:
-  struct Captured {
-    Tensor tensor;  // undefined for an argument of `call`
-    TensorMeta meta;
-    IntList strides;
-    bool stop_gradient;
-    bool is_leaf;
-  };
   // An output is an input or a result of the function, or a chain of views of one.
   struct Output {
     bool is_input;
@@ -48,7 +39,7 @@ class CapturedCall {
 
   TensorList all_inputs(const TensorList& arguments) const;
 
-  std::vector<Captured> inputs_;
+  std::vector<Tensor> inputs_;  // undefined for an argument of `call`
   std::vector<Output> outputs_;
   std::unique_ptr<Function> function_;
 };

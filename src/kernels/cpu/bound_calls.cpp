@@ -287,7 +287,7 @@ bool BoundCalls::add_product(const Tensor& x, const Tensor& weight, const Tensor
 }
 
 bool BoundCalls::add_packed_product(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& out) {
-  if (!is_small_product(x, out)) return false;
+  if (packed.dtype() != DType::float32 || !is_small_product(x, out)) return false;
   const int64_t width = panel_width();
   add_product_calls(*this, x, packed, bias, out, width, [&](int64_t column) {
     const int64_t first = column / width * width;
