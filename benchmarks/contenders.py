@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +21,22 @@ class Worker:
         self.name = name
         script = str(Path(__file__).with_name("worker.py"))
         arguments = ["-m", "sampan", script, f"{prefix}_paddle"] if name == "sampan" else [script, f"{prefix}_{name}"]
-        self._process = subprocess.Popen([python, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        stack.enter_context(self._process)
-        stack.callback(self._process.kill)
-        library, self.version = self._reply()
-        if library != name:
-            sys.exit(f"{python} gave {library} when asked for {name}")
+        self._command, self._stack = [python, *arguments], stack
+        self.version = self._start()
+
+    def _start(self) -> str:
+        self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._stack.enter_context(self._process)
+        self._stack.callback(self._process.kill)
+        library, version = self._reply()
+        if library != self.name:
+            sys.exit(f"{self._command[0]} gave {library} when asked for {self.name}")
+        return str(version)
 
     def _reply(self) -> Any:
         assert self._process.stdout is not None
         if not (line := self._process.stdout.readline()):
-            sys.exit(f"the process for {self.name} failed")
+            raise ChildProcessError(f"the process for {self.name} ended with status {self._process.wait()}")
         self._process.send_signal(signal.SIGSTOP)
         return json.loads(line)
 
@@ -42,11 +48,26 @@ class Worker:
     def prepare(self, workload: str, mode: str) -> tuple[NDArray[Any] | None, dict[str, Any]]:
         """The first results, or None if the framework failed, and what they cost."""
         with tempfile.TemporaryDirectory() as folder:
-            costs = self._ask("prepare", workload, mode, f"{folder}/result.npy")
+            try:
+                costs = self._ask("prepare", workload, mode, f"{folder}/result.npy")
+            except ChildProcessError as crash:
+                costs = {"error": str(crash)}
+                self._start()
             return None if "error" in costs else np.load(f"{folder}/result.npy"), costs
 
     def time(self, mode: str, duration: float) -> float:
         return float(self._ask("time", mode, duration))
+
+
+def time_in_turns(workers: Mapping[str, Worker], rounds: int, duration: float) -> dict[str, list[float]]:
+    """Each contender's time in each round. Another one goes first each time."""
+    order = list(workers)
+    times: dict[str, list[float]] = {key: [] for key in order}
+    for _ in range(rounds):
+        for key in order:
+            times[key].append(workers[key].time(mode_of(key), duration))
+        order.append(order.pop(0))
+    return times
 
 
 def framework_of(contender: str) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from contenders import Worker, framework_of, mode_of
+from contenders import Worker, framework_of, mode_of, time_in_turns
 from gpu_workloads import FIRST_CALL_TARGET, PEERS, WORKLOADS
 from table import duration_text, judge, print_heading, print_row
 
@@ -62,13 +62,8 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     """Prints the workload's two rows, and returns whether it missed a target."""
     with contextlib.ExitStack() as stack:
         workers, first_calls = prepare_all(name, options, stack)
-        order = list(workers)
-        peers = order[1:]
-        times: dict[str, list[float]] = {key: [] for key in order}
-        for _ in range(options.rounds):
-            for key in order:
-                times[key].append(workers[key].time(mode_of(key), options.seconds))
-            order.append(order.pop(0))
+        times = time_in_turns(workers, options.rounds, options.seconds)
+    peers = list(times)[1:]
     target = WORKLOADS[name].target
     if not peers:
         print_row(name, times, "", f"{target:g}", "needs torch or jax")

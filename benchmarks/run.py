@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from contenders import Worker, framework_of, mode_of
+from contenders import Worker, framework_of, mode_of, time_in_turns
 from machine import Peak, hold_children, measure_peak
 from startup import COSTS, compare_cost, compare_import
 from table import Outcome, duration_text, judge, print_heading, print_row
@@ -49,16 +49,9 @@ def prepare_all(name: str, workers: dict[str, Worker]) -> dict[str, dict[str, An
 def compare(name: str, workers: dict[str, Worker], peak: Peak, options: argparse.Namespace) -> Outcome | None:
     """Prints the workload's row. It has no outcome without a peer."""
     workload, costs = WORKLOADS[name], prepare_all(name, workers)
-    order = list(costs)
-    peers = order[1:]
-    times: dict[str, list[float]] = {key: [] for key in order}
-    for _ in range(options.rounds):
-        for key in order:
-            times[key].append(workers[framework_of(key)].time(mode_of(key), options.seconds))
-        order.append(order.pop(0))
-
+    times = time_in_turns({key: workers[framework_of(key)] for key in costs}, options.rounds, options.seconds)
     floor = workload.multiply_adds / peak.multiply_adds
-    if not peers:
+    if len(times) == 1:
         print_row(name, times, "", f"{workload.target:g}", f"needs {', '.join(workload.peers)}", floor)
         return None
     outcome = judge(name, times, workload.target, floor)
