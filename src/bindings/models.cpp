@@ -138,7 +138,8 @@ void bind_models(nb::module_& module) {
              self.fix_weights(bfloat16 ? passes::Rounding::bfloat16 : passes::Rounding::none);
            })
       .def_prop_ro("card", [](const Model& self) { return card_number(self.device()); })
-      .def("move_to", [](Model& self, int64_t card) { self.move_to(usable_device(card)); })
+      .def("move_to", [](Model& self, int64_t card,
+                         nb::handle precision) { self.move_to(usable_device(card), to_dtype(precision)); })
       .def("call", [](const Model& self, const TensorList& arguments) { return self.function().call(arguments); })
       .def("run", [](const Model& self, const TensorList& inputs, int threads) {
         return self.run(inputs, {{}, threads > 0 ? std::min(threads, thread_count()) : thread_count()});

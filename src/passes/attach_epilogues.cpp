@@ -18,20 +18,15 @@ void begin(Rewriter& graph, ir::Node& node) {
     weight = graph.add("transpose", {by_tap, IntList{0, 3, 1, 2}});
   }
   node.op = is_conv ? &ops::lowered::kFinishedConv : &ops::lowered::kFinishedLinear;
-  node.operands.insert(node.operands.begin(), {std::monostate(), false});
+  node.operands.insert(node.operands.begin(), std::monostate());
 }
 
 // Puts the product that makes `value` in the place of `node`, which alone reads it.
-bool take_over(Rewriter& graph, ir::Node& node, ir::Value value, std::optional<ir::Value> addend) {
+bool take_over(Rewriter& graph, ir::Node& node, ir::Value value, ir::Value addend) {
   const ir::Node* const found = graph.sole_maker(value);
-  if (!is_finished(found) || setting<bool>(*found, "relu")) return false;
-  if (addend && (tensor_operand(*found, "addend") || graph.type(*addend) != graph.type(value))) return false;
+  if (!is_finished(found) || tensor_operand(*found, "addend") || graph.type(addend) != graph.type(value)) return false;
   ir::Node product = *found;
-  if (addend) {
-    operand(product, "addend") = *addend;
-  } else {
-    operand(product, "relu") = true;
-  }
+  operand(product, "addend") = addend;
   product.results = node.results;
   node = std::move(product);
   return true;
@@ -39,13 +34,14 @@ bool take_over(Rewriter& graph, ir::Node& node, ir::Value value, std::optional<i
 
 }  // namespace
 
+// The libraries could also do a ReLU, but cuBLAS does not promise that its own passes a NaN on, nor do cuDNN's fast
+// engines, which lack the note STRICT_NAN_PROP.
 void attach_epilogues(ir::Graph& graph, std::span<const ir::Value> weights) {
   Rewriter rewriter(graph, weights);
   rewriter.run([&](ir::Node node) {
     const std::string_view name = node.op->name;
     const auto input = [&](size_t i) { return std::get<ir::Value>(node.operands[i]); };
     if (name == "conv" || name == "linear") begin(rewriter, node);
-    if (name == "relu") take_over(rewriter, node, input(0), std::nullopt);
     if (name == "add" && !take_over(rewriter, node, input(0), input(1))) take_over(rewriter, node, input(1), input(0));
     rewriter.keep(std::move(node));
   });

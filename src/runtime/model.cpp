@@ -2,6 +2,7 @@
 
 #include "kernels/transfer.h"
 #include "sampan/autograd/replay.h"
+#include "sampan/core/gpu.h"
 #include "sampan/core/placement.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
@@ -38,19 +39,23 @@ std::optional<ir::Operand> default_operand(const ir::Schema& schema, size_t inde
 
 Model::Model(const std::string& program_path, const std::string& weights_path)
     : program_(load_program(program_path, weights_path, ops::find_schema, default_operand)) {
+  try {
+    ir::Graph graph = std::exchange(program_.graph, {});
+    if (program_.format == ProgramFormat::sampan) graph = autograd::retrace(graph);
+    adopt(std::move(graph));
+  } catch (const Error& error) {
+    fail(ErrorKind::invalid_argument, "'{}' is not a valid program: {}", program_path, error.message());
+  }
+}
+
+void Model::adopt(ir::Graph graph) {
   std::vector<std::string> names = program_.input_names;
   std::vector<size_t> weights;
   for (const Weight& weight : program_.weights) {
     weights.push_back(names.size());
     names.push_back(weight.name);
   }
-  try {
-    ir::Graph graph = std::exchange(program_.graph, {});
-    if (program_.format == ProgramFormat::sampan) graph = autograd::retrace(graph);
-    function_ = std::make_unique<Function>(std::move(graph), program_.written, names, std::move(weights));
-  } catch (const Error& error) {
-    fail(ErrorKind::invalid_argument, "'{}' is not a valid program: {}", program_path, error.message());
-  }
+  function_ = std::make_unique<Function>(std::move(graph), program_.written, std::move(names), std::move(weights));
 }
 
 ProgramSummary Model::summarize(const std::string& program_path) {
@@ -66,11 +71,18 @@ void Model::fix_weights(passes::Rounding rounding) {
   fixed_ = std::make_unique<Executable>(function_->graph(), std::move(weights), rounding);
 }
 
-void Model::move_to(Device device) {
+void Model::move_to(Device device, DType precision) {
   check(!fixed_, ErrorKind::precondition, "the model's weights are fixed on the CPU.");
   const ops::LongWork work;
   for (Weight& weight : program_.weights) weight.data = on_device(weight.data, device);
   device_ = device;
+  if (precision == DType::float32) return;
+  check(is_half(precision), "a model's products can run in float32, float16 or bfloat16, but not in {}.", precision);
+  ir::Graph graph = function_->graph();
+  const std::vector<ir::Value>& arguments = graph.body.arguments;
+  const std::vector<ir::Value> weights(arguments.end() - std::ssize(program_.weights), arguments.end());
+  passes::narrow_products(graph, weights, precision);
+  adopt(std::move(graph));
 }
 
 TensorList Model::run(const TensorList& inputs, const Context& context) const {
@@ -86,7 +98,10 @@ TensorList Model::run(const TensorList& inputs, const Context& context) const {
   }
   if (!fixed_) {
     for (const Weight& weight : program_.weights) arguments.push_back(weight.data);
-    return function_->call(arguments, context);
+    TensorList results = function_->call(arguments, context);
+    // Bad data is this run's error, whichever thread reads the results.
+    if (is_gpu(device_)) gpu::current_stream(device_.index).synchronize();
+    return results;
   }
   function_->check_arguments(inputs, program_.weights.size());
   for (Tensor& argument : arguments) argument = ops::current(argument);

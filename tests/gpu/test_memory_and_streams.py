@@ -2,6 +2,8 @@
 
 import gc
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -124,3 +126,29 @@ def test_threads_share_the_device_and_not_the_stream():
         for thread in threads:
             thread.join()
     assert [(stream, x.is_cuda, x.tolist()) for stream, x in seen] == [(0, True, [1, 2])] * 3
+
+
+def test_bad_data_in_a_replayed_graph_fails_only_the_thread_that_gave_it():
+    table = sampan.to_tensor([1.0, 2.0])
+    pick = sampan.jit.to_static(lambda index: sampan.gather(table, index) * 2, full_graph=True)
+    for _ in range(4):
+        assert pick(sampan.to_tensor([1])).tolist() == [4]
+    with ThreadPoolExecutor(1) as other:
+        spoilt = other.submit(pick, sampan.to_tensor([5])).result()
+        assert pick(sampan.to_tensor([0])).tolist() == [2]
+        with pytest.raises(IndexError, match="index 5"):
+            other.submit(spoilt.tolist).result()
+
+
+def test_bad_data_is_reported_also_after_its_thread_has_ended():
+    table = sampan.to_tensor([1.0, 2.0])
+    pick = sampan.jit.to_static(lambda index: sampan.gather(table, index) * 2, full_graph=True)
+    for _ in range(4):
+        pick(sampan.to_tensor([1]))
+    thread = threading.Thread(target=pick, args=[sampan.to_tensor([5])])
+    thread.start()
+    thread.join()
+    with pytest.raises(IndexError, match="index 5"):
+        for _ in range(1000):  # `join` may return before the thread's last destructors have run
+            device.synchronize()
+            time.sleep(0.01)

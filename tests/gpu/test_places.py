@@ -164,6 +164,7 @@ def test_all_devices_draw_from_one_generator(gpu):
     first = sampan.rand([5]).tolist()
     assert sampan.rand([5]).tolist() != first
     sampan.set_cuda_rng_state(state)
+    sampan.set_cuda_rng_state([])  # from a checkpoint of a machine with no GPU
     assert sampan.rand([5]).tolist() == first
 
 

@@ -60,7 +60,7 @@ def test_a_forked_child_computes_on_the_cpu_and_is_told_why():
         sampan.set_device("gpu")
         x = sampan.to_tensor([1.0, 2.0])
         if os.fork() == 0:
-            print(sampan.get_device(), (sampan.ones([1]) * 2).tolist())
+            print(sampan.get_device(), (sampan.ones([1]) * 2).pin_memory().tolist())
             for attempt in (x.numpy, x.clone, lambda: sampan.set_device("gpu")):
                 try:
                     attempt()
@@ -71,6 +71,22 @@ def test_a_forked_child_computes_on_the_cpu_and_is_told_why():
         print(os.wait()[1], x.tolist())
     """
     assert run(code).splitlines() == ["cpu [2.0]", "True", "True", "True", "0 [1.0, 2.0]"]
+
+
+@pytest.mark.parametrize("work", ["x + x", "x @ x", "sampan.nn.functional.conv2d(x, x)"])
+def test_the_cache_gives_way_to_the_driver_and_the_libraries(work):
+    code = f"""
+        x = sampan.to_tensor([[[[2.0]]]], place=sampan.set_device("gpu"))
+        held, size = [], sampan.device.cuda.mem_get_info()[1]
+        while size >= 2**20:
+            try:
+                held.append(sampan.empty([size], "uint8"))
+            except MemoryError:
+                size //= 2
+        del held
+        print(({work}).item())
+    """
+    assert run(code) == "4.0\n"
 
 
 @pytest.mark.parametrize("graph", [False, True])

@@ -133,9 +133,49 @@ def test_a_model_saved_on_a_card_is_served_anywhere(make, tmp_path):
     assert on_card.try_shrink_memory() >= reserved - sampan.device.cuda.memory_reserved(last) > 0
 
 
+class Looping(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.first, self.again = nn.Linear(48, 8), nn.Linear(8, 8)
+
+    def forward(self, x):
+        y = self.first(x.flatten(1))
+        for _ in range(sampan.to_tensor(2)):
+            y = y + nn.functional.relu(self.again(y))
+        return y if x.sum() > 0 else self.again(y)
+
+
+@pytest.mark.parametrize(("precision", "error"), [("Half", 2**-8), ("Bfloat16", 2**-5)])
+@pytest.mark.parametrize("make", [convolutional, encoder, Looping])
+def test_a_predictor_in_half_precision(make, precision, error, tmp_path):
+    net, prefix = built(make), str(tmp_path / "model")
+    net.eval()
+    sampan.jit.save(net, prefix, [static.InputSpec([None, 3, 4, 4])])
+    config = inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    config.enable_use_gpu(100, 0, inference.PrecisionType[precision])
+    predictor = inference.create_predictor(config)
+    for images, _ in batches():
+        given = sampan.to_tensor(images)
+        [result], wanted = predictor.run([given]), net(given).numpy()
+        assert result.dtype == sampan.float32
+        assert error / 256 < np.abs(result.numpy() - wanted).max() / np.abs(wanted).max() < error
+
+
 def test_a_precision_that_the_predictor_would_ignore_is_refused():
-    with pytest.raises(ValueError, match="auto_cast"):
-        inference.Config().enable_use_gpu(100, 0, inference.PrecisionType.Half)
+    with pytest.raises(ValueError, match="Float32, Half or Bfloat16"):
+        inference.Config().enable_use_gpu(100, 0, inference.PrecisionType.Int8)
+
+
+def test_a_predictor_raises_for_bad_data_in_the_run_that_has_it(tmp_path):
+    prefix = str(tmp_path / "model")
+    sampan.jit.save(nn.Sequential(nn.Embedding(3, 4), nn.Linear(4, 2)), prefix, [static.InputSpec([1], "int64")])
+    config = inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    config.enable_use_gpu(100, 0)
+    predictor = inference.create_predictor(config)
+    for _ in range(4):
+        predictor.run([sampan.to_tensor([1])])
+    with pytest.raises(ValueError, match="is 7"):
+        predictor.run([sampan.to_tensor([7])])
 
 
 def test_the_demo(tmp_path):

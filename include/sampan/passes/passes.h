@@ -60,8 +60,12 @@ enum class Rounding : uint8_t { none, bfloat16 };
 void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool winograd,
                   Rounding rounding = Rounding::none);
 
-// For a GPU, in its place: has convolutions and products take the sum and the ReLU that follow them.
+// For a GPU, in its place: has convolutions and products take the sum that follows them.
 void attach_epilogues(ir::Graph& graph, std::span<const ir::Value> weights);
+
+// Has float32 convolutions, products and unmasked attention run in `half`, and the simple steps between them. The
+// graph's own arguments and results keep their dtypes.
+void narrow_products(ir::Graph& graph, std::span<const ir::Value> weights, DType half);
 
 // Takes out what depends on the weights alone, as a graph of them. Its results become further arguments of `graph`.
 ir::Graph split_preparation(ir::Graph& graph, std::span<const ir::Value> weights);

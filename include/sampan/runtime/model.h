@@ -26,14 +26,17 @@ class Model {
   // `program()` then has no data for them. A model that writes to its arguments stays as it is.
   void fix_weights(passes::Rounding rounding = passes::Rounding::none);
 
-  // Before any run, and in place of `fix_weights`: has the model run on a GPU.
-  void move_to(Device device);
+  // Before any run, and in place of `fix_weights`: has the model run on a GPU, with its float32 products in
+  // `precision`.
+  void move_to(Device device, DType precision = DType::float32);
   Device device() const { return device_; }
 
   // With the model's own weights, and with gradients off. Inputs are copied to its device, and the results are there.
   TensorList run(const TensorList& inputs, const Context& context = {}) const;
 
  private:
+  void adopt(ir::Graph graph);
+
   Program program_;
   Device device_;
   std::unique_ptr<Function> function_;

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sampan import _core
+from sampan.device.cuda import device_count
 from sampan.framework import random
 from sampan.framework.place import current_gpu
 
@@ -41,12 +41,13 @@ def set_rng_state(new_state: Any, device: str | None = None) -> None:
 
 def get_cuda_rng_state() -> list[Any]:
     """The state of each GPU's generator. All devices share one."""
-    return random.get_rng_state() * _core.card_count()
+    return random.get_rng_state() * device_count()
 
 
 def set_cuda_rng_state(state_list: Sequence[Any]) -> None:
     """Take the GPUs' generators back to what ``get_cuda_rng_state`` gave."""
-    if len(state_list) != _core.card_count():
-        raise ValueError(f"set_cuda_rng_state: there are {_core.card_count()} GPUs, but {len(state_list)} states.")
-    if state_list:
-        random.set_rng_state([state_list[current_gpu()]])
+    if not state_list:  # saved where there was no GPU
+        return
+    if len(state_list) != device_count():
+        raise ValueError(f"set_cuda_rng_state: there are {device_count()} GPUs, but {len(state_list)} states.")
+    random.set_rng_state([state_list[current_gpu()]])

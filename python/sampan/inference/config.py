@@ -7,10 +7,18 @@ import os
 from collections.abc import Collection
 
 from sampan import _core
+from sampan.framework.dtype import DType, bfloat16, float16, float32
 from sampan.framework.model_files import PathLike, find_model
 from sampan.framework.place import HOST, CUDAPlace
 from sampan.inference._engine_switches import EngineSwitches
 from sampan.inference.enums import PrecisionType
+
+_PRECISIONS: dict[object, DType] = {
+    None: float32,
+    PrecisionType.Float32: float32,
+    PrecisionType.Half: float16,
+    PrecisionType.Bfloat16: bfloat16,
+}
 
 
 class Config(EngineSwitches):
@@ -26,6 +34,7 @@ class Config(EngineSwitches):
         self._allows_bfloat16 = False
         self._bfloat16_operators: frozenset[str] = frozenset()
         self._card = HOST
+        self._precision = float32
         self._prog_file = self._params_file = self._model_dir = ""
         if isinstance(prog_file, Config):
             vars(self).update(vars(prog_file))
@@ -102,15 +111,12 @@ class Config(EngineSwitches):
     ) -> None:
         """Run on that GPU, or raise ``ValueError`` if it cannot be used. Its memory is taken as it is needed.
 
-        A ``precision_mode`` other than ``Float32`` is refused: save the model under ``amp.auto_cast`` instead.
+        With ``Half`` or ``Bfloat16``, products and convolutions run in that. Inputs and outputs keep their dtypes.
         """
         place = CUDAPlace(device_id)
-        if precision_mode not in (None, PrecisionType.Float32):
-            raise ValueError(
-                f"a model runs in the dtypes that it was saved with, and not in {precision_mode!r}. Save it under "
-                "amp.auto_cast."
-            )
-        self._card = place._card
+        if precision_mode not in _PRECISIONS:
+            raise ValueError(f"precision_mode must be Float32, Half or Bfloat16, but is {precision_mode!r}.")
+        self._card, self._precision = place._card, _PRECISIONS[precision_mode]
 
     def disable_gpu(self) -> None:
         """Run on the CPU."""

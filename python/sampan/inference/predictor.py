@@ -29,7 +29,7 @@ class Predictor:
         program_path, weights_path = config._files()
         model = _core.Model(os.fsencode(program_path), os.fsencode(weights_path))
         if config.use_gpu():
-            model.move_to(config.gpu_device_id())
+            model.move_to(config.gpu_device_id(), config._precision)
         else:
             model.fix_weights(config._bfloat16)
         _core.release_cached_memory()  # that of the weights as they were in the file

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, dtype_name
 from sampan.framework.place import CUDAPinnedPlace, Place, PlaceLike, check_place, is_compiled_with_cuda, moved
@@ -84,8 +84,14 @@ class _Casts(Tensor):
         return self.astype(other.dtype)
 
     def pin_memory(self, blocking: bool = True) -> Tensor:
-        """This tensor in pinned host memory. On a machine with no GPU to gain from that, it is the tensor itself."""
-        return moved(self, CUDAPinnedPlace()) if is_compiled_with_cuda() else self
+        """This tensor in pinned host memory. In a process with no GPU to gain from that, it is the tensor itself."""
+        if not is_compiled_with_cuda():
+            return self
+        try:
+            _core.require_card(0)
+        except RuntimeError:  # a forked worker
+            return self
+        return moved(self, CUDAPinnedPlace())
 
 
 def _cast_method(name: str, dtype: DType) -> Callable[[Tensor], Tensor]:

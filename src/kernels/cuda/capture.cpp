@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "kernels/cuda/families/faults.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/streams.h"
 
@@ -34,6 +35,7 @@ class GraphRecording final : public gpu::Recording {
       is_whole = false;  // a real error comes again when the work is run plainly
     }
     capturing_stream() = nullptr;
+    fault_ = take_captured_fault();
     pool_.close();
     use_card(pool_.card);
     CUgraph graph = nullptr;
@@ -46,10 +48,12 @@ class GraphRecording final : public gpu::Recording {
   void replay() override {
     const Card& card = use_card(pool_.card);
     check_driver(cuGraphLaunch(executable_, card.stream()), "launch a graph");
+    if (fault_.defined()) pass_on_fault(fault_);
   }
 
  private:
   PrivatePool pool_;
+  Tensor fault_;
   CUgraphExec executable_ = nullptr;
 };
 

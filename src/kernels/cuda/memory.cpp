@@ -52,6 +52,10 @@ class CardAllocator final : public Allocator {
   void trim() override {
     refuse_capture();
     gpu::forget_all();
+    release_idle();
+  }
+
+  void release_idle() {
     use_card(card_);
     const std::lock_guard no_capture(capture_mutex(card_));
     const std::lock_guard lock(mutex_);
@@ -236,6 +240,11 @@ void PrivatePool::close() {
 PrivatePool::~PrivatePool() {
   close();
   if (is_usable_in_this_process()) allocator_of(card).take_back(*this);
+}
+
+void make_room(const Card& card) {
+  constexpr size_t kEnough = size_t{256} << 20;
+  if (!is_capturing() && gpu::free_bytes(card.index) < kEnough) allocator_of(card.index).release_idle();
 }
 
 void note_uses(const gpu::KernelCall& call) {

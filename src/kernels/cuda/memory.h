@@ -22,6 +22,10 @@ class PrivatePool {
   std::multimap<size_t, void*> idle;  // by size
 };
 
+// Gives the cache back if the card is nearly full. To be called before the driver or a library takes memory of its own,
+// as for a new kernel or handle: each says in its own way that there was none, and some for good.
+void make_room(const Card& card);
+
 // `gpu::note_use` for all of a call's tensors on the current stream.
 void note_uses(const gpu::KernelCall& call);
 

@@ -1,4 +1,4 @@
-// A convolution or a product with the steps that NVIDIA's libraries can run in the same kernel.
+// A convolution or a product with the sum after it, which NVIDIA's libraries can run in the same kernel.
 
 #include <array>
 
@@ -12,17 +12,14 @@ namespace {
 
 using Type = ir::ParameterType;
 
-constexpr ir::Parameter kLinearParameters[] = {{"addend", Type::optional_tensor},
-                                               {"relu", Type::boolean},
-                                               {"x", Type::tensor},
-                                               {"weight", Type::tensor},
-                                               {"bias", Type::optional_tensor}};
-constexpr ir::Parameter kConvParameters[] = {
-    {"addend", Type::optional_tensor}, {"relu", Type::boolean},          {"x", Type::tensor},
-    {"weight", Type::tensor},          {"bias", Type::optional_tensor},  {"stride", Type::integer_list},
-    {"padding", Type::dim_list},       {"dilation", Type::integer_list}, {"groups", Type::integer},
-    {"channels_last", Type::boolean}};
-constexpr size_t kPlainArguments = 2;
+constexpr ir::Parameter kLinearParameters[] = {
+    {"addend", Type::optional_tensor}, {"x", Type::tensor}, {"weight", Type::tensor}, {"bias", Type::optional_tensor}};
+constexpr ir::Parameter kConvParameters[] = {{"addend", Type::optional_tensor}, {"x", Type::tensor},
+                                             {"weight", Type::tensor},          {"bias", Type::optional_tensor},
+                                             {"stride", Type::integer_list},    {"padding", Type::dim_list},
+                                             {"dilation", Type::integer_list},  {"groups", Type::integer},
+                                             {"channels_last", Type::boolean}};
+constexpr size_t kPlainArguments = 1;
 
 template <bool is_conv>
 const Operator& plain_operator() {
@@ -49,7 +46,6 @@ void run_apart(const Context& context, const Argument* arguments, TensorList& ou
   Tensor result = run(op, {arguments + kPlainArguments, op.parameters.size()});
   if (as<Tensor>(arguments[0]).defined())
     result = run(*find_operator("add"), std::array{Argument(result), arguments[0]});
-  if (as<bool>(arguments[1])) result = run(*find_operator("relu"), std::array{Argument(result)});
   cpu::copy(context, result, outputs[0]);
 }
 

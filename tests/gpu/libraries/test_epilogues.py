@@ -1,5 +1,6 @@
-"""On a card, a graph that needs no gradient runs a norm, a sum and a ReLU as part of the product before them."""
+"""On a card, a graph that needs no gradient runs a norm and a sum as part of the product before them."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,8 +60,8 @@ def test_results_are_those_of_the_plain_operators(product, steps, batch):
 @sampan.no_grad()
 @pytest.mark.parametrize(("product", "library"), [("linear", "cublas"), ("conv and norm", "cudnn")])
 def test_a_residual_block_is_one_call_and_follows_its_weights(counted, product, library):
-    layer, x = Block(PRODUCTS[product](), ["sum", "relu"]), normal(2, 4, 5, 6)
-    plain = Block(PRODUCTS[product](), ["sum", "relu"])
+    layer, x = Block(PRODUCTS[product](), ["sum"]), normal(2, 4, 5, 6)
+    plain = Block(PRODUCTS[product](), ["sum"])
     function = converted_on_card(layer, [2, 4, 5, 6])
     for change in range(2):
         layer.set_state_dict(plain.state_dict())
@@ -73,3 +74,14 @@ def test_a_residual_block_is_one_call_and_follows_its_weights(counted, product, 
     names = {run[0] for run in sampan._core.take_kernel_runs()}
     sampan._core.record_kernels(False, False)
     assert names - {"assign", "transpose"} == {f"finished_{product.split()[0]}"}
+
+
+@sampan.no_grad()
+@pytest.mark.parametrize("product", PRODUCTS)
+def test_a_relu_after_a_product_passes_a_nan_on(product):
+    layer, x = Block(PRODUCTS[product](), ["relu"]), normal(2, 4, 5, 6)
+    x[0] = np.nan
+    expected = np.isnan(layer(on("cpu", x)).numpy())
+    assert expected[0].all() and not expected[1].any()
+    result = converted_on_card(layer, x.shape)(on("gpu:0", x))
+    np.testing.assert_array_equal(np.isnan(result.numpy()), expected)

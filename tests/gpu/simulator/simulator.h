@@ -25,6 +25,9 @@ int current_card();
 // Whether the range lies inside one live allocation of the current card, or in pinned memory.
 bool is_card_memory(const void* address, size_t bytes);
 
+// Whether the current card has no memory left for a module or a library's handle.
+bool is_full();
+
 // Queues `work` on a stream of the current card, or adds it to the graph that the stream is capturing. It must hold
 // copies of all that it needs from the host. If it throws, the card has faulted, and every later call fails.
 CUresult enqueue(CUstream stream, std::function<void()> work);

@@ -8,6 +8,7 @@
 #include "kernels/cuda/card.h"
 #include "kernels/cuda/compiler/compile.h"
 #include "kernels/cuda/device/arguments.cuh"
+#include "kernels/cuda/memory.h"
 
 namespace sampan::cuda {
 namespace {
@@ -40,6 +41,7 @@ CUfunction load(const Card& card, const std::string& name, const KernelText& tex
                         name, text.parameter);
   source += " {\n" + text.body + "\n}\n}\n";
   const std::string image = compile(with_includes(source), card.properties.major * 10 + card.properties.minor);
+  make_room(card);
   CUmodule module = nullptr;  // stays loaded, since a graph may hold its function
   check_driver(cuModuleLoadData(&module, image.data()), "load a kernel");
   CUfunction function = nullptr;

@@ -81,9 +81,9 @@ class Problem {
     const Tensor addend = epilogue.addend.defined() ? images(epilogue.addend) : Tensor();
     // cuDNN's fused engines all have a bias, and those for groups are slower than its plain ones.
     const bool fuses = bias.defined() && y_.dtype() != DType::float64 && x.size(1) == weight.size(1);
-    if (fuses && run_fused(x, weight, {addend, bias, epilogue.relu})) return true;
+    if (fuses && run_fused(x, weight, {addend, bias})) return true;
     if (!run(kForward, x, weight)) return false;
-    finish_apart(in_memory(y_), {in_memory(addend), in_memory(bias), epilogue.relu});
+    finish_apart(in_memory(y_), {in_memory(addend), in_memory(bias)});
     return true;
   }
 
@@ -182,8 +182,7 @@ class Problem {
       y = graph.pointwise(CUDNN_POINTWISE_ADD, {y, addend}, inner());
     }
     const Node bias = graph.tensor(epilogue.bias);
-    y = graph.pointwise(CUDNN_POINTWISE_ADD, {y, bias}, epilogue.relu ? inner() : graph.tensor(y_));
-    if (epilogue.relu) graph.pointwise(CUDNN_POINTWISE_RELU_FWD, {y}, graph.tensor(y_));
+    graph.pointwise(CUDNN_POINTWISE_ADD, {y, bias}, graph.tensor(y_));
     return std::move(graph).run(y_.device(), rules(false));
   }
 
@@ -213,11 +212,11 @@ bool run_conv(const Tensor& x, const Tensor& weight, const ConvWindow& window, c
   return true;
 }
 
-bool finished_conv(const KernelCall& call, const Tensor& addend, bool relu, const Tensor& x, const Tensor& weight,
+bool finished_conv(const KernelCall& call, const Tensor& addend, const Tensor& x, const Tensor& weight,
                    const Tensor& bias, const IntList& stride, const Shape& padding, const IntList& dilation,
                    int64_t groups, bool channels_last) {
   return run_conv(contiguous(x), weight, {stride, padding, dilation, channels_last},
-                  {contiguous(addend), contiguous(bias), relu}, call.outputs[0]);
+                  {contiguous(addend), contiguous(bias)}, call.outputs[0]);
 }
 
 bool conv(const KernelCall& call, const Tensor& x, const Tensor& weight, const Tensor& bias, const IntList& stride,

@@ -190,14 +190,13 @@ bool run_cublas(const Tensor& x, const Tensor& y, double factor, const Epilogue&
   const DType dtype = out.dtype();
   const Tensor& bias = epilogue.bias;
   const Tensor& addend = epilogue.addend.defined() ? epilogue.addend : out;
-  const int steps = (bias.defined() ? CUBLASLT_EPILOGUE_BIAS : 0) | (epilogue.relu ? CUBLASLT_EPILOGUE_RELU : 0);
   const Stored result(out);
   const Problem problem{Stored(y),
                         Stored(x),
                         result,
                         dtype,
                         compute_type(dtype),
-                        steps == 0 ? CUBLASLT_EPILOGUE_DEFAULT : steps,
+                        bias.defined() ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT,
                         bias.defined() ? alignment_of(bias) : 0,
                         alignment_of(addend, result.batch_stride)};
   auto& state = thread_state<State>(card);
@@ -210,10 +209,12 @@ bool run_cublas(const Tensor& x, const Tensor& y, double factor, const Epilogue&
   const Tensor workspace = scratch_bytes(bytes, out.device());
   const Factor alpha(factor);
   const Factor beta(epilogue.addend.defined() ? 1 : 0);
-  check_cublas(cublasLtMatmul(state.handle, plan->operation.get(), alpha.as(dtype), y.bytes(), plan->a.get(), x.bytes(),
-                              plan->b.get(), beta.as(dtype), addend.bytes(), plan->d.get(), out.bytes(), plan->d.get(),
-                              &plan->choice.algo, bytes == 0 ? nullptr : workspace.bytes(), bytes, card.stream()),
-               "multiply");
+  const cublasStatus_t status =
+      cublasLtMatmul(state.handle, plan->operation.get(), alpha.as(dtype), y.bytes(), plan->a.get(), x.bytes(),
+                     plan->b.get(), beta.as(dtype), addend.bytes(), plan->d.get(), out.bytes(), plan->d.get(),
+                     &plan->choice.algo, bytes == 0 ? nullptr : workspace.bytes(), bytes, card.stream());
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;  // the heuristics do not make all of its checks
+  check_cublas(status, "multiply");
   return true;
 }
 

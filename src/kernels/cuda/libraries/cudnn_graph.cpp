@@ -84,12 +84,9 @@ Node CudnnGraph::add_pointwise(Node function, std::initializer_list<Node> inputs
 }
 
 Node CudnnGraph::pointwise(int mode, std::initializer_list<Node> inputs, Node out, DType dtype) {
-  const Attribute attributes[] = {
-      {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, {mode}},
-      precision(CUDNN_ATTR_POINTWISE_MATH_PREC, dtype),
-      {CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_TYPE_NAN_PROPOGATION, {CUDNN_PROPAGATE_NAN}}};
-  const size_t count = mode == CUDNN_POINTWISE_RELU_FWD ? 3 : 2;
-  return add_pointwise(describe(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, std::span(attributes, count)), inputs, out);
+  const Attribute attributes[] = {{CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, {mode}},
+                                  precision(CUDNN_ATTR_POINTWISE_MATH_PREC, dtype)};
+  return add_pointwise(describe(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, std::span(attributes)), inputs, out);
 }
 
 Node CudnnGraph::index_along(int64_t axis, Node like, Node out) {

@@ -38,7 +38,6 @@ void run_into(const Tensor& out, std::string_view name, std::initializer_list<Ar
 void finish_apart(const Tensor& out, const Epilogue& epilogue) {
   if (epilogue.addend.defined()) run_into(out, "add", {out, epilogue.addend});
   if (epilogue.bias.defined()) run_into(out, "add", {out, epilogue.bias});
-  if (epilogue.relu) run_into(out, "relu", {out});
 }
 
 }  // namespace sampan::cuda

@@ -22,7 +22,6 @@ inline int64_t alignment_of(const Tensor& x, int64_t stride = 0) {
 struct Epilogue {
   Tensor addend;
   Tensor bias;
-  bool relu = false;
 };
 
 Tensor permuted(const Tensor& x, std::initializer_list<int64_t> axes);

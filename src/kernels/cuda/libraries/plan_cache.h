@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/cuda/card.h"
+#include "kernels/cuda/memory.h"
 
 namespace sampan::cuda {
 
@@ -43,6 +43,7 @@ State& thread_state(const Card& card) {
   }
   if (state == nullptr) {
     refuse_capture();  // making a handle may wait for the card
+    make_room(card);
     state = new State;
   }
   return *state;
@@ -59,6 +60,7 @@ class PlanCache {
     auto found = entries_.find(key);
     if (found == entries_.end()) {
       if (entries_.size() >= limit_ && !is_capturing()) forget(card);
+      make_room(card);
       found = entries_.emplace(key, Entry{make()}).first;
     }
     if (is_capturing()) found->second.is_in_graph = true;

@@ -90,7 +90,7 @@ bool multiply_alike(const Tensor& x, const Tensor& y, const Tensor& out, double 
     right = narrowed(*right, 0, 0, 1);
     result = result.alias({1, tall->dim(1), result.dim(2)});
   }
-  const bool has_steps = epilogue.bias.defined() || epilogue.addend.defined() || epilogue.relu;
+  const bool has_steps = epilogue.bias.defined() || epilogue.addend.defined();
   const bool takes_steps = result.size(0) == 1 && (is_half(out.dtype()) || out.dtype() == DType::float32);
   if (has_steps && takes_steps && run_cublas(*left, *right, factor, epilogue, result)) return true;
   multiply_batch(*left, *right, result, factor);
@@ -130,7 +130,7 @@ bool run_linear(const Tensor& x, const Tensor& weight, const Epilogue& epilogue,
     bias = Tensor::empty({weight.dim(1)}, out.dtype(), out.device());
     copy_anywhere(epilogue.bias, bias);
   }
-  multiply(rows(x), weight, rows(out), 1, {rows(epilogue.addend), bias, epilogue.relu});
+  multiply(rows(x), weight, rows(out), 1, {rows(epilogue.addend), bias});
   return true;
 }
 
@@ -138,9 +138,9 @@ bool linear(const KernelCall& call, const Tensor& x, const Tensor& weight, const
   return run_linear(x, weight, {.bias = bias}, call.outputs[0]);
 }
 
-bool finished_linear(const KernelCall& call, const Tensor& addend, bool relu, const Tensor& x, const Tensor& weight,
+bool finished_linear(const KernelCall& call, const Tensor& addend, const Tensor& x, const Tensor& weight,
                      const Tensor& bias) {
-  return run_linear(x, weight, {contiguous(addend), bias, relu}, call.outputs[0]);
+  return run_linear(x, weight, {contiguous(addend), bias}, call.outputs[0]);
 }
 
 }  // namespace

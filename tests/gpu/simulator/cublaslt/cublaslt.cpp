@@ -244,6 +244,7 @@ SIMULATED const char* cublasLtGetStatusName(cublasStatus_t status) {
 
 SIMULATED cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
   if (current_card() < 0) return refuse(CUBLAS_STATUS_NOT_INITIALIZED, "cublasLtCreate: no context is current");
+  if (is_full()) return CUBLAS_STATUS_ALLOC_FAILED;
   count("cublas handles");
   *handle = new cublasLtContext{current_card()};
   return CUBLAS_STATUS_SUCCESS;

@@ -198,6 +198,7 @@ SIMULATED void cudnnGetLastErrorString(char* message, size_t room) {
 
 SIMULATED cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   if (current_card() < 0) return refuse(CUDNN_STATUS_NOT_INITIALIZED, "cudnnCreate: no context is current");
+  if (is_full()) return CUDNN_STATUS_NOT_INITIALIZED;
   count("cudnn handles");
   *handle = new cudnnContext{current_card()};
   return CUDNN_STATUS_SUCCESS;

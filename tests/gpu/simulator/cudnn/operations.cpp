@@ -231,7 +231,6 @@ Values pointwise(const Operation& it, const std::vector<Values>& operands) {
     const Sizes indices = offsets_of(sizes, strides);
     return {indices.begin(), indices.end()};
   }
-  const bool keeps_nan = it.settings->integer(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION) == CUDNN_PROPAGATE_NAN;
   const auto apply = [&](double x, double b, double t) -> double {
     switch (mode) {
       case CUDNN_POINTWISE_ADD: return x + b;
@@ -241,7 +240,7 @@ Values pointwise(const Operation& it, const std::vector<Values>& operands) {
       case CUDNN_POINTWISE_EXP: return std::exp(x);
       case CUDNN_POINTWISE_LOG: return std::log(x);
       case CUDNN_POINTWISE_IDENTITY: return x;
-      case CUDNN_POINTWISE_RELU_FWD: return keeps_nan && std::isnan(x) ? x : std::fmax(x, 0);
+      case CUDNN_POINTWISE_RELU_FWD: return std::fmax(x, 0);  // only the slowest engines promise to keep a NaN
       case CUDNN_POINTWISE_CMP_GE: return x >= b;
       case CUDNN_POINTWISE_BINARY_SELECT: return t != 0 ? x : b;
       default: throw std::invalid_argument("no such pointwise mode");

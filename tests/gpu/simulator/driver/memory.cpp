@@ -56,6 +56,11 @@ bool simulator::is_card_memory(const void* address, size_t bytes) {
   return holds(machine().cards[current_card()].allocations, address, bytes) || is_pinned(address, bytes);
 }
 
+bool simulator::is_full() {
+  const std::lock_guard lock(machine().mutex);
+  return machine().card_bytes - machine().cards[current_card()].used < (size_t{8} << 20);
+}
+
 SIMULATED CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
   return in_context([&](CUctx_st& card) {
     *total = machine().card_bytes;

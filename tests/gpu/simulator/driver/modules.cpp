@@ -56,6 +56,7 @@ SIMULATED CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     if (std::strncmp(static_cast<const char*>(image), kImageMagic, sizeof kImageMagic) != 0) {
       return refuse(CUDA_ERROR_INVALID_IMAGE, "a module that the simulated NVRTC did not compile");
     }
+    if (is_full()) return CUDA_ERROR_OUT_OF_MEMORY;
     ImageHeader header{};
     std::memcpy(&header, image, sizeof header);
     if (header.is_portable ? header.capability > capability_of(card.card)
