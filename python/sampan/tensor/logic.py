@@ -321,11 +321,13 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     _check_same_dtype("equal_all", x, y)
     if not may_match(x, y):
         return _ops.full([], False, "bool")
+    unknown = [(a, b) for a, b in zip(x._dims, y._dims, strict=True) if isinstance(a, Tensor) or isinstance(b, Tensor)]
+    if unknown:
+        # Sizes that a graph does not know may differ, so only the part that both have is compared.
+        x, y = x[tuple(map(slice, y._dims))], y[tuple(map(slice, x._dims))]
     same = _ops.all(x == y)
-    # A size that a graph does not know may have been broadcast.
-    for a, b in zip(x._dims, y._dims, strict=True):
-        if isinstance(a, Tensor) or isinstance(b, Tensor):
-            same = same & _ops.equal(a, b)
+    for a, b in unknown:
+        same = same & _ops.equal(a, b)
     return same
 
 

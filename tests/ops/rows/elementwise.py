@@ -349,6 +349,8 @@ LOGIC_OPS = [
             Case(values([1, 2]), values([1, 2])),
             Case(values([1, 2]), values([1, 3])),
             Case(values([1, 1]), values([1])),
+            Case(values([1, 2, 3]), values([1, 2])),
+            Case(values([[1, 2]]), values([[1, 2], [1, 2], [1, 2]])),
             Case(values([[1]]), values([1])),
             Case(rand(0), rand(0)),
         ],
