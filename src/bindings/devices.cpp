@@ -13,6 +13,7 @@
 #include "kernels/cuda/libraries/settings.h"
 #include "kernels/transfer.h"
 #include "ops/on_gpu.h"
+#include "runtime/gpu/stretch.h"
 #include "sampan/core/gpu.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/tape.h"
@@ -67,6 +68,7 @@ void bind_places(nb::module_& module) {
   module.def("pinned_copy", pinned_copy);
   module.def("is_pinned", is_pinned);
   module.def("take_fallback_counts", ops::take_fallback_counts);
+  module.def("replays_of_thread", runtime::replays_of_thread);
   module.def("operators_without_gpu_kernel", ops::operators_without_gpu_kernel);
 }
 

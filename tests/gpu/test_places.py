@@ -35,6 +35,14 @@ def test_a_card_that_is_not_there():
     assert sampan.get_device() == "cpu"
 
 
+def test_a_card_without_nvidias_libraries_is_refused_when_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(sampan._core, "missing_gpu_libraries", lambda: "cuDNN cannot be loaded.")
+    for ask in (lambda: sampan.set_device("gpu"), lambda: CUDAPlace(0), sampan.ones([1]).cuda):
+        with pytest.raises(ValueError, match="gpu:0: cuDNN cannot be loaded"):
+            ask()
+    assert (sampan.get_device(), device.cuda.device_count(), sampan.get_cuda_rng_state()) == ("cpu", 0, [])
+
+
 @pytest.mark.parametrize("dtype", ALL)
 def test_there_and_back(dtype):
     host = sampan.arange(6).reshape([2, 3]).astype(dtype)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sampan
-from sampan import inference, nn, static
+from sampan import _core, inference, nn, static
 from sampan.device import device_guard
 from sampan.framework.mode import mode_guard
 from tests.examples.test_train_and_serve import DEMO, write_data
@@ -77,6 +77,17 @@ def test_mixed_precision(precision, gpu):
     with device_guard("cpu"):
         expected, _ = train(built(perceptron), "cpu")
     np.testing.assert_allclose(train(built(perceptron).to(gpu), gpu, precision=precision)[0], expected, rtol=0.05)
+
+
+@pytest.mark.parametrize("precision", [None, "bfloat16"])
+@pytest.mark.parametrize("make", [perceptron, convolutional, encoder])
+def test_each_pass_of_a_step_is_one_graph(make, precision, gpu):
+    """A call that cannot be captured changes no result, so only this would show it on a real card."""
+    net = sampan.jit.to_static(built(make).to(gpu), full_graph=True)
+    train(net, gpu, precision=precision)
+    before = _core.replays_of_thread()
+    train(net, gpu, precision=precision)
+    assert _core.replays_of_thread() - before == 2 * STEPS
 
 
 def test_a_model_on_a_card_that_is_not_the_current_device(two_cards, tmp_path):

@@ -80,6 +80,8 @@ class CUDAPlace(Place):
         if not 0 <= self._card < 2**15:
             raise ValueError(f"a GPU's number counts from 0, but is {id}.")
         _core.require_card(self._card)
+        if missing := _core.missing_gpu_libraries():
+            raise ValueError(f"cannot use gpu:{self._card}: {missing}")
         self._name = f"gpu:{self._card}"
 
     def get_device_id(self) -> int:

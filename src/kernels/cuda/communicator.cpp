@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/cuda/api/nccl.h"
+#include "kernels/cuda/memory.h"
 #include "kernels/cuda/streams.h"
 
 namespace sampan::cuda {
@@ -95,7 +96,7 @@ Communicator::Communicator(int card, int size, int rank, const std::string& id)
   ncclUniqueId given{};
   check(id.size() == sizeof given.internal, "NCCL's id has {} bytes, but got {}.", sizeof given.internal, id.size());
   std::memcpy(given.internal, id.data(), id.size());
-  use_card(card);
+  make_room(use_card(card));
   check_nccl(ncclCommInitRank(&handle_, size, given, rank), "join the other ranks");
 }
 

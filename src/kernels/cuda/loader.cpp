@@ -48,6 +48,13 @@ std::vector<std::string> candidates(std::span<const char* const> files) {
   return paths;
 }
 
+void open_beside(const fs::path& library, std::string_view prefix) {
+  std::error_code absent;
+  for (const fs::directory_entry& file : fs::directory_iterator(library.parent_path(), absent)) {
+    if (file.path().filename().native().starts_with(prefix)) dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+}
+
 }  // namespace
 
 std::string Library::problem() {
@@ -55,6 +62,7 @@ std::string Library::problem() {
   std::string first_reason;
   for (const std::string& path : candidates(files_)) {
     if (void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+      if (companions_ != nullptr) open_beside(path, companions_);
       handle_.store(handle);
       return {};
     }

@@ -12,8 +12,11 @@ namespace sampan::cuda {
 class Library {
  public:
   // `files` are sonames, the preferred one first. `remedy` ends the error that is raised where none can be opened.
-  constexpr Library(const char* title, std::span<const char* const> files, const char* remedy)
-      : title_(title), files_(files), remedy_(remedy) {}
+  // The files beside it whose names begin with `companions` are opened too, for a library that asks for them by name
+  // and does not look in its own folder.
+  constexpr Library(const char* title, std::span<const char* const> files, const char* remedy,
+                    const char* companions = nullptr)
+      : title_(title), files_(files), remedy_(remedy), companions_(companions) {}
 
   // Looks in LD_LIBRARY_PATH, then in NVIDIA's wheels, then where the system keeps libraries.
   bool is_available() { return problem().empty(); }
@@ -26,6 +29,7 @@ class Library {
   const char* title_;
   std::span<const char* const> files_;
   const char* remedy_;
+  const char* companions_;
   std::atomic<void*> handle_{nullptr};
 };
 

@@ -25,6 +25,8 @@ constexpr int64_t kRunsPerRecording = 64;
 constexpr int64_t kCopiedBytesPerKernel = int64_t{2} << 20;
 constexpr size_t kHostAlignment = 16;
 
+thread_local int64_t thread_replays = 0;
+
 // A handle with a count of its own, so that the tensor counts as its holder's alone, and the owner can tell when it is
 // back.
 std::shared_ptr<Storage> lend(const std::shared_ptr<Storage>& owned) {
@@ -44,6 +46,8 @@ std::vector<ops::Argument> arguments_in(const ir::Node& node, Frame& frame) {
 }
 
 }  // namespace
+
+int64_t replays_of_thread() { return thread_replays; }
 
 void PlacedNode::run(Frame& frame, const Context& context) const {
   TensorList results = kind == Kind::known ? known : run_node(*node, frame, context);
@@ -308,6 +312,7 @@ void Stretch::replay(Recorded& recorded, Frame& frame, Device device) const {
   for (const Recorded::Buffer& buffer : recorded.buffers) gpu::wait_for_other_uses(buffer.storage->data(), stream);
 
   recorded.work->replay();
+  ++thread_replays;
 
   std::vector<std::shared_ptr<Storage>> storages;
   for (const auto& [storage, output, is_private] : recorded.buffers) {

@@ -36,6 +36,9 @@ struct PlacedNode {
   void release(Frame& frame) const;
 };
 
+// How many recordings this thread has replayed, ever. Nothing else shows that a card has refused to record.
+int64_t replays_of_thread();
+
 class Stretch {
  public:
   explicit Stretch(std::span<PlacedNode> nodes);

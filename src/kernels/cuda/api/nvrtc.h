@@ -41,8 +41,9 @@ SAMPAN_NVRTC_CONSTANTS(SAMPAN_CONSTANT)
 #undef SAMPAN_CONSTANT
 
 inline constexpr const char* kNvrtcFiles[] = {"libnvrtc.so.13"};
+// The wheels of 13.0 do not find their own builtins.
 inline constinit Library nvrtc_library{"NVIDIA's compiler, NVRTC,", kNvrtcFiles,
-                                       "Install it with: pip install \"sampan[cuda]\""};
+                                       "Install it with: pip install \"sampan[cuda]\"", "libnvrtc-builtins.so."};
 
 // A simulator defines functions of these names itself.
 #ifndef SAMPAN_SIMULATOR

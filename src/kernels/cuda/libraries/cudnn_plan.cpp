@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/api/cublaslt.h"
 #include "kernels/cuda/api/cudnn.h"
+#include "kernels/cuda/api/nvrtc.h"
 #include "kernels/cuda/libraries/operands.h"
 #include "kernels/cuda/libraries/settings.h"
 
@@ -193,9 +194,11 @@ class Planner {
 
 struct State {
   State() {
-    // cuDNN opens cuBLASLt by name, and may abort without it.
-    const std::string problem = cublaslt_library.problem();
-    check(problem.empty(), ErrorKind::precondition, "{}", problem);
+    // cuDNN opens these by name, and may abort without them.
+    for (Library* const library : {&cublaslt_library, &nvrtc_library}) {
+      const std::string problem = library->problem();
+      check(problem.empty(), ErrorKind::precondition, "{}", problem);
+    }
     check_cudnn(cudnnCreate(&handle), "start");
   }
 
@@ -226,7 +229,9 @@ bool run_cudnn(const Card& card, Description description, std::span<void* const>
   pack.set_pointer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
                    plan->workspace_bytes == 0 ? nullptr : workspace.bytes());
   check_cudnn(cudnnBackendFinalize(pack.get()), "take the tensors");
-  check_cudnn(cudnnBackendExecute(state.handle, plan->descriptors.back().get(), pack.get()), "run a plan");
+  const cudnnStatus_t status = cudnnBackendExecute(state.handle, plan->descriptors.back().get(), pack.get());
+  if (is_unsupported(status)) return false;
+  check_cudnn(status, "run a plan");
   return true;
 }
 
