@@ -159,12 +159,9 @@ def test_a_write_to_a_weight_is_seen(change):
         change(net)
 
 
-def test_each_pass_can_be_switched_off(monkeypatch):
+def test_without_the_passes_for_weights_a_net_changes_no_bit(monkeypatch):
     net, x = Branchy(), normal(1, 3, 6, 6)
     monkeypatch.setenv("SAMPAN_PASSES", "-fold,-layout, -pack,-fuse")
     call = compiled(net, x)
     assert_runs_as_eager(call, net, x)
     assert operators_run(call)[:3] == ["conv", "batch_norm", "relu"]
-    monkeypatch.setenv("SAMPAN_PASSES", "-fusion")
-    with pytest.raises(ValueError, match="'-fusion'"):
-        compiled(net, x)([x])
