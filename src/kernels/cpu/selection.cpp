@@ -115,7 +115,8 @@ void combine_block(const BlockUpdate& update) {
     const auto* source = reinterpret_cast<const T*>(value);
     int64_t i = 0;
     if constexpr (How == Combine::add && std::is_same_v<T, float>) {  // an embedding's gradient
-      using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
+      // NOLINTNEXTLINE(modernize-use-using): in an alias, Clang ignores the alignment
+      typedef float Floats __attribute__((vector_size(16), aligned(4), may_alias));
       for (; i + 4 <= length; i += 4)
         *reinterpret_cast<Floats*>(target + i) += *reinterpret_cast<const Floats*>(source + i);
     }
