@@ -107,7 +107,7 @@ SIMULATED CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
 
 SIMULATED CUresult cuDeviceGetAttribute(int* value, int attribute, CUdevice device) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = setting("SIMULATED_MULTIPROCESSORS", 2); break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("SIMULATED_CAPABILITY", 90) / 10; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("SIMULATED_CAPABILITY", 90) % 10; break;
     default: return refuse(CUDA_ERROR_INVALID_VALUE, "no such attribute of a card");

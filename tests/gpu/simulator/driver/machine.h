@@ -1,6 +1,7 @@
 #pragma once
 
-// The state of the simulated machine. SIMULATED_CARDS and SIMULATED_CARD_MEGABYTES choose its size.
+// The state of the simulated machine. SIMULATED_CARDS, SIMULATED_CARD_MEGABYTES and SIMULATED_MULTIPROCESSORS choose
+// its size.
 
 #include <deque>
 #include <map>
