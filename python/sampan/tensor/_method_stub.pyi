@@ -759,7 +759,7 @@ class TensorMethods:
     def permute(self, dims: _Sequence[builtins.int]) -> Tensor:
         """``transpose``, with the permutation as a list or as separate arguments."""
     def pin_memory(self, blocking: builtins.bool = ...) -> Tensor:
-        """This tensor in pinned host memory. On a machine with no GPU to gain from that, it is the tensor itself."""
+        """This tensor in pinned host memory. In a process with no GPU to gain from that, it is the tensor itself."""
     def pinv(self, rcond: builtins.float | Tensor = ..., hermitian: builtins.bool = ..., name: builtins.str | None = ...) -> Tensor:
         """The Moore-Penrose inverse. Singular values up to ``rcond`` times the largest count as zero."""
     @property
