@@ -1,7 +1,10 @@
 """The processes in which frameworks run. A contender is named `framework` or `framework:mode`."""
 
+import argparse
 import contextlib
+import importlib.util
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -68,6 +71,16 @@ def time_in_turns(workers: Mapping[str, Worker], rounds: int, duration: float) -
             times[key].append(workers[key].time(mode_of(key), duration))
         order.append(order.pop(0))
     return times
+
+
+def add_interpreter_option(parser: argparse.ArgumentParser, peer: str) -> None:
+    variable = f"SAMPAN_BENCH_{peer.upper()}"
+    parser.add_argument(
+        f"--{peer}",
+        metavar="PYTHON",
+        default=os.environ.get(variable) or (sys.executable if importlib.util.find_spec(peer) else None),
+        help=f"an interpreter that has {peer} (default: ${variable}, or this one if it does)",
+    )
 
 
 def framework_of(contender: str) -> str:

@@ -7,7 +7,6 @@ Sampan is faster.
 
 import argparse
 import contextlib
-import importlib.util
 import os
 import signal
 import statistics
@@ -17,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from contenders import Worker, framework_of, mode_of, time_in_turns
+from contenders import Worker, add_interpreter_option, framework_of, mode_of, time_in_turns
 from gpu_workloads import FIRST_CALL_TARGET, PEERS, WORKLOADS
 from table import duration_text, judge, print_heading, print_row
 
@@ -79,13 +78,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(WORKLOADS)} (default: all)")
     for peer in ("torch", "jax"):
-        variable = f"SAMPAN_BENCH_{peer.upper()}"
-        parser.add_argument(
-            f"--{peer}",
-            metavar="PYTHON",
-            default=os.environ.get(variable) or (sys.executable if importlib.util.find_spec(peer) else None),
-            help=f"an interpreter that has {peer} (default: ${variable}, or this one if it does)",
-        )
+        add_interpreter_option(parser, peer)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="default: all that are installed")
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=0.3, help="for one contender in one round (default: 0.3)")

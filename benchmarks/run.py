@@ -8,8 +8,6 @@ algorithm's multiply-adds at the machine's peak, as a share of Sampan's.
 import argparse
 import contextlib
 import fnmatch
-import importlib.util
-import os
 import signal
 import statistics
 import sys
@@ -17,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from contenders import Worker, framework_of, mode_of, time_in_turns
+from contenders import Worker, add_interpreter_option, framework_of, mode_of, time_in_turns
 from machine import Peak, hold_children, measure_peak
 from startup import COSTS, compare_cost, compare_import
 from table import Outcome, duration_text, judge, print_heading, print_row
@@ -69,13 +67,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="such as train, train-mlp, matmul-256 or '*-nt' (default: all)")
     parser.add_argument("--list", action="store_true", help="print the names and stop")
     for peer in PEERS:
-        variable = f"SAMPAN_BENCH_{peer.upper()}"
-        parser.add_argument(
-            f"--{peer}",
-            metavar="PYTHON",
-            default=os.environ.get(variable) or (sys.executable if importlib.util.find_spec(peer) else None),
-            help=f"an interpreter that has {peer} (default: ${variable}, or this one if it does)",
-        )
+        add_interpreter_option(parser, peer)
     parser.add_argument("--threads", type=int, default=2, help="for every framework (default: 2)")
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=0.15, help="for one framework in one round (default: 0.15)")

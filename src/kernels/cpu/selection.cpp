@@ -144,14 +144,7 @@ Selection select_by_indices(const Context& context, const Tensor& x, const Tenso
                             ErrorKind out_of_range, Shape picks) {
   axis = normalize_axis(axis, x.rank());
   const int64_t after = axis + std::ssize(indices);
-  for (const Tensor& index : indices) picks = broadcast_shapes(picks, index.shape());
-  Selection selection;
-  for (int64_t i = 0; i < axis; ++i) selection.outer *= x.size(i);
-  for (int64_t i = after; i < x.rank(); ++i) selection.inner *= x.size(i);
-  selection.shape.append(x.shape().begin(), x.shape().begin() + axis);
-  selection.shape.append(picks.begin(), picks.end());
-  selection.shape.append(x.shape().begin() + after, x.shape().end());
-  selection.rows = Tensor::empty(std::move(picks), DType::int64);
+  Selection selection = unfilled_selection(x, indices, axis, std::move(picks), {});
   std::fill_n(selection.rows.data<int64_t>(), selection.rows.numel(), 0);
   for (int64_t i = after; i-- > axis;) {
     add_offsets(context, indices[i - axis], i, x.size(i), selection.extent, out_of_range, selection.rows);

@@ -2,20 +2,10 @@
 
 // The one gather and the one scatter behind every operator that takes indices.
 
+#include "kernels/selection.h"
 #include "sampan/core/context.h"
-#include "sampan/core/tensor.h"
 
 namespace sampan::cpu {
-
-// A contiguous tensor seen as [outer, extent, inner], and some of the rows along its middle axis, all in range.
-// Indices are checked as one is made, so a bad one raises before anything is written.
-struct Selection {
-  int64_t outer = 1;
-  int64_t extent = 1;
-  int64_t inner = 1;
-  Tensor rows;  // int64, contiguous
-  Shape shape;  // of what is selected: [outer, rows, inner] with each group's own axes
-};
 
 // `indices` are broadcast together and with `picks`, and name positions along consecutive axes from `axis`.
 Selection select_by_indices(const Context& context, const Tensor& x, const TensorList& indices, int64_t axis,

@@ -4,16 +4,9 @@
 
 #include "kernels/cuda/device/selection.cuh"
 #include "kernels/cuda/families/operands.h"
+#include "kernels/selection.h"
 
 namespace sampan::cuda {
-
-struct Selection {
-  int64_t outer = 1;
-  int64_t extent = 1;
-  int64_t inner = 1;
-  Tensor rows;  // int64, contiguous
-  Shape shape;  // of what is selected
-};
 
 Selection select_by_indices(const KernelCall& call, const Tensor& x, const TensorList& indices, int64_t axis,
                             ErrorKind out_of_range, Shape picks = {});
