@@ -9,8 +9,7 @@ from sampan import _ops, nn
 from sampan._core import Tensor
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.param_attr import ParamAttrLike
-from sampan.nn.functional._spatial_arguments import Sizes
-from sampan.nn.functional._spatial_arguments import integers_per_axis
+from sampan.nn.functional._spatial_arguments import Sizes, integers_per_axis
 from sampan.tensor import to_tensor
 from sampan.tensor._precision import widened
 from sampan.tensor._sizes import may_be, may_match
