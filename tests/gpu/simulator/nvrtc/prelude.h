@@ -18,13 +18,14 @@ extern "C" [[gnu::visibility("hidden")]] char __ehdr_start[], _end[];
   extern "C" [[gnu::no_sanitize("all")]] void __asan_##kind##bytes##_noabort(void* address) { \
     builtins->check_access(address, bytes);                                                   \
   }
-#define ACCESSES(kind)                                                                                                 \
-  ACCESS(kind, 1)                                                                                                      \
-  ACCESS(kind, 2)                                                                                                      \
-  ACCESS(kind, 4)                                                                                                      \
-  ACCESS(kind, 8) ACCESS(kind, 16) extern "C" [[gnu::no_sanitize("all")]] void __asan_##kind##N_noabort(void* address, \
-                                                                                                        long bytes) {  \
-    builtins->check_access(address, bytes);                                                                            \
+#define ACCESSES(kind)                                                                              \
+  ACCESS(kind, 1);                                                                                  \
+  ACCESS(kind, 2);                                                                                  \
+  ACCESS(kind, 4);                                                                                  \
+  ACCESS(kind, 8);                                                                                  \
+  ACCESS(kind, 16);                                                                                 \
+  extern "C" [[gnu::no_sanitize("all")]] void __asan_##kind##N_noabort(void* address, long bytes) { \
+    builtins->check_access(address, bytes);                                                         \
   }
 ACCESSES(load)
 ACCESSES(store)
