@@ -9,7 +9,7 @@ namespace sampan {
 namespace {
 
 // Blocks merge only where they are neighbours, so addresses are mapped well ahead of need.
-constexpr size_t kMappedAhead = size_t{64} << 20;
+constexpr size_t kMappedAhead = size_t{256} << 20;
 
 }  // namespace
 
@@ -30,6 +30,11 @@ void* PageHeap::take_kept(size_t size) {
 void* PageHeap::take_fresh(size_t size) {
   const auto last = gap_before(untouched_);
   const size_t reused = last != by_address_.end() && last->second < size ? last->second : 0;
+  // A gap that is a little too small, as when a small block has come to lie in it, would otherwise double the memory.
+  if (!by_size_.empty() && by_size_.rbegin()->first > std::max(size / 2, reused)) {
+    std::byte* const outgrown = by_size_.rbegin()->second;
+    system::unmap_pages(outgrown, remove(by_address_.find(outgrown)));
+  }
   if (size - reused <= untouched_bytes_) {
     if (reused > 0) remove(last);
     untouched_bytes_ -= size - reused;

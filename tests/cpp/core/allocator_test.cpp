@@ -65,6 +65,17 @@ TEST(Allocator, ServesOneSizeFromWhatOthersFreed) {
   EXPECT_EQ(Scratch<char>(8 * kMiB).data(), start);
 }
 
+TEST(Allocator, DoesNotKeepAGapThatWasOutgrown) {
+  constexpr int64_t kMiB = 1 << 20;
+  allocator_for({}).trim();
+  std::optional<Scratch<char>> arena(std::in_place, 8 * kMiB);
+  const Scratch<char> after(kMiB);
+  arena.reset();
+  const Scratch<char> intruder(kMiB);
+  arena.emplace(8 * kMiB);
+  EXPECT_EQ(allocator_for({}).statistics().cached_bytes, 0U);
+}
+
 TEST(Allocator, KeepsLiveBlocksApartThroughRandomUse) {
   std::mt19937 random(0);
   std::vector<std::optional<Scratch<int>>> blocks(24);
