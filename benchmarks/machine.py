@@ -14,7 +14,7 @@ THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "FLAGS_paddle_num_threads",
 )
-# OpenVINO and Paddle follow oneDNN's variable where they use it. onnxruntime has none.
+# OpenVINO and Paddle follow oneDNN's variable where they use it. onnxruntime has none, and JAX's misses its products.
 AVX2_VARIABLES = {
     "SAMPAN_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
