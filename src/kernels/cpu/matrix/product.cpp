@@ -216,8 +216,8 @@ void multiply_by_bands(const Block<T>& block, Matrix<const T> left, Matrix<const
 }  // namespace
 
 int threads_for(const Context& context, double multiply_adds) {
-  constexpr double kPerThread = 100'000;  // some two microseconds
-  return static_cast<int>(std::clamp(multiply_adds / kPerThread, 1.0, static_cast<double>(context.threads)));
+  const double per_thread = active_isa() == Isa::avx512 ? 200'000 : 100'000;  // some two microseconds
+  return static_cast<int>(std::clamp(multiply_adds / per_thread, 1.0, static_cast<double>(context.threads)));
 }
 
 void share_product(const Context& context, int64_t rows, int64_t columns, int64_t depth, int64_t width,
