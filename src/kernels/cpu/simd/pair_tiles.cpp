@@ -13,7 +13,13 @@ struct MultiplyPairs {
   static Vec<float> step(const float* left, Vec<float> right, Vec<float> sum) {
     uint32_t bits = 0;  // as a float, a pair may look like a NaN, which arithmetic could change
     __builtin_memcpy(&bits, left, sizeof bits);
+#ifdef __clang__
+    // Clang 16 crashes on the intrinsic here; GCC spills the tile's sums around this form.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(splat(bits)), "v"(right));
+    return sum;
+#else
     return _mm512_dpbf16_ps(sum, (__m512bh)splat(bits), (__m512bh)right);
+#endif
   }
 };
 
