@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
-#include <set>
-#include <utility>
+
+#include "core/gaps.h"
 
 namespace sampan {
 
@@ -22,18 +21,10 @@ class PageHeap {
   // Gives gaps back to the system, the smallest first, until no more than `bytes` are kept.
   void shrink_to(size_t bytes) noexcept;
 
-  size_t kept_bytes() const { return kept_; }
+  size_t kept_bytes() const { return kept_.total_size(); }
 
  private:
-  using Gaps = std::map<std::byte*, size_t>;
-
-  size_t remove(Gaps::iterator gap) noexcept;
-  // The gap that ends at `address`, or the end of the map.
-  Gaps::iterator gap_before(std::byte* address);
-
-  Gaps by_address_;
-  std::set<std::pair<size_t, std::byte*>> by_size_;
-  size_t kept_ = 0;
+  Gaps<std::byte*> kept_;
   // Addresses that are mapped and were never given out, and so take no memory.
   std::byte* untouched_ = nullptr;
   size_t untouched_bytes_ = 0;
