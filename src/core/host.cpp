@@ -6,6 +6,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/system.h"
+
 namespace sampan {
 namespace {
 
@@ -16,7 +18,12 @@ struct LiveFunctions {
 };
 
 LiveFunctions& live_functions() {
-  static auto* const functions = new LiveFunctions;  // handles may outlive static objects
+  // Never destroyed: handles may outlive static objects.
+  static auto* const functions = [] {
+    const auto unlock = [] { live_functions().mutex.unlock(); };
+    system::on_fork([] { live_functions().mutex.lock(); }, unlock, unlock);
+    return new LiveFunctions;
+  }();
   return *functions;
 }
 

@@ -8,7 +8,6 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -120,11 +119,11 @@ struct Pool {
   std::atomic<bool> busy{false};
   std::vector<std::unique_ptr<Worker>> workers;
 
-  // Returns how many of the workers asked for exist, which is fewer if the system refuses a thread.
+  // Returns how many of the workers asked for exist, which is fewer if the system refuses a thread or its memory.
   int start_workers(int count) {
     try {
       while (std::ssize(workers) < count) workers.push_back(std::make_unique<Worker>());
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       return static_cast<int>(workers.size());
     }
     return count;
