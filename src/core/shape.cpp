@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
-#include "sampan/core/error.h"
-
 namespace sampan {
+namespace {
+
+int64_t counted_from_front(int64_t axis, int64_t axes, int64_t rank, ErrorKind kind) {
+  check(axis >= -axes && axis < axes, kind, "axis {} is out of range for a {}-D tensor; it must be in [{}, {}).", axis,
+        rank, -axes, axes);
+  return axis < 0 ? axis + axes : axis;
+}
+
+}  // namespace
 
 bool is_known(const Shape& shape) {
   return std::all_of(shape.begin(), shape.end(), [](Dim dim) { return dim.known(); });
@@ -52,10 +59,20 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 }
 
 int64_t normalize_axis(int64_t axis, int64_t rank) {
-  const int64_t axes = std::max<int64_t>(rank, 1);
-  check(axis >= -axes && axis < axes, "axis {} is out of range for a {}-D tensor; it must be in [{}, {}).", axis, rank,
-        -axes, axes);
-  return axis < 0 ? axis + axes : axis;
+  return counted_from_front(axis, std::max<int64_t>(rank, 1), rank, ErrorKind::invalid_argument);
+}
+
+int64_t existing_axis(int64_t axis, int64_t rank, ErrorKind kind) { return counted_from_front(axis, rank, rank, kind); }
+
+uint64_t axis_bits(const IntList& axes, int64_t rank) {
+  check(rank <= kMaxRank, "a tensor has at most {} dimensions, but this one would have {}.", kMaxRank, rank);
+  uint64_t bits = 0;
+  for (const int64_t item : axes) {
+    const int64_t axis = normalize_axis(item, rank);
+    check(!has_axis(bits, axis), "axis {} is named twice in {}.", axis, axes);
+    bits |= uint64_t{1} << axis;
+  }
+  return bits;
 }
 
 }  // namespace sampan

@@ -28,23 +28,6 @@ Dim diagonal_length(Dim rows, Dim columns, int64_t offset) {
 
 }  // namespace
 
-int64_t existing_axis(int64_t axis, int64_t rank, ErrorKind kind) {
-  check(axis >= -rank && axis < rank, kind, "axis {} is out of range for a {}-D tensor; it must be in [{}, {}).", axis,
-        rank, -rank, rank);
-  return axis < 0 ? axis + rank : axis;
-}
-
-uint64_t axis_bits(const IntList& axes, int64_t rank) {
-  check(rank <= kMaxRank, "a tensor has at most {} dimensions, but this one would have {}.", kMaxRank, rank);
-  uint64_t bits = 0;
-  for (const int64_t item : axes) {
-    const int64_t axis = normalize_axis(item, rank);
-    check(!has_axis(bits, axis), "axis {} is named twice in {}.", axis, axes);
-    bits |= uint64_t{1} << axis;
-  }
-  return bits;
-}
-
 SliceRange resolve_slice(Dim size, Dim start, Dim end, int64_t step) {
   const int64_t low = step > 0 ? 0 : -1;
   const Dim first = clamp_bound(start, size, low);

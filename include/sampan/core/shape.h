@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "sampan/core/dim.h"
+#include "sampan/core/error.h"
 #include "sampan/core/small_vector.h"
 
 namespace sampan {
@@ -26,5 +27,10 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 // `axis` counted from the front. A 0-D tensor takes 0 and -1, as in Paddle.
 int64_t normalize_axis(int64_t axis, int64_t rank);
+// As `normalize_axis`, for an operator that needs a real axis: a 0-D tensor has none.
+int64_t existing_axis(int64_t axis, int64_t rank, ErrorKind kind = ErrorKind::invalid_argument);
+// A bit for each of `axes`. Raises if one is out of range or named twice.
+uint64_t axis_bits(const IntList& axes, int64_t rank);
+constexpr bool has_axis(uint64_t bits, int64_t axis) { return ((bits >> axis) & 1U) != 0; }
 
 }  // namespace sampan

@@ -29,10 +29,4 @@ Layout diagonal_layout(const Tensor& x, int64_t offset, int64_t axis1, int64_t a
 // An alias of `length` elements from `first` along `axis`, which counts from the front. Nothing is checked.
 Tensor narrowed(const Tensor& x, int64_t axis, int64_t first, int64_t length);
 
-// As `normalize_axis`, for an operator that needs a real axis: a 0-D tensor has none.
-int64_t existing_axis(int64_t axis, int64_t rank, ErrorKind kind = ErrorKind::invalid_argument);
-// A bit for each of `axes`. Raises if one is out of range or named twice.
-uint64_t axis_bits(const IntList& axes, int64_t rank);
-constexpr bool has_axis(uint64_t bits, int64_t axis) { return ((bits >> axis) & 1U) != 0; }
-
 }  // namespace sampan
