@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from codegen.cpp_text import source
 from codegen.declarations import Operator
-from codegen.elementwise import SCALAR_TYPES, ComputeType, Kernel, calls, expression_body, read_kernel, source
+from codegen.expressions import SCALAR_TYPES, ComputeType, Kernel, calls, expression_body, read_kernel
 
 ANY_TYPE = ComputeType("", "T", "T", "bool", "T({})")
 # What complex.cuh and its parts' own mathematics define. With any other call, complex numbers go through the CPU.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
-
+from codegen.cpp_text import source
 from codegen.declarations import ARGUMENT_TYPES, DTYPES, FLAGS, Operator
+from codegen.expressions import calls
 from codegen.formulas import argument_mask, gradient_table, mask, write_back_function
 from codegen.headers import signature
 
@@ -44,7 +44,7 @@ def behaviour(operator: Operator) -> tuple[list[str], list[str]]:
     fields = [f"infer = {name}_infer_thunk"]
     if operator.has_kernel:
         code.append(kernel_thunk(operator))
-        fields.append(f"kernels[static_cast<int>(DeviceType::cpu)] = {name}_cpu_thunk")
+        fields.append(f"cpu_kernel = {name}_cpu_thunk")
     else:
         head = f"std::optional<Layout> {name}_view_thunk(const Argument* arguments, const Shape& shape)"
         code += [f"{head} {{\n  return view_{name}({listed}, shape);\n}}", write_back_function(operator)]
@@ -105,12 +105,16 @@ def public_functions(operator: Operator) -> str:
     )
 
 
+def family_declaration(family: str) -> str:
+    return f"extern const std::span<const Operator* const> {family}_family;"
+
+
 def family_source(family: str, families: dict[str, list[Operator]], has_gradient_header: bool) -> str:
     operators = families[family]
     expressions = [formula for op in operators for _, formula in op.formulas] + [
         op.write_back or "" for op in operators
     ]
-    called = set(re.findall(r"(\w+)\(", " ".join(expressions)))
+    called = calls(" ".join(expressions))
     used = [name for name, others in families.items() if name == family or called & {op.name for op in others}]
     includes = [
         f"kernels/cpu/declared/{family}.h",
@@ -119,30 +123,22 @@ def family_source(family: str, families: dict[str, list[Operator]], has_gradient
         *(f"sampan/ops/{name}.h" for name in ["arithmetic", "dispatch", "gradient_tools", *used]),
     ]
     listed = ", ".join(f"&{operator.name}_operator" for operator in operators)
-    return "\n".join(
-        [
-            "#include <array>\n",
-            *(f'#include "{path}"' for path in includes),
-            "\nnamespace sampan::ops {\nnamespace {\n",
-            *(table_entry(operator) + "\n" for operator in operators),
-            f"constexpr const Operator* kOperators[] = {{{listed}}};",
-            "\n}  // namespace\n",
-            f"extern const std::span<const Operator* const> {family}_family;",
-            f"constinit const std::span<const Operator* const> {family}_family = kOperators;\n",
-            *map(public_functions, operators),
-            "\n}  // namespace sampan::ops\n",
-        ]
-    )
+    definitions = [
+        "namespace {\n",
+        *(table_entry(operator) + "\n" for operator in operators),
+        f"constexpr const Operator* kOperators[] = {{{listed}}};",
+        "\n}  // namespace\n",
+        family_declaration(family),
+        f"constinit const std::span<const Operator* const> {family}_family = kOperators;\n",
+        *map(public_functions, operators),
+    ]
+    return "#include <array>\n\n" + source(includes, ("sampan::ops", definitions))
 
 
 def families_source(families: list[str]) -> str:
-    return "\n".join(
-        [
-            '#include "sampan/ops/registry.h"\n\nnamespace sampan::ops {\n',
-            *(f"extern const std::span<const Operator* const> {family}_family;" for family in families),
-            "\nstd::vector<const Operator*> all_operators() {\n  std::vector<const Operator*> all;",
-            f"  for (const auto& family : {{{', '.join(f'{family}_family' for family in families)}}}) {{",
-            "    all.insert(all.end(), family.begin(), family.end());\n  }\n  return all;\n}",
-            "\n}  // namespace sampan::ops\n",
-        ]
-    )
+    function = [
+        "\nstd::vector<const Operator*> all_operators() {\n  std::vector<const Operator*> all;",
+        f"  for (const auto& family : {{{', '.join(f'{family}_family' for family in families)}}}) {{",
+        "    all.insert(all.end(), family.begin(), family.end());\n  }\n  return all;\n}",
+    ]
+    return source(["sampan/ops/registry.h"], ("sampan::ops", [*map(family_declaration, families), *function]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codegen.cpp_text import header
 from codegen.declarations import Operator
 
 
@@ -20,14 +21,14 @@ def signature(operator: Operator, name: str, defaults: bool = False) -> str:
     return f"{result_type(operator)} {name}({', '.join(parameters(operator, defaults))})"
 
 
-def header(namespace: str, includes: list[str], declarations: list[str]) -> str:
-    lines = ["#pragma once", "", *(f'#include "{path}"' for path in includes), "", f"namespace {namespace} {{", ""]
-    return "\n".join([*lines, *dict.fromkeys(declarations), "", f"}}  // namespace {namespace}", ""])
+def declaring(namespace: str, includes: list[str], declarations: list[str]) -> str:
+    """Operators may share a shape function or a kernel, which is declared once."""
+    return header(includes, (namespace, list(dict.fromkeys(declarations))))
 
 
 def public_header(operators: list[Operator]) -> str:
     names = [(operator, name) for operator in operators for name in (operator.name, operator.twin) if name]
-    return header("sampan::ops", ["sampan/core/tensor.h"], [f"{signature(*pair, True)};" for pair in names])
+    return declaring("sampan::ops", ["sampan/core/tensor.h"], [f"{signature(*pair, True)};" for pair in names])
 
 
 def rules_header(operators: list[Operator]) -> str:
@@ -40,7 +41,7 @@ def rules_header(operators: list[Operator]) -> str:
         declarations.append(f"{'TensorMeta' if operator.has_one_output else 'MetaList'} {operator.infer}({listed});")
         if operator.write_back is not None:
             declarations.append(f"std::optional<Layout> view_{operator.name}({listed}, const Shape& out_shape);")
-    return header("sampan::ops", ["sampan/core/tensor.h"], declarations)
+    return declaring("sampan::ops", ["sampan/core/tensor.h"], declarations)
 
 
 def kernels_header(operators: list[Operator]) -> str:
@@ -55,4 +56,4 @@ def kernels_header(operators: list[Operator]) -> str:
             output_type = "TensorList" if operator.returns_list else "Tensor"
             listed += [f"const {output_type}& {name}" for name in operator.outputs]
             declarations.append(f"void {operator.kernel}({', '.join(listed)});")
-    return header("sampan::cpu", ["sampan/core/context.h", "sampan/core/tensor.h"], declarations)
+    return declaring("sampan::cpu", ["sampan/core/context.h", "sampan/core/tensor.h"], declarations)

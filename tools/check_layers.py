@@ -15,7 +15,7 @@ def layer_of(header: str) -> str:
 
 def faults(root: Path) -> Iterator[str]:
     for base in (root / "include/sampan", root / "src"):
-        for path in sorted([*base.rglob("*.h"), *base.rglob("*.cpp")]):
+        for path in sorted(path for path in base.rglob("*") if path.suffix in (".h", ".cuh", ".cpp")):
             own = path.relative_to(base).parts[0]
             if own == "sampan.h":  # the whole library, for its users
                 own = "runtime"

@@ -98,7 +98,7 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
     const auto run = [&] { run_on_gpu(op, context, arguments, outputs); };
     return kernels_are_watched() ? run_watched(op, context, arguments, outputs, run) : run();
   }
-  const Operator::Kernel kernel = op.kernels[static_cast<int>(DeviceType::cpu)];
+  const Operator::Kernel kernel = op.cpu_kernel;
   int64_t elements = 0;
   bool suits = true;
   const auto inspect = [&](const Tensor& tensor) {
@@ -122,7 +122,7 @@ void run_kernel(const Operator& op, const Context& context, std::span<const Argu
 }
 
 void run_on_cpu(const Operator& op, const Context& context, std::span<const Argument> arguments, TensorList& outputs) {
-  run_on_copies(op, op.kernels[static_cast<int>(DeviceType::cpu)], context, arguments, outputs);
+  run_on_copies(op, op.cpu_kernel, context, arguments, outputs);
 }
 
 TensorList evaluate(const Operator& op, const Context& context, std::span<const Argument> arguments, MetaList&& metas) {

@@ -190,7 +190,7 @@ void run_on_gpu(const Operator& op, const Context& context, std::span<const Argu
   if (!has_work && !op.data_dependent && !op.has_effects) return;
   const Role role = role_of(op);
   if (role.copied >= 0) return copy_anywhere(as<Tensor>(arguments[role.copied]), outputs.front());
-  if (role.takes_any_device) return op.kernels[static_cast<int>(DeviceType::cpu)](context, arguments.data(), outputs);
+  if (role.takes_any_device) return op.cpu_kernel(context, arguments.data(), outputs);
   if (!role.is_host_only) {
     if (run_own_kernel(op, context.device, arguments, outputs)) return;
     gpu::refuse_capture();

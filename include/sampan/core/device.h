@@ -6,7 +6,6 @@
 namespace sampan {
 
 enum class DeviceType : uint8_t { cpu, gpu };
-inline constexpr int kDeviceTypeCount = 2;
 
 struct Device {
   DeviceType type = DeviceType::cpu;

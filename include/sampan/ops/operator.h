@@ -69,10 +69,10 @@ struct Target {
 struct Operator : ir::Schema {
   using Kernel = void (*)(const Context&, const Argument*, TensorList& outputs);
 
-  // An operator is a composite, or has a shape function and either kernels or a view.
+  // An operator is a composite, or has a shape function and either a kernel or a view.
   void (*composite)(const Argument*, TensorList& outputs) = nullptr;
   void (*infer)(const Argument*, MetaList& metas) = nullptr;
-  Kernel kernels[kDeviceTypeCount] = {};
+  Kernel cpu_kernel = nullptr;  // a GPU's is found by the operator's name
   std::optional<Layout> (*view)(const Argument*, const Shape&) = nullptr;
   Tensor (*write_back)(const Argument*, const Tensor& out) = nullptr;
   std::optional<Argument> (*default_argument)(size_t position) = nullptr;

@@ -20,7 +20,7 @@ constexpr Operator make_operator(std::string_view name, std::span<const ir::Para
   op.parameters = parameters;
   op.result_count = is_fused ? ir::Schema::kAnyNumber : 1;
   op.infer = infer;
-  op.kernels[static_cast<int>(DeviceType::cpu)] = kernel;
+  op.cpu_kernel = kernel;
   op.dtypes = ~Mask{0};
   op.strided = is_fused;
   return op;
