@@ -9,12 +9,14 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from workloads import Workload
 
 
 class Worker:
@@ -60,6 +62,27 @@ class Worker:
 
     def time(self, mode: str, duration: float) -> float:
         return float(self._ask("time", mode, duration))
+
+
+def prepare_all(
+    name: str, workload: Workload, peers: Iterable[str], worker_of: Callable[[str], Worker]
+) -> tuple[dict[str, Worker], dict[str, dict[str, Any]]]:
+    """The process and the costs of each contender that runs the workload, Sampan first. All must agree."""
+    workers = {workload.ours: worker_of(workload.ours)}
+    ours, our_costs = workers[workload.ours].prepare(name, mode_of(workload.ours))
+    if ours is None:
+        sys.exit(f"{name}: {our_costs['error']}")
+    costs = {workload.ours: our_costs}
+    for peer in peers:
+        worker = worker_of(peer)
+        theirs, their_costs = worker.prepare(name, mode_of(peer))
+        if theirs is None:
+            print(f"{name}: {peer} fails with {their_costs['error'].splitlines()[0][:200]}")
+            continue
+        bound, message = workload.tolerance * np.abs(theirs).max(), f"{name}: Sampan and {peer} disagree"
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=bound, equal_nan=False, err_msg=message)
+        workers[peer], costs[peer] = worker, their_costs
+    return workers, costs
 
 
 def time_in_turns(workers: Mapping[str, Worker], rounds: int, duration: float) -> dict[str, list[float]]:

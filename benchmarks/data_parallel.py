@@ -71,7 +71,7 @@ def measure(options: argparse.Namespace) -> None:
     alone, together, barrier = build(images, random.integers(10, size=options.batch), options.store)
     seconds: list[list[float]] = [[], [], []]
     for _ in range(options.steps + 2):
-        for step, times in zip((alone if is_first else int, alone, together), seconds, strict=True):
+        for step, times in zip((alone if is_first else lambda: None, alone, together), seconds, strict=True):
             barrier()
             start = time.perf_counter()
             step()

@@ -12,11 +12,8 @@ import signal
 import statistics
 import sys
 import tempfile
-from typing import Any
 
-import numpy as np
-
-from contenders import Worker, add_interpreter_option, framework_of, mode_of, time_in_turns
+from contenders import Worker, add_interpreter_option, framework_of, prepare_all, time_in_turns
 from gpu_workloads import FIRST_CALL_TARGET, PEERS, WORKLOADS
 from table import duration_text, judge, print_heading, print_row
 
@@ -31,37 +28,15 @@ def start(contender: str, options: argparse.Namespace, stack: contextlib.ExitSta
     return Worker(name, sys.executable if name == "sampan" else getattr(options, name), stack, "gpu_with")
 
 
-def prepare_all(
-    name: str, options: argparse.Namespace, stack: contextlib.ExitStack
-) -> tuple[dict[str, Worker], dict[str, list[float]]]:
-    """The process and the first call's time of each contender that runs the workload, Sampan first."""
-    workload = WORKLOADS[name]
-    workers: dict[str, Worker] = {}
-    first_calls: dict[str, list[float]] = {}
-    ours: Any = None
-    for contender in (workload.ours, *options.peers):
-        worker = start(contender, options, stack)
-        results, costs = worker.prepare(name, mode_of(contender))
-        if results is None:
-            if ours is None:
-                sys.exit(f"{name}: {costs['error']}")
-            print(f"{name}: {contender} fails with {costs['error'].splitlines()[0][:200]}")
-            continue
-        if ours is None:
-            ours = results
-        bound, message = workload.tolerance * np.abs(results).max(), f"{name}: Sampan and {contender} disagree"
-        np.testing.assert_allclose(ours, results, rtol=0, atol=bound, equal_nan=False, err_msg=message)
-        workers[contender], first_calls[contender] = worker, [costs["first call"]]
-        if options.details:
-            print(f"    {contender} {worker.version}: set-up {duration_text(costs['set-up'])}", flush=True)
-    return workers, first_calls
-
-
 def compare(name: str, options: argparse.Namespace) -> bool:
     """Prints the workload's two rows, and returns whether it missed a target."""
     with contextlib.ExitStack() as stack:
-        workers, first_calls = prepare_all(name, options, stack)
+        workers, costs = prepare_all(name, WORKLOADS[name], options.peers, lambda key: start(key, options, stack))
         times = time_in_turns(workers, options.rounds, options.seconds)
+    if options.details:
+        for key, worker in workers.items():
+            print(f"    {key} {worker.version}: set-up {duration_text(costs[key]['set-up'])}")
+    first_calls = {key: [cost["first call"]] for key, cost in costs.items()}
     peers = list(times)[1:]
     target = WORKLOADS[name].target
     if not peers:

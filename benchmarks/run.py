@@ -11,11 +11,8 @@ import fnmatch
 import signal
 import statistics
 import sys
-from typing import Any
 
-import numpy as np
-
-from contenders import Worker, add_interpreter_option, framework_of, mode_of, time_in_turns
+from contenders import Worker, add_interpreter_option, framework_of, prepare_all, time_in_turns
 from machine import Peak, hold_children, measure_peak
 from startup import COSTS, compare_cost, compare_import
 from table import Outcome, duration_text, judge, print_heading, print_row
@@ -24,30 +21,12 @@ from workloads import WORKLOADS
 PEERS = ("numpy", "paddle", "torch", "jax", "onnxruntime", "openvino")
 
 
-def prepare_all(name: str, workers: dict[str, Worker]) -> dict[str, dict[str, Any]]:
-    """The costs of each contender that runs the workload, Sampan first. All must agree."""
-    workload = WORKLOADS[name]
-    ours, costs = workers["sampan"].prepare(name, mode_of(workload.ours))
-    if ours is None:
-        sys.exit(f"{name}: {costs['error']}")
-    ready = {workload.ours: costs}
-    for peer in (peer for peer in workload.peers if framework_of(peer) in workers):
-        theirs, costs = workers[framework_of(peer)].prepare(name, mode_of(peer))
-        if theirs is None:
-            print(f"{name}: {peer} fails with {costs['error'].splitlines()[0][:200]}")
-            continue
-        message = f"{name}: Sampan and {peer} disagree"
-        np.testing.assert_allclose(
-            ours, theirs, rtol=0, atol=workload.tolerance * np.abs(theirs).max(), err_msg=message
-        )
-        ready[peer] = costs
-    return ready
-
-
 def compare(name: str, workers: dict[str, Worker], peak: Peak, options: argparse.Namespace) -> Outcome | None:
     """Prints the workload's row. It has no outcome without a peer."""
-    workload, costs = WORKLOADS[name], prepare_all(name, workers)
-    times = time_in_turns({key: workers[framework_of(key)] for key in costs}, options.rounds, options.seconds)
+    workload = WORKLOADS[name]
+    installed = [peer for peer in workload.peers if framework_of(peer) in workers]
+    ready, costs = prepare_all(name, workload, installed, lambda contender: workers[framework_of(contender)])
+    times = time_in_turns(ready, options.rounds, options.seconds)
     floor = workload.multiply_adds / peak.multiply_adds
     if len(times) == 1:
         print_row(name, times, "", f"{workload.target:g}", f"needs {', '.join(workload.peers)}", floor)

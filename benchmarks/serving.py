@@ -20,7 +20,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import engines
+import resident
 from engines import Predict
+from machine import NO_REPORTING
 
 SHAPES = {"det": (1, 3, 640, 640), "cls": (6, 3, 48, 192), "rec": (6, 3, 48, 320)}
 LARGEST_SIDE = 960
@@ -29,7 +31,7 @@ LARGEST_SIDE = 960
 def loader(runtime: str, folder: Path, model: str) -> Callable[[], Predict]:
     """The engine is imported at once, so that loading is timed without that."""
     if runtime == "onnxruntime":
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        os.environ.update(NO_REPORTING)
         onnxruntime = importlib.import_module("onnxruntime")
         return lambda: engines.in_onnxruntime(onnxruntime, f"{folder}/onnx/{model}.onnx")
     inference, prefix = importlib.import_module("paddle.inference"), f"{folder}/{model}/inference"
@@ -58,27 +60,17 @@ def measure_speed(load: Callable[[], Predict], model: str) -> dict[str, float]:
     return figures
 
 
-def megabytes(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
-
-
 def measure_memory(load: Callable[[], Predict], count: int) -> dict[str, float]:
     predict = load()
     sides = range(64, LARGEST_SIDE + 1, 32)
     sizes = np.random.default_rng(0).permutation([(height, width) for height in sides for width in sides])[:count]
     largest = image(1, 3, LARGEST_SIDE, LARGEST_SIDE)  # the others lie in it, so that only the runtime allocates
     predict(largest)
-    after_largest = most = megabytes("VmRSS")
+    after_largest = most = resident.current()
     for height, width in sizes:
         predict(largest.reshape(-1)[: 3 * height * width].reshape(1, 3, height, width))
-        most = max(most, megabytes("VmRSS"))
-    return {
-        "after the largest": after_largest,
-        "at the end": megabytes("VmRSS"),
-        "most": most,
-        "peak": megabytes("VmHWM"),
-    }
+        most = max(most, resident.current())
+    return {"after the largest": after_largest, "at the end": resident.current(), "most": most, "peak": resident.peak()}
 
 
 def ask(options: argparse.Namespace, runtime: str, model: str) -> dict[str, float]:
@@ -120,7 +112,7 @@ def report_memory(options: argparse.Namespace) -> None:
             growth = figures["most"] / figures["after the largest"] - 1
             print(
                 f"{runtime:12}",
-                *(f"{key} {value:.0f}," for key, value in figures.items()),
+                *(f"{key} {value / 2**20:.0f}," for key, value in figures.items()),
                 f"growth {growth:.1%}",
                 flush=True,
             )

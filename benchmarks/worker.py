@@ -7,11 +7,11 @@ import statistics
 import sys
 import time
 import timeit
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
+import resident
 from workloads import WORKLOADS, Step
 
 
@@ -30,27 +30,18 @@ def seconds_per_call(step: Step, duration: float) -> float:
     return statistics.median(times) / batch
 
 
-def peak_bytes() -> int:
-    """The most that was resident since `reset_peak`. `getrusage` would count the parent's peak too."""
-    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-
-
-def reset_peak() -> None:
-    Path("/proc/self/clear_refs").write_text("5")
-
-
 def prepare(module: ModuleType, name: str, mode: str, result_path: str) -> tuple[Step, dict[str, float]]:
     """Sets the workload up and saves its first results. The memory that it adds only counts in a fresh process."""
     if hasattr(module.LIBRARY, "disable_static"):  # Paddle's executor needs static mode to stay on while it is timed
         module.LIBRARY.disable_static()
-    reset_peak()
-    workload, before, start = getattr(module, "WORKLOADS", WORKLOADS)[name], peak_bytes(), time.perf_counter()
+    resident.reset_peak()
+    workload, before, start = getattr(module, "WORKLOADS", WORKLOADS)[name], resident.peak(), time.perf_counter()
     step = getattr(module, workload.kind)(**workload.options, **({"mode": mode} if mode else {}))
     ready = time.perf_counter()
     results = [step()]
     costs = {"set-up": ready - start, "first call": time.perf_counter() - ready}
     results += [step() for _ in range(workload.checked_calls - 1)]
-    costs["memory"] = peak_bytes() - before
+    costs["memory"] = resident.peak() - before
     np.save(result_path, [item.numpy() if hasattr(item, "numpy") else item for item in results])
     return step, costs
 
