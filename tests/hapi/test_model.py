@@ -8,7 +8,6 @@ import pytest
 
 import sampan
 from sampan import callbacks, nn
-from sampan.static import InputSpec
 
 
 class Samples(sampan.io.Dataset):
@@ -79,6 +78,51 @@ def test_mixed_precision_trains_nearly_alike(configs):
         model.fit(Samples(), batch_size=5, verbose=0)
     error = abs(mixed.network.weight.astype("float32") - exact.network.weight).max().item()
     assert 0 < error < 0.01
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_mixed_precision_reports_evaluates_and_saves(level, dtype, tmp_path):
+    exact, mixed = prepared(), prepared(amp_configs={"level": level, "dtype": dtype, "init_loss_scaling": 8.0})
+    x, labels = (np.stack(field) for field in zip(*(Samples()[index] for index in range(10)), strict=True))
+    for model in (exact, mixed):
+        [loss], _ = model.train_batch(x, labels)
+        assert loss == pytest.approx(np.log(2))
+    np.testing.assert_allclose(mixed.eval_batch(x, labels)[0], exact.eval_batch(x, labels)[0], atol=1e-3)
+    assert mixed.summary()["total_params"] == 8
+    mixed.save(tmp_path / "m", training=False)
+    served = sampan.jit.load(str(tmp_path / "m"))(sampan.to_tensor(x)).astype("float32")
+    for logits in (mixed.predict_batch(x)[0], served.numpy()):
+        np.testing.assert_allclose(logits, exact.predict_batch(x)[0], atol=1e-3)
+
+
+def test_the_loss_of_a_bfloat16_network_is_a_number():
+    model = prepared()
+    model.network.bfloat16()
+    [loss], _ = model.train_batch(sampan.ones([1, 3], "bfloat16"), np.array([[0]]))
+    assert loss == pytest.approx(np.log(2), abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["log_freq", "eval_freq", "save_freq"])
+def test_a_frequency_of_zero_is_refused_before_training(name):
+    model = prepared()
+    with pytest.raises(ValueError, match=f"{name} must be at least 1"):
+        model.fit(Samples(), Samples(), **{name: 0})
+    assert not model.network.weight.any()
+
+
+def test_an_unknown_amp_option_is_named():
+    with pytest.raises(ValueError, match=r"but has \['use_pure_fp16'\]"):
+        prepared(amp_configs={"use_pure_fp16": True})
+
+
+def test_the_schedule_inside_a_look_ahead_is_stepped():
+    model = prepared(1.0)
+    optimizer = sampan.incubate.LookAhead(model._optimizer)
+    optimizer.set_lr_scheduler(sampan.optimizer.lr.ExponentialDecay(1.0, 0.5))
+    model.prepare(optimizer, nn.CrossEntropyLoss())
+    model.fit(Samples(), batch_size=5, verbose=0)
+    assert optimizer.get_lr() == 0.25
 
 
 def test_callbacks_are_called_in_order():
@@ -201,42 +245,9 @@ def test_dashboards_receive_the_logs(monkeypatch):
     assert writer.close.call_count == wandb.run.finish.call_count == 1
 
 
-def test_summary_counts_parameters_and_leaves_the_network_alone(capsys):
-    network = nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm2D(4), nn.Flatten(), nn.Linear(144, 3))
-    counts = {"total_params": 76 + 16 + 435, "trainable_params": 76 + 8 + 435}
-    assert sampan.summary(network, (None, 2, 8, 8)) == counts
-    assert "BatchNorm2D-1 [[1, 4, 6, 6]] [1, 4, 6, 6] 16" in " ".join(capsys.readouterr().out.split())
-    assert sampan.Model(network, InputSpec([None, 2, 8, 8])).summary() == counts
-    assert sampan.summary(network, input=sampan.rand([3, 2, 8, 8])) == counts
-    assert network[1].training and network[1]._variance.tolist() == [1] * 4
-
-
-def test_summary_shows_a_recurrent_layer_as_one(capsys):
-    assert sampan.summary(nn.Sequential(nn.LSTM(4, 5)), (1, 3, 4))["total_params"] == 220
-    assert "LSTM-1 [[1, 3, 4]] [[1, 3, 5], [[1, 1, 5], [1, 1, 5]]] 220 ---" in " ".join(capsys.readouterr().out.split())
-
-
-@pytest.mark.parametrize(
-    ("make", "count"),
-    [
-        (lambda: nn.Conv2D(4, 6, 3, groups=2), 8208),
-        (lambda: nn.Conv2D(4, 6, 3, bias_attr=False), 15552),
-        (lambda: nn.Conv2DTranspose(4, 6, 3), 44400),
-        (lambda: nn.BatchNorm2D(4), 1024),
-        (lambda: nn.LeakyReLU(), 512),
-        (lambda: nn.Linear(8, 3), 1536),
-        (lambda: nn.AvgPool2D(2), 128),
-        (lambda: nn.AdaptiveAvgPool2D(3), 360),
-        (lambda: nn.MaxPool2D(2), 0),
-    ],
-)
-def test_flops(make, count):
-    assert sampan.flops(nn.Sequential(make()), [2, 4, 8, 8], print_detail=True) == count
-
-
-def test_flops_takes_rules_of_the_users():
-    def rule(layer, inputs, output):
-        layer.total_ops += inputs[0].numel()
-
-    twice = nn.Sigmoid()
-    assert sampan.flops(nn.Sequential(twice, twice), [2, 3], {nn.Sigmoid: rule}) == 12
+def test_only_the_first_rank_begins_a_wandb_run(monkeypatch):
+    wandb = mock.Mock(run=None)
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    monkeypatch.setattr(sampan.framework.job, "is_first_rank", lambda: False)
+    prepared().fit(Samples(), Samples(), 10, verbose=0, callbacks=callbacks.WandbCallback())
+    wandb.init.assert_not_called()

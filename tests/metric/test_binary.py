@@ -29,6 +29,12 @@ def test_batches_add_up_to_the_whole():
         assert each.accumulate() == 0
 
 
+def test_auc_takes_a_certain_score_in_float16():
+    area = metric.Auc()
+    area.update(np.float16([[0, 1], [1, 0], [0.5, 0.5]]), np.array([1, 0, 0]))
+    assert area.accumulate() == 1
+
+
 def test_bad_batches_are_refused():
     with pytest.raises(ValueError, match="there are 4 and 2"):
         metric.Precision().update(np.ones((2, 2)), np.ones(2))

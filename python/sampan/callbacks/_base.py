@@ -72,3 +72,9 @@ class Callback:
 def first_number(value: Any) -> float:
     """A log's entry as one number. The loss is a list, with an item for each output of the loss function."""
     return float(value[0] if isinstance(value, list | tuple) else value)
+
+
+def check_frequency(name: str, value: int) -> None:
+    """Now, rather than as a division by zero after the first epoch."""
+    if value == 0:
+        raise ValueError(f"{name} must be at least 1, but is 0.")

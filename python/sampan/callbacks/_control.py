@@ -5,12 +5,19 @@ from __future__ import annotations
 import math
 import os
 import warnings
+from typing import Any
 
-from sampan.callbacks._base import Callback, Logs, first_number
+from sampan.callbacks._base import Callback, Logs, check_frequency, first_number
 from sampan.framework import job
 from sampan.optimizer import lr
 
 __all__ = ["EarlyStopping", "LRScheduler", "ModelCheckpoint", "ReduceLROnPlateau"]
+
+
+def _schedule_of(model: Any) -> lr.LRScheduler | None:
+    optimizer = getattr(model._optimizer, "inner_optimizer", model._optimizer)  # that of a LookAhead
+    rate = getattr(optimizer, "_learning_rate", None)
+    return rate if isinstance(rate, lr.LRScheduler) else None
 
 
 class ModelCheckpoint(Callback):
@@ -18,6 +25,7 @@ class ModelCheckpoint(Callback):
 
     def __init__(self, save_freq: int = 1, save_dir: str | None = None) -> None:
         super().__init__()
+        check_frequency("save_freq", save_freq)
         self.save_freq = save_freq
         self.save_dir = save_dir
 
@@ -46,7 +54,7 @@ class LRScheduler(Callback):
         self.by_epoch = by_epoch
 
     def _step(self) -> None:
-        if isinstance(schedule := getattr(self.model._optimizer, "_learning_rate", None), lr.LRScheduler):
+        if (schedule := _schedule_of(self.model)) is not None:
             schedule.step()
 
     def on_train_batch_end(self, step: int, logs: Logs | None = None) -> None:
@@ -164,7 +172,7 @@ class ReduceLROnPlateau(_Watcher):
     def on_eval_end(self, logs: Logs | None = None) -> None:
         if (value := self._read(logs)) is None:
             return
-        if isinstance(self.model._optimizer._learning_rate, lr.LRScheduler):
+        if _schedule_of(self.model) is not None:
             warnings.warn("ReduceLROnPlateau does nothing, since the learning rate has a schedule.", stacklevel=2)
             return
         self.epoch += 1

@@ -97,4 +97,5 @@ class WandbCallback(_Dashboard):
         self.run.log({**values, "train/step" if mode == "train" else "epoch": step})
 
     def _close(self) -> None:
-        self.run.finish()
+        if self.wandb.run is not None:  # only the first rank has begun one
+            self.wandb.run.finish()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from sampan.callbacks._base import Callback, Logs
+from sampan.callbacks._base import Callback, Logs, check_frequency
 from sampan.framework import job
 
 __all__ = ["ProgBarLogger"]
@@ -63,6 +63,7 @@ class ProgBarLogger(Callback):
 
     def __init__(self, log_freq: int = 1, verbose: int = 2) -> None:
         super().__init__()
+        check_frequency("log_freq", log_freq)
         self.log_freq = log_freq
         self.verbose = verbose if job.is_first_rank() else 0
 

@@ -17,12 +17,13 @@ import sampan
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
-from sampan.framework import checkpoint_files, io, job
+from sampan.callbacks._base import Logs, check_frequency
+from sampan.framework import job
 from sampan.framework.mode import mode_guard
-from sampan.hapi import _ranks
+from sampan.hapi import _checkpoints, _ranks
+from sampan.hapi._data import as_loader, as_tensors, length_of
+from sampan.hapi._precision import Precision
 from sampan.hapi.model_summary import summary
-from sampan.io import Dataset, DistributedBatchSampler, IterableDataset
-from sampan.io.reader import DataLoader
 from sampan.metric import Metric
 from sampan.nn import Layer
 from sampan.static.input_spec import InputSpec
@@ -30,38 +31,26 @@ from sampan.utils.layers_utils import flatten, listed
 
 __all__ = ["Model"]
 
-_Logs = dict[str, Any]
 _Callbacks = Sequence[Callback] | Callback | None
 _eagerly = mode_guard(False)  # a layer that was built in static mode has its values all the same
-_CAST_OPTIONS = ("level", "dtype", "custom_white_list", "custom_black_list", "use_promote")
-
-
-def _tensors(values: Any) -> list[Tensor]:
-    return [value if isinstance(value, Tensor) else sampan.to_tensor(value) for value in listed(values)]
-
-
-def _loader(data: Any, batch_size: int, workers: int, shuffle: bool = False, drop_last: bool = False) -> Iterable[Any]:
-    if isinstance(data, IterableDataset):
-        return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=workers)
-    if isinstance(data, Dataset):
-        # Its shuffles are seeded by the epoch, so the order of the samples is Paddle's.
-        sampler = DistributedBatchSampler(data, batch_size, None, None, shuffle, drop_last)
-        return DataLoader(data, batch_sampler=sampler, num_workers=workers)
-    if not isinstance(data, Iterable):
-        raise TypeError(f"The data must be a Dataset or a DataLoader, but is a {type(data).__name__}.")
-    return data
-
-
-def _length(loader: Any) -> int | None:
-    try:
-        return len(loader)
-    except TypeError:
-        return None
 
 
 def _notify(callbacks: Sequence[Callback], hook: str, *arguments: Any) -> None:
     for callback in callbacks:
         getattr(callback, hook)(*arguments)
+
+
+def _with_training_defaults(given: _Callbacks, save_dir: str | None, save_freq: int, evaluates: bool) -> list[Callback]:
+    callbacks = listed(given)
+    if not any(isinstance(callback, ModelCheckpoint) for callback in callbacks):
+        callbacks.append(ModelCheckpoint(save_freq, save_dir))
+    if not any(isinstance(callback, LRScheduler) for callback in callbacks):
+        callbacks.append(LRScheduler())
+    for stopper in (callback for callback in callbacks if isinstance(callback, EarlyStopping)):
+        stopper.save_dir = save_dir
+        if not evaluates:
+            warnings.warn("EarlyStopping does nothing without eval_data.", stacklevel=4)
+    return callbacks
 
 
 class Model:
@@ -92,6 +81,7 @@ class Model:
             raise TypeError(f"Model: inputs must be an InputSpec, or a list or dict of them, but is {inputs!r}.")
         return specs
 
+    @_eagerly
     def prepare(
         self,
         optimizer: Any = None,
@@ -102,25 +92,16 @@ class Model:
         """Set what the loops use. ``loss`` is given the network's outputs, then the labels; several losses are summed.
 
         ``amp_configs`` is a level of mixed precision, or a dict of the arguments of ``auto_cast`` and ``GradScaler``.
+        "O1" applies to training alone. "O2" casts the weights, and so applies wherever the network runs.
         """
         if loss is not None and not callable(loss):
             raise TypeError(f"loss must be a Layer or a function, but got {type(loss).__name__}.")
         for metric in listed(metrics):
             if not isinstance(metric, Metric):
                 raise AssertionError(f"Each metric must be a Metric, but got {type(metric).__name__}.")
+        self._precision = Precision(amp_configs)
+        self._precision.decorate(self.network, optimizer)
         self._optimizer, self._loss, self._metrics = optimizer, loss, listed(metrics)
-        self._prepare_amp({"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {"level": "O0"})
-
-    def _prepare_amp(self, options: dict[str, Any]) -> None:
-        self._casting: dict[str, Any] = {"level": "O1"} | {key: options[key] for key in _CAST_OPTIONS if key in options}
-        self._scaler: Any = None
-        if (level := self._casting["level"]) not in ("O0", "O1", "O2"):
-            raise ValueError(f"The level of amp_configs must be 'O0', 'O1' or 'O2', but is {level!r}.")
-        if level == "O0":
-            return
-        self._scaler = sampan.amp.GradScaler(**{key: options[key] for key in options if key not in _CAST_OPTIONS})
-        if level == "O2":
-            sampan.amp.decorate(self.network, self._optimizer, level, self._casting.get("dtype", "float16"))
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
         """The network's parameters."""
@@ -131,57 +112,56 @@ class Model:
         """Print and return what ``summary`` does, by default for the inputs that the model was given."""
         if not (sizes := input_size or self._inputs or self._seen_inputs):
             raise AssertionError("Model.summary needs an input_size, since the model was given no inputs.")
-        return summary(self.network, sizes, dtype)
+        with self._precision.casting():
+            return summary(self.network, sizes, dtype)
 
     # One batch
 
     def _forward(self, mode: str, inputs: Any) -> list[Any]:
-        self.mode = mode
-        self.network.train() if mode == "train" else self.network.eval()
-        tensors = _tensors(inputs)
+        self.mode, training = mode, mode == "train"
+        self.network.train() if training else self.network.eval()
+        tensors = as_tensors(inputs)
         if not self._seen_inputs:
             self._seen_inputs = [InputSpec([None, *x.shape[1:]] if x.ndim else [], x.dtype) for x in tensors]
-        casting = self._scaler is not None and mode == "train"
-        with sampan.amp.auto_cast(**self._casting) if casting else contextlib.nullcontext():
-            return listed(self.network(*tensors))
+        with self._precision.casting(training):
+            return self._precision.restored(listed(self.network(*tensors)), training)
 
     def _update_metrics(self, fields: list[Any]) -> list[Any]:
         results = []
         for metric in self._metrics:
             reduced = listed(metric.compute(*fields))
-            results.append(metric.update(*(x.numpy() if isinstance(x, Tensor) else x for x in reduced)))
+            results.append(metric.update(*(x._numbers() if isinstance(x, Tensor) else x for x in reduced)))
         return results
+
+    def _results(self, losses: list[Tensor], fields: list[Any]) -> Any:
+        values = [loss._numbers() for loss in losses]
+        return (values, self._update_metrics(fields)) if self._metrics else values
 
     @_eagerly
     def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
         """Take one step, or without ``update`` only add to the gradients. Return the losses, and metrics if any."""
         if self._optimizer is None or self._loss is None:
             raise AssertionError("Training needs an optimizer and a loss. Give them to Model.prepare first.")
-        fields = self._forward("train", inputs) + _tensors(labels)
+        fields = self._forward("train", inputs) + as_tensors(labels)
         losses = listed(self._loss(*fields))
-        total = sum(losses[1:], losses[0])
+        scaler = self._precision.scaler
         with contextlib.nullcontext() if update or self._parallel is None else self._parallel.no_sync():
-            (total if self._scaler is None else self._scaler.scale(total)).backward()
+            scaler.scale(sum(losses[1:], losses[0])).backward()
         if update:
-            if self._scaler is None:
-                self._optimizer.step()
-            else:
-                self._scaler.step(self._optimizer)
-                self._scaler.update()
+            scaler.step(self._optimizer)
+            scaler.update()
             self._optimizer.clear_grad()
-        values = [loss.numpy() for loss in losses]
         with no_grad():
-            return (values, self._update_metrics(fields)) if self._metrics else values
+            return self._results(losses, fields)
 
     @_eagerly
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Evaluate one batch. Return the losses, the metrics, or a pair of both, as ``prepare`` was given."""
         with no_grad():
-            fields = self._join(self._forward("eval", inputs) + _tensors(labels))
+            fields = self._join(self._forward("eval", inputs) + as_tensors(labels))
             if self._loss is None:
                 return self._update_metrics(fields)
-            values = [loss.numpy() for loss in listed(self._loss(*fields))]
-            return (values, self._update_metrics(fields)) if self._metrics else values
+            return self._results(listed(self._loss(*fields)), fields)
 
     @_eagerly
     def predict_batch(self, inputs: Any) -> list[np.ndarray[Any, Any]]:
@@ -210,9 +190,9 @@ class Model:
         count = len(self._inputs) or len(self._input_names()) or len(fields) - labels
         return fields[:count], fields[count:]
 
-    def _run(self, mode: str, batches: Iterable[Any], callbacks: list[Callback], run: Callable[..., Any]) -> _Logs:
+    def _run(self, mode: str, batches: Iterable[Any], callbacks: list[Callback], run: Callable[..., Any]) -> Logs:
         """One pass, in which `run(step, inputs, labels)` gives what `train_batch` or `eval_batch` does."""
-        logs: _Logs = {}
+        logs: Logs = {}
         for metric in self._metrics:
             metric.reset()
         for step, batch in enumerate(batches):
@@ -235,15 +215,15 @@ class Model:
         finally:
             self._join = list
 
-    def _scores(self, result: Any) -> _Logs:
+    def _scores(self, result: Any) -> Logs:
         values = [value for metric in self._metrics for value in listed(metric.accumulate())]
         if self._loss is not None:
             losses = result[0] if self._metrics else result
             values.insert(0, [float(loss.flat[0]) for loss in losses])
         return dict(zip(self._log_names(), values, strict=True))
 
-    def _evaluate(self, loader: Iterable[Any], callbacks: list[Callback], limit: int | None = None) -> _Logs:
-        steps = _length(loader)
+    def _evaluate(self, loader: Iterable[Any], callbacks: list[Callback], limit: int | None = None) -> Logs:
+        steps = length_of(loader)
         steps = steps if steps is None or limit is None else min(steps, limit)
         _notify(callbacks, "on_eval_begin", {"steps": steps, "metrics": self._log_names()})
         with self._joining(loader):
@@ -284,28 +264,23 @@ class Model:
             raise AssertionError(
                 f"Model.fit needs positive counts, but got {accumulate_grad_batches=} and {num_iters=}."
             )
+        if eval_data is not None:
+            check_frequency("eval_freq", eval_freq)
         train_size, eval_size = batch_size if isinstance(batch_size, Sequence) else (batch_size, batch_size)
-        loader = _loader(train_data, train_size, num_workers, shuffle, drop_last)
-        eval_loader = None if eval_data is None else _loader(eval_data, eval_size, num_workers)
-        length = steps = _length(loader)
+        loader = as_loader(train_data, train_size, num_workers, shuffle, drop_last)
+        eval_loader = None if eval_data is None else as_loader(eval_data, eval_size, num_workers)
+        length = steps = length_of(loader)
         if num_iters is not None and length:
             epochs, steps = math.ceil(num_iters / length), min(length, num_iters)
 
-        chosen = listed(callbacks)
-        for default in (ModelCheckpoint(save_freq, save_dir), LRScheduler()):
-            if not any(isinstance(callback, type(default)) for callback in chosen):
-                chosen.append(default)
-        for stopper in (callback for callback in chosen if isinstance(callback, EarlyStopping)):
-            stopper.save_dir = save_dir
-            if eval_loader is None:
-                warnings.warn("EarlyStopping does nothing without eval_data.", stacklevel=2)
+        chosen = _with_training_defaults(callbacks, save_dir, save_freq, evaluates=eval_loader is not None)
         chosen = self._callbacks(chosen, log_freq, verbose, epochs=epochs, steps=steps)
 
         def train(step: int, inputs: Any, labels: Any) -> Any:
             return self.train_batch(inputs, labels, (step + 1) % accumulate_grad_batches == 0 or step + 1 == length)
 
         self.stop_training = False
-        logs: _Logs = {}
+        logs: Logs = {}
         _notify(chosen, "on_train_begin", None)
         for epoch in range(epochs):
             _notify(chosen, "on_epoch_begin", epoch, None)
@@ -330,9 +305,9 @@ class Model:
         num_workers: int = 0,
         callbacks: _Callbacks = None,
         num_iters: int | None = None,
-    ) -> _Logs:
+    ) -> Logs:
         """Return, by name, the metrics over the data or its first ``num_iters`` batches, and the last batch's loss."""
-        loader = _loader(eval_data, batch_size, num_workers)
+        loader = as_loader(eval_data, batch_size, num_workers)
         logs = self._evaluate(loader, self._callbacks(callbacks, log_freq, verbose), num_iters)
         return {name: logs[name] for name in self._log_names() if name in logs}
 
@@ -347,10 +322,10 @@ class Model:
         callbacks: _Callbacks = None,
     ) -> list[Any]:
         """Return, for each output, a tuple of each batch's array, or with ``stack_outputs`` one array."""
-        loader = _loader(test_data, batch_size, num_workers)
+        loader = as_loader(test_data, batch_size, num_workers)
         chosen = self._callbacks(callbacks, 1, verbose, metrics=[])
         results: list[Any] = []
-        _notify(chosen, "on_predict_begin", {"steps": _length(loader)})
+        _notify(chosen, "on_predict_begin", {"steps": length_of(loader)})
         with self._joining(loader):
             logs = self._run(
                 "predict", loader, chosen, lambda _, inputs, __: results.append(self.predict_batch(inputs))
@@ -366,41 +341,20 @@ class Model:
     @_eagerly
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Write ``path.pdparams`` and ``path.pdopt``, to resume from, or else the model as ``jit.save`` does."""
-        path = os.fspath(path)
         if not job.is_first_rank():
-            return None
-        if not training:
-            if not (specs := self._inputs or self._seen_inputs):
-                raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")
-            return sampan.jit.save(self.network, path, specs)
-        files = [(".pdparams", self.network.state_dict())]
-        for suffix, owner in ((".pdopt", self._optimizer), (".pdscaler", self._scaler)):
-            if owner is not None and (state := owner.state_dict()):
-                files.append((suffix, state))
-        io.save_checkpoint(path, files)
+            return
+        if training:
+            _checkpoints.save(os.fspath(path), self.network, self._optimizer, self._precision.scaler)
+        elif specs := self._inputs or self._seen_inputs:
+            with self._precision.casting():
+                sampan.jit.save(self.network, os.fspath(path), specs)
+        else:
+            raise RuntimeError("To be saved for inference, a Model must be given its inputs, or have run a batch.")
 
     @_eagerly
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what ``save`` wrote. With ``skip_mismatch``, weights that are absent or of another shape only warn."""
-        stem, suffix = os.path.splitext(path)
-        stem = stem if suffix in (".pdparams", ".pdopt", ".pdmodel") else os.fspath(path)
-        if not os.path.isfile(stem + ".pdparams"):
-            raise AssertionError(f"Model.load: there is no file {stem}.pdparams.")
-        saved, state = io.load(stem + ".pdparams"), self.network.state_dict()
-        faults = {}
-        for key, tensor in state.items():
-            if key not in saved:
-                faults[key] = f"{stem}.pdparams has no {key}."
-            elif list(saved[key].shape) != tensor.shape:
-                faults[key] = f"{key} has the shape {list(saved[key].shape)} in the file, not {list(tensor.shape)}."
-        for fault in faults.values():
-            if not skip_mismatch:
-                raise ValueError(fault)
-            warnings.warn(f"Skipped: {fault}", stacklevel=2)
-        self.network.set_state_dict({key: state[key] if key in faults else saved[key] for key in state})
-        if reset_optimizer:
-            return
-        if self._optimizer is not None and os.path.isfile(checkpoint_files.current(stem + ".pdopt")):
-            self._optimizer.set_state_dict(io.load(stem + ".pdopt"))
-        if self._scaler is not None and os.path.isfile(checkpoint_files.current(stem + ".pdscaler")):
-            self._scaler.load_state_dict(io.load(stem + ".pdscaler"))
+        stem = _checkpoints.stem_of(path)
+        _checkpoints.load_weights(stem, self.network, skip_mismatch)
+        if not reset_optimizer:
+            _checkpoints.load_training_state(stem, self._optimizer, self._precision.scaler)

@@ -13,6 +13,7 @@ import sampan
 from sampan._core import Tensor
 from sampan.hapi._observation import observe, shapes_of
 from sampan.nn import Layer
+from sampan.nn.layer.rnn import RNNBase
 from sampan.static.input_spec import InputSpec
 from sampan.utils._table import format_table
 from sampan.utils.layers_utils import flatten
@@ -39,9 +40,9 @@ def _zeros(size: Any, dtype: Any) -> Any:
 
 def _listed_layers(layer: Layer) -> Iterator[Layer]:
     """The leaves, and layers that have parameters of their own. A recurrent one stands for its cells."""
-    if not layer._sub_layers or layer._parameters or hasattr(layer, "could_use_cudnn"):
+    if not layer._sub_layers or layer._parameters:
         yield layer
-    if not hasattr(layer, "could_use_cudnn"):
+    if not isinstance(layer, RNNBase):
         for child in layer.children():
             yield from _listed_layers(child)
 
@@ -75,7 +76,7 @@ def summary(net: Layer, input_size: Any = None, dtypes: Any = None, input: Any =
     def note(layer: Layer, arguments: Any, output: Any) -> None:
         nonlocal activations
         calls[kind := type(layer).__name__] += 1
-        own = layer.parameters(include_sublayers=hasattr(layer, "could_use_cudnn"))
+        own = layer.parameters(include_sublayers=isinstance(layer, RNNBase))
         rows.append((f"{kind}-{calls[kind]}", shapes_of(arguments), shapes_of(output), f"{_count(own):,}"))
         activations += 2 * _megabytes(output)  # each has a gradient
 

@@ -100,7 +100,8 @@ class Auc(Metric):
         if both.ndim != 2 or both.shape[1] < 2:
             raise IndexError(f"Auc: preds must have a column for each class, but its shape is {list(both.shape)}.")
         scores, truth = _paired(both[:, 1], labels)
-        bins = np.trunc(scores * self._num_thresholds)
+        # In float16, 4095 would round up to a bin that is not there.
+        bins = np.trunc(scores.astype(np.promote_types(scores.dtype, np.float32)) * self._num_thresholds)
         if not (valid := (bins >= 0) & (bins <= self._num_thresholds)).all():
             raise AssertionError(f"Auc: preds must be probabilities, but has {scores[~valid][0]}.")
         self._stat_pos += np.bincount(bins[truth != 0].astype(np.int64), minlength=self._num_thresholds + 1)

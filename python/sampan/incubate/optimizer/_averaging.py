@@ -11,6 +11,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.framework.mode import at_build_time
 from sampan.optimizer._composed import ComposedOptimizer
+from sampan.optimizer.lr import LRScheduler
 from sampan.optimizer.optimizer import Optimizer, _Group, _Pairs, _Parameters, _Step, _working_dtype
 
 _INNER = "inner_optimizer"
@@ -41,6 +42,10 @@ class LookAhead(Optimizer):
     def set_lr(self, value: float) -> None:
         """Change the inner optimizer's learning rate."""
         self.inner_optimizer.set_lr(value)
+
+    def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Give the inner optimizer a schedule."""
+        self.inner_optimizer.set_lr_scheduler(scheduler)
 
     def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
         return [_ops.full(param.shape, 0, _working_dtype(param)), *_counters(1)]
