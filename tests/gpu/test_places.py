@@ -125,6 +125,16 @@ def test_a_layer_moves_with_its_buffers_and_gradients():
     assert nn.Conv2D(1, 1, 1, device="gpu").weight.place == CUDAPlace(0)
 
 
+def test_loaded_optimizer_state_lies_beside_its_parameter():
+    layer = nn.Linear(3, 2)
+    layer(sampan.ones([3])).sum().backward()
+    trained = sampan.optimizer.Adam(parameters=layer.parameters())
+    trained.step()
+    resumed = sampan.optimizer.Adam(parameters=layer.to("gpu").parameters())
+    resumed.set_state_dict(trained.state_dict())
+    assert {tensor.place for tensor in resumed.state_dict().values()} == {CUDAPlace(0)}
+
+
 def test_saved_tensors_load_on_the_current_device(tmp_path):
     x = sampan.to_tensor([[1.0, 2.0], [3.0, 4.0]], place="gpu").T
     sampan.save({"x": x}, str(tmp_path / "state"))

@@ -118,52 +118,13 @@ def test_an_optimizer_written_as_in_paddle():
     assert param.tolist() == [-3, -3]
 
 
-def test_lbfgs_solves_rosenbrocks_problem():
-    x = Parameter(sampan.to_tensor([-1.2, 1.0], "float64"))
-    optimizer = sampan.optimizer.LBFGS(max_iter=100, line_search_fn="strong_wolfe", parameters=[x])
-
-    def closure():
-        optimizer.clear_grad()
-        loss = 100 * (x[1] - x[0] ** 2) ** 2 + (1 - x[0]) ** 2
-        loss.backward()
-        return loss
-
-    assert float(optimizer.step(closure)) == pytest.approx(24.2)
-    assert_allclose(x.numpy(), [1, 1], atol=1e-4)
-
-
-def lbfgs_losses(loss_of, start, **options):
-    x, losses = Parameter(sampan.to_tensor(start, "float64")), []
-
-    def closure():
-        x.clear_grad()
-        loss = loss_of(x)
-        loss.backward()
-        losses.append(float(loss))
-        return loss
-
-    sampan.optimizer.LBFGS(line_search_fn="strong_wolfe", parameters=[x], **options).step(closure)
-    return losses
-
-
-def test_lbfgs_stops_after_a_search_that_cannot_move_even_with_no_tolerance():
-    def uphill(x):  # its gradient is that of -x
-        return (2 * x.detach() - x).sum()
-
-    options = {"max_eval": 1000, "tolerance_change": 0}
-    assert lbfgs_losses(uphill, [1.0], max_iter=5, **options) == lbfgs_losses(uphill, [1.0], max_iter=1, **options)
-
-
-def test_lbfgs_backs_away_from_nan():
-    losses = lbfgs_losses(lambda x: (x - x.log()).sum(), [4.0], learning_rate=10.0, max_iter=50)
-    assert np.isnan(losses[1]) and losses[-1] == pytest.approx(1)
-
-
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
         ("Adamax", {"beta1": 1.0}),
         ("RMSProp", {"rho": -1}),
+        ("RMSProp", {"rho": np.nan}),
+        ("LBFGS", {"history_size": 0}),
         ("ASGD", {"batch_num": 0}),
         ("Rprop", {"etas": (1.5, 2)}),
         ("LBFGS", {"weight_decay": 0.1}),

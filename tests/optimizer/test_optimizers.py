@@ -276,6 +276,7 @@ def test_a_deep_copy_trains_on_its_own():
         (TypeError, "learning_rate", lambda p: SGD("0.1", [p])),
         (TypeError, "grad_clip", lambda p: SGD(0.1, [p], grad_clip=1.0)),
         (TypeError, "weight_decay", lambda p: AdamW(parameters=[p], weight_decay=L2Decay(0.1))),
+        (TypeError, "weight_decay.*None", lambda p: AdamW(parameters=[{"params": [p], "weight_decay": None}])),
         (ValueError, "1.0 and 0.999", lambda p: Adam(beta1=1.0, parameters=[p])),
         (ValueError, "epsilon", lambda p: Adam(parameters=[{"params": [p], "epsilon": -1}])),
         (ValueError, "more than one", lambda p: SGD(0.1, [{"params": [p]}, {"params": [p]}])),

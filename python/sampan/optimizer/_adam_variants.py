@@ -8,9 +8,10 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import float64
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer, Step, decayed
+from sampan.optimizer._arguments import Decay, Group, Parameters
+from sampan.optimizer._composed import ComposedOptimizer, Update, decayed
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import _Decay, _Group, _Parameters, _working_dtype
+from sampan.optimizer.optimizer import working_dtype
 
 __all__ = ["Adamax", "Lamb", "NAdam", "RAdam"]
 
@@ -26,16 +27,16 @@ class Adamax(ComposedOptimizer):
         beta1: float | Tensor = 0.9,
         beta2: float | Tensor = 0.999,
         epsilon: float | Tensor = 1e-08,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._configure(beta1=beta1, beta2=beta2, epsilon=epsilon)
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        return [*self._filled_state(param, 0, 0), _ops.full([1], self._settings(group)["beta1"], _working_dtype(param))]
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        return [*self._filled_state(param, 0, 0), _ops.full([1], self._settings(group)["beta1"], working_dtype(param))]
 
     def _rule(
         self,
@@ -47,7 +48,7 @@ class Adamax(ComposedOptimizer):
         beta1: float,
         beta2: float,
         epsilon: float,
-    ) -> Step:
+    ) -> Update:
         moment = decayed(state[0], grad, beta1)
         norm = _ops.maximum(state[1] * beta2 + epsilon, _ops.abs(grad))
         return moment / norm * (rate / (1 - state[2][0])), [moment, norm, state[2] * beta1]
@@ -65,15 +66,15 @@ class NAdam(ComposedOptimizer):
         beta2: float | Tensor = 0.999,
         epsilon: float | Tensor = 1e-08,
         momentum_decay: float = 0.004,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._configure(beta1=beta1, beta2=beta2, epsilon=epsilon, momentum_decay=momentum_decay)
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
         # In float32, 0.96 ** t would vanish at step 2,500, while the momentum is still far from its limit.
         return [_ops.full(param.shape, 1, float64), *self._filled_state(param, 1, 1, 0, 0)]
 
@@ -88,7 +89,7 @@ class NAdam(ComposedOptimizer):
         beta2: float,
         epsilon: float,
         momentum_decay: float,
-    ) -> Step:
+    ) -> Update:
         decay_power, power2 = state[0] * 0.96, state[1] * beta2
         shortfall = (decay_power**momentum_decay / 2).astype(value.dtype)
         mu, next_mu = beta1 * (1 - shortfall), beta1 * (1 - shortfall * 0.96**momentum_decay)
@@ -111,15 +112,15 @@ class RAdam(ComposedOptimizer):
         beta1: float | Tensor = 0.9,
         beta2: float | Tensor = 0.999,
         epsilon: float | Tensor = 1e-08,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._configure(beta1=beta1, beta2=beta2, epsilon=epsilon)
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
         return self._filled_state(param, 1, 1, 1, 0, 0)
 
     def _rule(
@@ -132,7 +133,7 @@ class RAdam(ComposedOptimizer):
         beta1: float,
         beta2: float,
         epsilon: float,
-    ) -> Step:
+    ) -> Update:
         power1, power2 = state[0] * beta1, state[1] * beta2
         rho = (state[2] * (beta2 - power2) + power2) / (1 - power2)
         moment1, moment2 = decayed(state[3], grad, beta1), decayed(state[4], grad * grad, beta2)
@@ -163,7 +164,7 @@ class Lamb(ComposedOptimizer):
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-06,
-        parameters: _Parameters | None = None,
+        parameters: Parameters | None = None,
         grad_clip: ClipGradBase | None = None,
         exclude_from_weight_decay_fn: Callable[[Tensor], bool] | None = None,
         multi_precision: bool = False,
@@ -176,8 +177,8 @@ class Lamb(ComposedOptimizer):
         self._multi_precision = multi_precision
         self.always_adapt = always_adapt
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        powers = [_ops.full([1], self._settings(group)[name], _working_dtype(param)) for name in ("beta1", "beta2")]
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        powers = [_ops.full([1], self._settings(group)[name], working_dtype(param)) for name in ("beta1", "beta2")]
         return self._filled_state(param, 0, 0) + powers
 
     def _rule(
@@ -191,7 +192,7 @@ class Lamb(ComposedOptimizer):
         beta2: float,
         epsilon: float,
         lamb_weight_decay: float,
-    ) -> Step:
+    ) -> Update:
         is_excluded = self._exclude_from_weight_decay_fn is not None and self._exclude_from_weight_decay_fn(param)
         decay = 0.0 if is_excluded else lamb_weight_decay
         moment1, moment2 = decayed(state[0], grad, beta1), decayed(state[1], grad * grad, beta2)

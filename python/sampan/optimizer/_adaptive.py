@@ -5,9 +5,9 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer, Step, decayed
+from sampan.optimizer._arguments import Decay, Group, Parameters
+from sampan.optimizer._composed import ComposedOptimizer, Update, decayed
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import _Decay, _Group, _Parameters
 
 __all__ = ["Adadelta", "Adagrad", "RMSProp"]
 
@@ -21,8 +21,8 @@ class Adagrad(ComposedOptimizer):
         self,
         learning_rate: float | LRScheduler,
         epsilon: float = 1e-06,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
         initial_accumulator_value: float = 0.0,
@@ -31,12 +31,12 @@ class Adagrad(ComposedOptimizer):
         self._configure(epsilon=epsilon)
         self.initial_accumulator_value = initial_accumulator_value
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
         return self._filled_state(param, group.get("initial_accumulator_value", self.initial_accumulator_value))
 
     def _rule(
         self, param: Tensor, value: Tensor, grad: Tensor, rate: float | Tensor, *state: Tensor, epsilon: float
-    ) -> Step:
+    ) -> Update:
         moment = state[0] + grad * grad
         return grad * rate / (_ops.sqrt(moment) + epsilon), [moment]
 
@@ -56,8 +56,8 @@ class RMSProp(ComposedOptimizer):
         epsilon: float = 1e-06,
         momentum: float = 0.0,
         centered: bool = False,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
@@ -75,7 +75,7 @@ class RMSProp(ComposedOptimizer):
         epsilon: float,
         momentum: float,
         centered: bool,
-    ) -> Step:
+    ) -> Update:
         velocity, mean_square, mean_grad = state
         spread = mean_square = decayed(mean_square, grad * grad, rho)
         if centered:
@@ -100,8 +100,8 @@ class Adadelta(ComposedOptimizer):
         learning_rate: float | LRScheduler = 0.001,
         epsilon: float = 1e-06,
         rho: float = 0.95,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
@@ -117,7 +117,7 @@ class Adadelta(ComposedOptimizer):
         *state: Tensor,
         epsilon: float,
         rho: float,
-    ) -> Step:
+    ) -> Update:
         grad_square = decayed(state[0], grad * grad, rho)
         update = grad * _ops.sqrt((state[1] + epsilon) / (grad_square + epsilon))
         return update * rate, [grad_square, decayed(state[1], update * update, rho)]

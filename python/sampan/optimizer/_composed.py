@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
-from sampan.optimizer.optimizer import _NO_SETTINGS, Optimizer, _Group, _working_dtype
+from sampan.optimizer._arguments import Group
+from sampan.optimizer.optimizer import Optimizer, working_dtype
 
 # What to subtract from a parameter, and its new state.
-Step: TypeAlias = tuple[Tensor, list[Tensor]]
+Update: TypeAlias = tuple[Tensor, list[Tensor]]
 
 
 class ComposedOptimizer(Optimizer):
@@ -23,18 +24,18 @@ class ComposedOptimizer(Optimizer):
         self._setting_names = tuple(settings)
         for name, value in settings.items():
             setattr(self, f"_{name}", value)
-        for group in [_NO_SETTINGS, *(self._param_groups if self._has_groups() else ())]:
+        for group in self._every_setting():
             for name, value in self._settings(group).items():
-                if value is None or value < 0 or (name in ("beta1", "beta2") and value >= 1):
+                if value is None or not value >= 0 or (name in ("beta1", "beta2") and value >= 1):
                     allowed = "in [0, 1)" if name.startswith("beta") else "0 or more"
                     raise ValueError(f"{type(self).__name__}: {name} must be {allowed}, but is {value}.")
 
-    def _settings(self, group: _Group) -> dict[str, Any]:
+    def _settings(self, group: Group) -> dict[str, Any]:
         settings = {name: group.get(name, getattr(self, f"_{name}")) for name in self._setting_names}
         return {name: float(value) if isinstance(value, Tensor) else value for name, value in settings.items()}
 
     def _filled_state(self, param: Tensor, *values: float) -> list[Tensor]:
-        return [_ops.full(param.shape, value, _working_dtype(param)) for value in values]
+        return [_ops.full(param.shape, value, working_dtype(param)) for value in values]
 
     def _update(
         self,
@@ -47,7 +48,7 @@ class ComposedOptimizer(Optimizer):
         settings: dict[str, Any],
     ) -> None:
         with no_grad():
-            value = target.astype(_working_dtype(param))
+            value = target.astype(working_dtype(param))
             grad = grad.astype(value.dtype)
             if l2:
                 grad = grad + value * l2

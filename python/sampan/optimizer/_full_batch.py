@@ -6,9 +6,10 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._composed import ComposedOptimizer, Step
+from sampan.optimizer._arguments import Decay, Group, Parameters
+from sampan.optimizer._composed import ComposedOptimizer, Update
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import _Decay, _Group, _Parameters, _working_dtype
+from sampan.optimizer.optimizer import working_dtype
 
 __all__ = ["ASGD", "Rprop"]
 
@@ -23,8 +24,8 @@ class ASGD(ComposedOptimizer):
         self,
         learning_rate: float | LRScheduler = 0.001,
         batch_num: int = 1,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         multi_precision: bool = False,
         name: str | None = None,
@@ -35,8 +36,8 @@ class ASGD(ComposedOptimizer):
         self._n = batch_num
         self._multi_precision = multi_precision
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        past = _ops.full([self._n, *param.shape], 0, _working_dtype(param))
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        past = _ops.full([self._n, *param.shape], 0, working_dtype(param))
         return [*self._filled_state(param, 0), past, _ops.full([1], 0, int64)]
 
     def _rule(
@@ -46,7 +47,7 @@ class ASGD(ComposedOptimizer):
         grad: Tensor,
         rate: float | Tensor,
         *state: Tensor,
-    ) -> Step:
+    ) -> Update:
         total, past, steps = state
         slot = _ops.item(steps) % self._n
         total = total - _ops.select(past, 0, slot) + grad
@@ -67,7 +68,7 @@ class Rprop(ComposedOptimizer):
         self,
         learning_rate: float = 0.001,
         learning_rate_range: tuple[float, float] = (1e-05, 50),
-        parameters: _Parameters | None = None,
+        parameters: Parameters | None = None,
         etas: tuple[float, float] = (0.5, 1.2),
         grad_clip: ClipGradBase | None = None,
         multi_precision: bool = False,
@@ -84,7 +85,7 @@ class Rprop(ComposedOptimizer):
         self._etas = etas
         self._multi_precision = multi_precision
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
         return self._filled_state(param, 0, self.get_lr())
 
     def _rule(
@@ -94,7 +95,7 @@ class Rprop(ComposedOptimizer):
         grad: Tensor,
         rate: float | Tensor,
         *state: Tensor,
-    ) -> Step:
+    ) -> Update:
         previous, sizes = state
         agreement = _ops.sign(grad) * _ops.sign(previous)
         sizes = _ops.where(

@@ -31,6 +31,11 @@ def largest(x: Tensor) -> float:
     return float(_ops.max(_ops.abs(x))) if x.shape[0] else 0.0
 
 
+def check_history_size(history_size: int) -> None:
+    if history_size < 1:
+        raise ValueError(f"history_size must be at least 1, but is {history_size}.")
+
+
 def limited_memory_direction(
     grad: Tensor,
     moves: Sequence[Tensor],

@@ -1,4 +1,4 @@
-"""Finding each parameter's entries in a saved state dict, whose keys are ``<parameter's name>_<kind>_<number>``."""
+"""An optimizer's state as a dict whose keys are ``<parameter's name>_<kind>_<number>``, and back."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sampan
+from sampan import _ops
 from sampan._core import Tensor
 
 MASTER_WEIGHTS = "master_weights"
@@ -17,6 +18,21 @@ _Entries = dict[str, Tensor]
 
 def state_key(param: Tensor, kind: str) -> str:
     return f"{param.name}_{kind}_0"
+
+
+def by_key(
+    states: Mapping[Tensor, Sequence[Tensor]], kinds: Sequence[str], masters: Mapping[Tensor, Tensor]
+) -> dict[str, Any]:
+    state_dict: dict[str, Any] = {
+        state_key(param, kind): tensor
+        for param, state in states.items()
+        for kind, tensor in zip(kinds, state, strict=True)
+    }
+    if len(state_dict) < len(states) * len(kinds):
+        raise ValueError("state_dict: the state is saved by name, but some parameters share a name.")
+    if masters:
+        state_dict[MASTER_WEIGHTS] = {param.name: masters[param] for param in states if param in masters}
+    return state_dict
 
 
 def _as_tensor(value: Any) -> Tensor:
@@ -81,3 +97,13 @@ def entries_by_param(
     if len(names) == len(params) and (names >= owners.keys() or names <= owners.keys()):
         return [(param, owners[param.name]) for param in params if param.name in owners]
     return list(zip(_match_by_order(owners, params), owners.values(), strict=True)) if owners else []
+
+
+def fill(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tensor) -> None:
+    """Write the entry of that kind to ``blank``, whose shape it must have."""
+    if kind not in entries:
+        raise ValueError(f"set_state_dict: the state of {param.name} has {list(entries)}, but lacks {kind}.")
+    saved = entries[kind]
+    if saved.shape != blank.shape and not saved.size == blank.size == 1:
+        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank._dims}, but has {saved._dims}.")
+    _ops.set_value_(blank, _ops.reshape(saved.detach(), blank.shape).astype(blank.dtype))

@@ -10,8 +10,16 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import enable_grad, no_grad
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._line_search import Trial, dot, largest, limited_memory_direction, strong_wolfe
-from sampan.optimizer.optimizer import Optimizer, _Decay, _Parameters
+from sampan.optimizer._arguments import Decay, Parameters
+from sampan.optimizer._line_search import (
+    Trial,
+    check_history_size,
+    dot,
+    largest,
+    limited_memory_direction,
+    strong_wolfe,
+)
+from sampan.optimizer.optimizer import Optimizer
 from sampan.tensor._precision import widened
 
 __all__ = ["LBFGS"]
@@ -40,8 +48,8 @@ class LBFGS(Optimizer):
         tolerance_change: float = 1e-09,
         history_size: int = 100,
         line_search_fn: str | None = None,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
@@ -51,6 +59,7 @@ class LBFGS(Optimizer):
             )
         if line_search_fn not in (None, "strong_wolfe"):
             raise RuntimeError(f"LBFGS: line_search_fn must be None or 'strong_wolfe', but is {line_search_fn!r}.")
+        check_history_size(history_size)
         super().__init__(learning_rate, parameters, None, None, name)
         self.max_iter = max_iter
         self.max_eval = max_iter * 5 // 4 if max_eval is None else max_eval
@@ -64,7 +73,12 @@ class LBFGS(Optimizer):
 
     @property
     def learning_rate(self) -> float:
+        """The length of a move, or of a line search's first trial."""
         return self.get_lr()
+
+    @learning_rate.setter
+    def learning_rate(self, value: float) -> None:
+        self.set_lr(value)
 
     def _move_to(self, position: Tensor) -> None:
         params = self._params()

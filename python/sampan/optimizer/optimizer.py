@@ -1,11 +1,11 @@
-"""What all optimizers share: parameter groups, the learning rate, clipping, regularization and saved state."""
+"""The base of optimizers: it takes each group's gradients through clipping and decay to a subclass's update."""
 
 from __future__ import annotations
 
 import contextlib
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import sampan
 from sampan import _core, _ops
@@ -14,54 +14,41 @@ from sampan.autograd import no_grad
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, bfloat16, float16, float32
 from sampan.framework.place import CardScope
 from sampan.nn.clip import ClipGradBase
-from sampan.optimizer._saved_state import MASTER_WEIGHTS, SCHEDULER, entries_by_param, state_key
+from sampan.optimizer._arguments import (
+    NO_SETTINGS,
+    Decay,
+    Group,
+    Pairs,
+    Parameters,
+    as_regularizer,
+    check_clip,
+    check_params,
+    checked_group,
+)
+from sampan.optimizer._saved_state import MASTER_WEIGHTS, SCHEDULER, by_key, entries_by_param, fill, state_key
 from sampan.optimizer.lr import LambdaDecay, LRScheduler
 from sampan.regularizer import L2Decay, WeightDecayRegularizer
 
 __all__ = ["Optimizer"]
 
-_Parameters: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
-_Decay: TypeAlias = float | WeightDecayRegularizer | None
-_Pairs: TypeAlias = list[tuple[Tensor, Tensor]]
-_Group: TypeAlias = Mapping[str, Any]
-
 _HALVES = (float16, bfloat16)
-_NO_SETTINGS: _Group = {}
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """What the updates of one group's parameters share."""
 
     learning_rate: float | Tensor
-    group: _Group
+    group: Group
     regularizer: WeightDecayRegularizer | None
     settings: Any
 
 
-def _working_dtype(param: Tensor) -> DType:
+def working_dtype(param: Tensor) -> DType:
+    """That of a parameter's state, and of the arithmetic of its step."""
     return float32 if param.dtype in _HALVES else param.dtype
 
 
-def _as_regularizer(weight_decay: _Decay) -> WeightDecayRegularizer | None:
-    if weight_decay is None or isinstance(weight_decay, WeightDecayRegularizer):
-        return weight_decay
-    if not isinstance(weight_decay, numbers.Real):
-        raise TypeError(f"weight_decay must be a number or a regularizer, but is {weight_decay!r}.")
-    return L2Decay(weight_decay)
-
-
-def _check_clip(grad_clip: object) -> None:
-    if grad_clip is not None and not isinstance(grad_clip, ClipGradBase):
-        raise TypeError(f"grad_clip must be one of the ClipGradBy classes, but is {grad_clip!r}.")
-
-
-def _check_params(params: Sequence[object]) -> None:
-    for param in params:
-        if not isinstance(param, Tensor):
-            raise TypeError(f"an optimizer's parameters must be tensors, but one is a {type(param).__name__}.")
-
-
-def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
+def _with_gradients(params: Iterable[Tensor]) -> Pairs:
     params = list(params)
     if (pairs := _core.leaves_with_gradients(params)) is not None:
         return pairs
@@ -83,8 +70,8 @@ class Optimizer:
     def __init__(
         self,
         learning_rate: float | LRScheduler,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
@@ -94,11 +81,11 @@ class Optimizer:
             raise AttributeError("in dynamic mode an optimizer needs its parameters: pass parameters=net.parameters().")
         if not isinstance(learning_rate, (numbers.Real, LRScheduler)):
             raise TypeError(f"learning_rate must be a float or an LRScheduler, but is {learning_rate!r}.")
-        _check_clip(grad_clip)
+        check_clip(grad_clip)
         self._learning_rate = learning_rate if isinstance(learning_rate, LRScheduler) else float(learning_rate)
         self._grad_clip = grad_clip
         self._name = name
-        self.regularization = _as_regularizer(weight_decay)
+        self.regularization = as_regularizer(weight_decay)
         self._states: dict[Tensor, list[Tensor]] = {}
         self._master_weights: dict[Tensor, Tensor] = {}
         # As in Paddle, whose users read them, these two hold either tensors or groups.
@@ -109,21 +96,17 @@ class Optimizer:
             for group in groups:
                 self._add_param_group(group)
         else:
-            _check_params(self._parameter_list)
+            check_params(self._parameter_list)
 
     def _has_groups(self) -> bool:
         return bool(self._param_groups) and isinstance(self._param_groups[0], dict)
 
     def _add_param_group(self, group: dict[str, Any]) -> None:
-        params = group["params"]
-        if isinstance(params, set):
-            raise TypeError("a group's parameters must have an order, by which saved state is matched, but are a set.")
-        params = [params] if isinstance(params, Tensor) else list(params)
-        _check_params(params)
-        _check_clip(group.get("grad_clip"))
-        if not set(self._params()).isdisjoint(params):
-            raise ValueError("some parameters appear in more than one parameter group.")
-        self._param_groups.append({**group, "params": params})
+        self._param_groups.append(checked_group(group, self._params()))
+
+    def _every_setting(self) -> list[Group]:
+        """The optimizer's own settings, which no group overrides, and then each group's."""
+        return [NO_SETTINGS, *(self._param_groups if self._has_groups() else ())]
 
     def _params(self) -> list[Tensor]:
         if self._has_groups():
@@ -162,7 +145,7 @@ class Optimizer:
             for group in self._param_groups:
                 self._apply(_with_gradients(group["params"]), rate, group)
         else:
-            self._apply(_with_gradients(self._param_groups), rate, _NO_SETTINGS)
+            self._apply(_with_gradients(self._param_groups), rate, NO_SETTINGS)
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Set the trainable parameters' gradients to zero, or else to None."""
@@ -183,7 +166,7 @@ class Optimizer:
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor | str] | None = None,
         callbacks: object = None,
-    ) -> _Pairs:
+    ) -> Pairs:
         """The (parameter, gradient) pairs that ``loss.backward()`` left, without those in ``no_grad_set``.
 
         In static mode it adds the gradients to the program, by default those of all the program's parameters.
@@ -200,11 +183,11 @@ class Optimizer:
         """Take a step with the given gradients, each under the settings of its parameter's group."""
         groups = self._param_groups if self._has_groups() else []
         numbers_by_param = {param: number for number, group in enumerate(groups) for param in group["params"]}
-        pairs_by_group: dict[int | None, _Pairs] = {}
+        pairs_by_group: dict[int | None, Pairs] = {}
         for param, grad in params_grads:
             if grad is not None:
                 pairs_by_group.setdefault(numbers_by_param.get(param), []).append((param, grad))
-        steps = [(pairs, _NO_SETTINGS if at is None else groups[at]) for at, pairs in pairs_by_group.items()]
+        steps = [(pairs, NO_SETTINGS if at is None else groups[at]) for at, pairs in pairs_by_group.items()]
         if not sampan.in_dynamic_mode():
             from sampan.static.backward import append_update
 
@@ -219,7 +202,7 @@ class Optimizer:
         startup_program: object = None,
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor | str] | None = None,
-    ) -> tuple[list[object], _Pairs]:
+    ) -> tuple[list[object], Pairs]:
         """`backward` and then `apply_gradients`, returning the results of both.
 
         In dynamic mode, call ``loss.backward()`` first. In static mode each run of the program then takes a step.
@@ -231,46 +214,29 @@ class Optimizer:
             params_grads = self.backward(loss, startup_program, parameters, no_grad_set)
             return self.apply_gradients(params_grads), params_grads
 
-    def _apply(self, params_grads: _Pairs, learning_rate: float | Tensor, group: _Group) -> None:
+    def _apply(self, params_grads: Pairs, learning_rate: float | Tensor, group: Group) -> None:
         """Update the parameters of one group. This is written in operators alone, so a graph can record it."""
         clip = group.get("grad_clip", self._grad_clip)
         if clip is not None:
             params_grads = list(clip(params_grads))
-        step = _Step(learning_rate, group, self._group_regularizer(group), self._settings(group))
+        step = Step(learning_rate, group, self._group_regularizer(group), self._settings(group))
         self._create_accumulators(step, [param for param, _ in params_grads])
         if not self._update_together(step, params_grads):
             for pair in params_grads:
                 self._append_optimize_op(step, pair)
         self._finish_update(step, params_grads)
 
-    def _update_together(self, block: _Step, params_grads: _Pairs) -> bool:
+    def _update_together(self, block: Step, params_grads: Pairs) -> bool:
         """Do in one kernel what `_append_optimize_op` would for each pair, or else nothing. Says which."""
         return False
 
-    def _shared_rate_and_l2(self, block: _Step, params_grads: _Pairs) -> tuple[float, float] | None:
-        """What `_append_optimize_op` would pass to `_update`, if that is the same for all and it does no more."""
-        factor, regularizer = block.group.get("learning_rate"), block.regularizer
-        if getattr(self._append_optimize_op, "__func__", None) is not _APPEND_OPTIMIZE_OP or self._master_weights:
-            return None
-        for param, _ in params_grads:
-            if getattr(param, "regularizer", None):
-                return None
-            if factor is None and getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0) != 1:
-                return None
-        rate = block.learning_rate if factor is None else block.learning_rate * factor
-        if type(rate) is not float:
-            return None
-        if type(regularizer) is L2Decay:
-            return rate, regularizer._coeff
-        return (rate, 0.0) if regularizer is None else None
-
     # These have Paddle's names, because optimizers in the wild override and call them. They pass `block` on unread.
 
-    def _append_optimize_op(self, block: _Step, param_and_grad: tuple[Tensor, Tensor]) -> None:
+    def _append_optimize_op(self, block: Step, param_and_grad: tuple[Tensor, Tensor]) -> None:
         param, grad = param_and_grad
         factor = block.group.get("learning_rate")
         if factor is None:
-            factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
+            factor = getattr(param, "optimize_attr", NO_SETTINGS).get("learning_rate", 1.0)
         state = self._states.get(param)
         if state is None:
             state = self._create_state(param, block.group)
@@ -286,16 +252,16 @@ class Optimizer:
         if target is not param:
             _ops.set_value_(param, target.astype(param.dtype))
 
-    def _create_accumulators(self, block: _Step | None, parameters: list[Tensor]) -> None:
+    def _create_accumulators(self, block: Step | None, parameters: list[Tensor]) -> None:
         """Called before each group's update, and before state is loaded."""
 
-    def _finish_update(self, block: _Step, parameters_and_grads: _Pairs) -> None:
+    def _finish_update(self, block: Step, parameters_and_grads: Pairs) -> None:
         """Called after each group's update."""
 
     def _create_param_lr(self, param_and_grad: tuple[Tensor, Tensor]) -> Tensor:
         param = param_and_grad[0]
-        factor = getattr(param, "optimize_attr", _NO_SETTINGS).get("learning_rate", 1.0)
-        return _ops.full([], self.get_lr() * factor, _working_dtype(param))
+        factor = getattr(param, "optimize_attr", NO_SETTINGS).get("learning_rate", 1.0)
+        return _ops.full([], self.get_lr() * factor, working_dtype(param))
 
     def _add_accumulator(
         self,
@@ -316,11 +282,14 @@ class Optimizer:
         return self._get_accumulator(name, param)
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:
-        state = self._states.get(param) or self._create_state(param, _NO_SETTINGS)
+        state = self._states.get(param) or self._create_state(param, NO_SETTINGS)
         return state[self._state_kinds.index(name)]
 
-    def _create_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        if self._multi_precision and param.dtype in _HALVES:
+    def _keeps_master_of(self, param: Tensor) -> bool:
+        return self._multi_precision and param.dtype in _HALVES
+
+    def _create_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        if self._keeps_master_of(param):
             self._master_weights[param] = param.detach().astype(float32)
         with CardScope(_core.card_of(param)):
             state = self._states[param] = self._initial_state(param, group)
@@ -328,15 +297,15 @@ class Optimizer:
 
     # What a subclass supplies.
 
-    def _group_regularizer(self, group: _Group) -> WeightDecayRegularizer | None:
-        return _as_regularizer(group["weight_decay"]) if "weight_decay" in group else self.regularization
+    def _group_regularizer(self, group: Group) -> WeightDecayRegularizer | None:
+        return as_regularizer(group["weight_decay"]) if "weight_decay" in group else self.regularization
 
-    def _settings(self, group: _Group) -> Any:
+    def _settings(self, group: Group) -> Any:
         """Whatever `_update` needs that is the same for a whole group."""
         return None
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        return [_ops.full(param.shape, 0.0, _working_dtype(param)) for _ in self._state_kinds]
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        return [_ops.full(param.shape, 0.0, working_dtype(param)) for _ in self._state_kinds]
 
     def _update(
         self,
@@ -355,17 +324,9 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """The state under Paddle's keys, in the order of the parameters. The tensors are the live ones."""
-        params = [param for param in dict.fromkeys([*self._params(), *self._states]) if param in self._states]
-        state: dict[str, Any] = {
-            state_key(param, kind): tensor
-            for param in params
-            for kind, tensor in zip(self._state_kinds, self._states[param], strict=True)
-        }
-        if len(state) < len(params) * len(self._state_kinds):
-            raise ValueError("state_dict: the state is saved by name, but some parameters share a name.")
-        if self._master_weights:
-            masters = self._master_weights
-            state[MASTER_WEIGHTS] = {param.name: masters[param] for param in params if param in masters}
+        order = dict.fromkeys([*self._params(), *self._states])
+        states = {param: self._states[param] for param in order if param in self._states}
+        state = by_key(states, self._state_kinds, self._master_weights)
         if isinstance(self._learning_rate, LRScheduler):
             state[SCHEDULER] = self._learning_rate.state_dict()
         return state
@@ -381,14 +342,16 @@ class Optimizer:
         states, masters = {}, {}
         self._create_accumulators(None, self._params())
         for param, entries in entries_by_param(state_dict, self._state_kinds, list(dict.fromkeys(self._params()))):
-            like = [_ops.assign(tensor) for tensor in self._states.get(param, ())]
-            blanks = zip(self._state_kinds, like or self._initial_state(param, _NO_SETTINGS), strict=True)
-            states[param] = [_filled(blank, entries, kind, param) for kind, blank in blanks]
-            if self._multi_precision and param.dtype in _HALVES:
-                master = param.detach().astype(float32)
-                masters[param] = (
-                    _filled(master, entries, MASTER_WEIGHTS, param) if MASTER_WEIGHTS in entries else master
-                )
+            with CardScope(_core.card_of(param)):
+                blanks = [_ops.assign(tensor) for tensor in self._states.get(param, ())]
+                blanks = blanks or self._initial_state(param, NO_SETTINGS)
+            for kind, blank in zip(self._state_kinds, blanks, strict=True):
+                fill(blank, entries, kind, param)
+            states[param] = blanks
+            if self._keeps_master_of(param):
+                masters[param] = param.detach().astype(float32)
+                if MASTER_WEIGHTS in entries:
+                    fill(masters[param], entries, MASTER_WEIGHTS, param)
         if scheduler is not None and SCHEDULER in state_dict:
             scheduler.set_state_dict(state_dict[SCHEDULER])
         # Tensors that exist are written to and not replaced, since a graph may hold them.
@@ -403,16 +366,3 @@ class Optimizer:
     def get_opti_var_name_list(self) -> list[str]:
         """The keys of the state tensors that exist so far."""
         return [state_key(param, kind) for param in self._states for kind in self._state_kinds]
-
-
-_APPEND_OPTIMIZE_OP = Optimizer._append_optimize_op
-
-
-def _filled(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tensor) -> Tensor:
-    if kind not in entries:
-        raise ValueError(f"set_state_dict: the state of {param.name} has {list(entries)}, but lacks {kind}.")
-    saved = entries[kind]
-    if saved.shape != blank.shape and not saved.size == blank.size == 1:
-        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank._dims}, but has {saved._dims}.")
-    _ops.set_value_(blank, _ops.reshape(saved.detach(), blank.shape).astype(blank.dtype))
-    return blank

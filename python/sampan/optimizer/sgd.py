@@ -5,8 +5,9 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.clip import ClipGradBase
+from sampan.optimizer._arguments import Decay, Group, Parameters
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import Optimizer, _Decay, _Group, _Parameters
+from sampan.optimizer.optimizer import Optimizer
 
 __all__ = ["SGD", "Momentum"]
 
@@ -20,8 +21,8 @@ class SGD(Optimizer):
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
-        parameters: _Parameters | None = None,
-        weight_decay: _Decay = None,
+        parameters: Parameters | None = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         multi_precision: bool = False,
         name: str | None = None,
@@ -55,9 +56,9 @@ class Momentum(Optimizer):
         self,
         learning_rate: float | LRScheduler = 0.001,
         momentum: float = 0.9,
-        parameters: _Parameters | None = None,
+        parameters: Parameters | None = None,
         use_nesterov: bool = False,
-        weight_decay: _Decay = None,
+        weight_decay: Decay = None,
         grad_clip: ClipGradBase | None = None,
         multi_precision: bool = False,
         rescale_grad: float = 1.0,
@@ -72,7 +73,7 @@ class Momentum(Optimizer):
         self._rescale_grad = rescale_grad
         self._multi_precision = multi_precision
 
-    def _settings(self, group: _Group) -> tuple[float, bool, float]:
+    def _settings(self, group: Group) -> tuple[float, bool, float]:
         return (
             float(group.get("momentum", self._momentum)),
             bool(group.get("use_nesterov", self._use_nesterov)),

@@ -10,12 +10,12 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.framework.mode import at_build_time
-from sampan.optimizer._composed import ComposedOptimizer
+from sampan.optimizer._arguments import Group, Pairs, Parameters
+from sampan.optimizer._composed import ComposedOptimizer, Update
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import Optimizer, _Group, _Pairs, _Parameters, _Step, _working_dtype
+from sampan.optimizer.optimizer import Optimizer, Step, working_dtype
 
 _INNER = "inner_optimizer"
-_Update = tuple[Tensor, list[Tensor]]
 
 
 def _counters(count: int) -> list[Tensor]:
@@ -47,10 +47,10 @@ class LookAhead(Optimizer):
         """Give the inner optimizer a schedule."""
         self.inner_optimizer.set_lr_scheduler(scheduler)
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
-        return [_ops.full(param.shape, 0, _working_dtype(param)), *_counters(1)]
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
+        return [_ops.full(param.shape, 0, working_dtype(param)), *_counters(1)]
 
-    def _apply(self, params_grads: _Pairs, learning_rate: float | Tensor, group: _Group) -> None:
+    def _apply(self, params_grads: Pairs, learning_rate: float | Tensor, group: Group) -> None:
         self.inner_optimizer._apply(params_grads, learning_rate, group)
         for param, _ in params_grads:
             slow, steps = self._states.get(param) or self._create_state(param, group)
@@ -87,7 +87,7 @@ class ModelAverage(ComposedOptimizer):
     def __init__(
         self,
         average_window_rate: float,
-        parameters: _Parameters | None = None,
+        parameters: Parameters | None = None,
         min_average_window: int = 10000,
         max_average_window: int = 10000,
         name: str | None = None,
@@ -100,14 +100,14 @@ class ModelAverage(ComposedOptimizer):
         self.max_average_window = max_average_window
         self._originals: dict[Tensor, Tensor] = {}
 
-    def _initial_state(self, param: Tensor, group: _Group) -> list[Tensor]:
+    def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
         return self._filled_state(param, 0, 0) + _counters(3)
 
-    def _append_optimize_op(self, block: _Step, param_and_grad: tuple[Tensor, Tensor]) -> None:
+    def _append_optimize_op(self, block: Step, param_and_grad: tuple[Tensor, Tensor]) -> None:
         if getattr(param_and_grad[0], "do_model_average", None) is not False:
             super()._append_optimize_op(block, param_and_grad)
 
-    def _rule(self, param: Tensor, value: Tensor, grad: Tensor, rate: float | Tensor, *state: Tensor) -> _Update:
+    def _rule(self, param: Tensor, value: Tensor, grad: Tensor, rate: float | Tensor, *state: Tensor) -> Update:
         total, count, steps = state[0] + value, state[2] + 1, state[4] + 1
         window = _ops.minimum(_ops.floor(_ops.item(steps) * self.average_window), self.max_average_window)
         ends = _ops.item(count) >= _ops.maximum(window, self.min_average_window)

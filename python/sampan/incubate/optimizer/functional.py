@@ -10,7 +10,14 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import enable_grad, grad
 from sampan.framework.dtype import DTypeLike, as_dtype, bool_, int64
-from sampan.optimizer._line_search import Trial, dot, largest, limited_memory_direction, strong_wolfe
+from sampan.optimizer._line_search import (
+    Trial,
+    check_history_size,
+    dot,
+    largest,
+    limited_memory_direction,
+    strong_wolfe,
+)
 
 __all__ = ["minimize_bfgs", "minimize_lbfgs"]
 
@@ -120,6 +127,7 @@ def minimize_lbfgs(
     name: str | None = None,
 ) -> tuple[Tensor, ...]:
     """`minimize_bfgs` from the last ``history_size`` moves alone, and without the inverse Hessian as a result."""
+    check_history_size(history_size)
     search = _Search(objective_func, initial_position, line_search_fn, dtype)
     given = initial_inverse_hessian_estimate
     first = None if given is None else _checked_estimate(given, initial_position)
