@@ -142,10 +142,14 @@ Tensor fit_rank(const Tensor& value, int64_t rank) {
 
 // `x[mask] = number` needs no positions, so it is quicker and gives a graph no size that depends on data.
 bool fill_under_mask(const Viewed& viewed, const Tensor& value) {
-  const Tensor& mask = viewed.picks.front();
+  Tensor mask = viewed.picks.front();
   if (viewed.picks.size() > 1 || !is_mask(mask) || element_count(value.shape()) != 1) return false;
   Shape shape = sizes_under_mask(viewed, 0);
   if (!may_equal(mask.shape(), shape)) return false;
+  for (int64_t axis = 0; axis < mask.rank(); ++axis) {
+    // A split into one part refuses an unknown size that turns out to differ, which the reshape may not.
+    if (mask.dim(axis) != shape[axis]) mask = split(mask, {shape[axis]}, axis).front();
+  }
   shape.resize(viewed.view.rank() - viewed.axes.front(), 1);
   const Tensor filler = cast(fit_rank(value, 0), viewed.view.dtype());
   assign_(viewed.view, where(reshape(mask, shape), filler, viewed.view));

@@ -6,17 +6,20 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.tensor._precision import value_range
-from sampan.tensor._sizes import Size, may_be, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import Size
 
 
 def index_vector(function: str, name: str, index: Tensor) -> Tensor:
     """A vector of integers, which may come as a column."""
-    if (
-        not dtypes.is_integer(index.dtype)
-        or index.ndim not in (1, 2)
-        or (index.ndim == 2 and not may_be(index._dims[1], 1))
-    ):
-        raise ValueError(f"{function}: {name} must be a vector of integers, but is {index.dtype}{list(index.shape)}.")
+    check_sizes(
+        dtypes.is_integer(index.dtype) and (index.ndim == 1 or same_shape(index._dims[1:], [1])),
+        "{}: {} must be a vector of integers, but is {}{}.",
+        function,
+        name,
+        index.dtype,
+        index._dims,
+    )
     return index if index.ndim == 1 else _ops.squeeze(index, [1])
 
 
@@ -38,11 +41,13 @@ def reduce_rows(rows: Tensor, groups: Tensor, count: Size, reduction: str) -> Te
 def _reduce_segments(reduction: str, data: Tensor, segment_ids: Tensor) -> Tensor:
     function = f"segment_{reduction}"
     ids = index_vector(function, "segment_ids", segment_ids)
-    if not may_match(ids, data._dims[:1]):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: data of shape {list(data.shape)} needs an id for each row, but got {ids.shape}."
-        )
+    check_sizes(
+        same_shape(ids._dims, data._dims[:1]),
+        "(InvalidArgument) {}: data of shape {} needs an id for each row, but got {}.",
+        function,
+        data._dims,
+        ids._dims,
+    )
     ids = _ops.require(ids, ids >= 0, f"{function}: an id cannot be negative")
     return reduce_rows(data, ids, _ops.max(_ops.pad(ids, [0, 1], -1)) + 1, reduction)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.geometric.math import index_vector, reduce_rows
-from sampan.tensor._sizes import Size, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import Size
 
 _MESSAGES = {"add": _ops.add, "sub": _ops.subtract, "mul": _ops.multiply, "div": _ops.divide}
 _REDUCTIONS = ("sum", "mean", "max", "min")
@@ -13,8 +14,8 @@ _REDUCTIONS = ("sum", "mean", "max", "min")
 
 def _edges(function: str, src_index: Tensor, dst_index: Tensor) -> list[Tensor]:
     ends = [index_vector(function, "src_index", src_index), index_vector(function, "dst_index", dst_index)]
-    if not may_match(*ends):
-        raise ValueError(f"{function}: the indices must be as long, but are {ends[0].shape} and {ends[1].shape}.")
+    shapes = [end._dims for end in ends]
+    check_sizes(same_shape(*shapes), "{}: the indices must be as long, but are {} and {}.", function, *shapes)
     return [_ops.require(end, end >= 0, f"{function}: an index cannot be negative") for end in ends]
 
 
@@ -67,8 +68,12 @@ def send_ue_recv(
 ) -> Tensor:
     """``send_u_recv``, with each message first combined with its edge's row of ``y``: "add", "sub", "mul" or "div"."""
     sources, targets = _edges("send_ue_recv", src_index, dst_index)
-    if not may_match(sources, y._dims[:1]):
-        raise ValueError(f"send_ue_recv: y needs a row for each of {sources.shape[0]} edges, but is {list(y.shape)}.")
+    check_sizes(
+        same_shape(sources._dims, y._dims[:1]),
+        "send_ue_recv: y needs a row for each of {} edges, but is {}.",
+        sources._dims[0],
+        y._dims,
+    )
     messages = _combine("send_ue_recv", message_op, _ops.gather(x, sources, 0), y)
     return _receive("send_ue_recv", messages, targets, reduce_op, out_size, x._dims[0])
 

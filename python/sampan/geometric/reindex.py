@@ -8,7 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.geometric.math import index_vector
 from sampan.tensor._counting import unique
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_size
 
 
 def reindex_heter_graph(
@@ -25,11 +25,12 @@ def reindex_heter_graph(
     for found, counts in zip(neighbors, count, strict=True):
         owners = _ops.repeat_indices(index_vector("reindex_graph", "count", counts), x._dims[0])
         found = index_vector("reindex_graph", "neighbors", found)
-        if not may_match(owners, found):
-            raise ValueError(
-                "(InvalidArgument) "
-                f"reindex_graph: count adds up to {owners.shape[0]}, but there are {found.shape[0]} neighbors."
-            )
+        totals = owners._dims[0], found._dims[0]
+        check_sizes(
+            same_size(*totals),
+            "(InvalidArgument) reindex_graph: count adds up to {}, but there are {} neighbors.",
+            *totals,
+        )
         sources.append(found)
         targets.append(owners)
     nodes, firsts, groups = unique(_ops.concat([x, *sources], 0), return_index=True, return_inverse=True)

@@ -167,7 +167,7 @@ class StaticFunction:
         else:
             trace = capture.trace
             can_redo = not self._full_graph and not trace.prints
-            may_fail = trace.may_fail_alone or trace.may_overflow
+            may_fail = trace.may_fail_alone or trace.may_overflow or trace.guesses_sizes
             redo = can_redo and (may_fail or bool(_core.written_inputs(program._call)))
             direct = program._call if program._template.is_one_tensor and not redo else None
             run = functools.partial(self._run_graph, program, redo)

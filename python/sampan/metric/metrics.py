@@ -11,7 +11,7 @@ import numpy as np
 import sampan
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
-from sampan.tensor._sizes import may_be
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 __all__ = ["Accuracy", "Metric", "accuracy"]
 
@@ -100,11 +100,12 @@ def accuracy(
 
     ``label`` has the shape ``[N, 1]``. ``correct`` and ``total``, if given, receive the two counts.
     """
-    if input.ndim != 2 or label.ndim != 2 or label.shape[1] != 1 or not may_be(input._dims[0], label._dims[0]):
-        raise ValueError(
-            f"accuracy: input must be [N, classes] and label [N, 1], "
-            f"but they are {list(input.shape)} and {list(label.shape)}."
-        )
+    check_sizes(
+        input.ndim == 2 and same_shape(label._dims, [input._dims[0], 1]),
+        "accuracy: input must be [N, classes] and label [N, 1], but they are {} and {}.",
+        input._dims,
+        label._dims,
+    )
     _, best = sampan.topk(input.detach(), k)
     right = (best == label.astype("int64")).astype("int64").sum()
     samples = sampan.full([], input._dims[0], "int64")

@@ -11,7 +11,7 @@ from sampan.sparse._coordinates import distinct, flat_keys, from_flat_keys
 from sampan.sparse._tensor import SparseTensor, checked, is_sparse
 from sampan.sparse.unary import map_values
 from sampan.tensor._matrices import as_column, positions, transposed
-from sampan.tensor._sizes import may_be, may_match
+from sampan.tensor._size_checks import broadcasts_to, check_sizes, same_shape
 
 _Operand: TypeAlias = "SparseTensor | Tensor | float"
 
@@ -22,11 +22,15 @@ def is_same_shape(x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> bool:
 
 
 def _check_alike(function: str, x: SparseTensor, y: SparseTensor) -> None:
-    if not may_match(x._dims, y._dims) or x.sparse_dim() != y.sparse_dim():
-        raise ValueError(
-            f"sparse.{function}: the operands must have one shape and as many sparse axes, "
-            f"but have {x.shape} with {x.sparse_dim()}, and {y.shape} with {y.sparse_dim()}."
-        )
+    check_sizes(
+        x.sparse_dim() == y.sparse_dim() and same_shape(x._dims, y._dims),
+        "sparse.{}: the operands must have one shape and as many sparse axes, but have {} with {}, and {} with {}.",
+        function,
+        x._dims,
+        x.sparse_dim(),
+        y._dims,
+        y.sparse_dim(),
+    )
 
 
 def _on_union(
@@ -64,10 +68,12 @@ def _at_entries(x: SparseTensor, y: Any) -> Any:
     if not isinstance(y, Tensor) or y.ndim <= x.dense_dim():
         return y
     y = _ops.unsqueeze(y, list(range(x.ndim - y.ndim)))
-    if y.ndim != x.ndim or not all(
-        may_be(own, 1) or may_be(own, size) for own, size in zip(y._dims, x._dims, strict=True)
-    ):
-        raise ValueError(f"a dense tensor of shape {list(y.shape)} does not broadcast to the sparse {x.shape}.")
+    check_sizes(
+        broadcasts_to(y._dims, x._dims),
+        "a dense tensor of shape {} does not broadcast to the sparse {}.",
+        y._dims,
+        x._dims,
+    )
     return _ops.index_get(y, [places % size for places, size in zip(x._coordinates, y._dims, strict=False)])
 
 
@@ -91,18 +97,24 @@ def divide(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTenso
 def mask_as(x: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTensor:
     """The elements of the dense ``x`` where ``mask`` stores an entry."""
     mask = checked("mask_as", mask).coalesce()
-    if not may_match(x, mask._dims):
-        raise ValueError(f"sparse.mask_as: x and mask must have one shape, but have {list(x.shape)} and {mask.shape}.")
+    check_sizes(
+        same_shape(x._dims, mask._dims),
+        "sparse.mask_as: x and mask must have one shape, but have {} and {}.",
+        x._dims,
+        mask._dims,
+    )
     return mask._with_values(_ops.index_get(x, mask._coordinates))
 
 
 def _check_product(function: str, x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> None:
     hybrid = any(is_sparse(operand) and operand.dense_dim() for operand in (x, y))
-    if hybrid or x.ndim < 2 or not may_match([*x._dims[:-2], x._dims[-1]], y._dims[:-1]):
-        raise ValueError(
-            f"sparse.{function}: needs [*, M, K] and [*, K, N], with no dense axes in a sparse operand, "
-            f"but got {list(x.shape)} and {list(y.shape)}."
-        )
+    check_sizes(
+        not hybrid and x.ndim >= 2 and same_shape([*x._dims[:-2], x._dims[-1]], y._dims[:-1]),
+        "sparse.{}: needs [*, M, K] and [*, K, N], with no dense axes in a sparse operand, but got {} and {}.",
+        function,
+        x._dims,
+        y._dims,
+    )
 
 
 def _sparse_product(x: SparseTensor, y: SparseTensor) -> SparseTensor:
@@ -144,8 +156,13 @@ def masked_matmul(x: Tensor, y: Tensor, mask: SparseTensor, name: str | None = N
     """The elements of the dense product ``x @ y`` where ``mask`` stores an entry. No others are computed."""
     _check_product("masked_matmul", x, y)
     mask = checked("masked_matmul", mask).coalesce()
-    if mask.dense_dim() or not may_match(mask._dims, [*x._dims[:-1], y._dims[-1]]):
-        raise ValueError(f"sparse.masked_matmul: a mask {mask.shape} does not fit {list(x.shape)} @ {list(y.shape)}.")
+    check_sizes(
+        not mask.dense_dim() and same_shape(mask._dims, [*x._dims[:-1], y._dims[-1]]),
+        "sparse.masked_matmul: a mask {} does not fit {} @ {}.",
+        mask._dims,
+        x._dims,
+        y._dims,
+    )
     *batch, rows, columns = mask._coordinates
     terms = _ops.index_get(x, [*batch, rows]) * _ops.index_get(transposed(y), [*batch, columns])
     return mask._with_values(_ops.sum(terms, [-1]))

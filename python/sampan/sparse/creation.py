@@ -13,7 +13,8 @@ from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike
 from sampan.sparse._coordinates import from_flat_keys
 from sampan.sparse._tensor import SparseTensor
-from sampan.tensor._sizes import Size, as_list, may_be, may_match, part_count
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import Size, as_list, may_be, part_count
 from sampan.tensor.conversion import to_tensor
 
 
@@ -33,8 +34,13 @@ def _values(
 ) -> Tensor:
     values = data if isinstance(data, Tensor) else to_tensor(data, dtype, place)
     values = values if place is None else values.to(place)
-    if values.ndim == 0 or not may_be(values._dims[0], count):
-        raise ValueError(f"{function}: there are {count} entries, but values has the shape {list(values.shape)}.")
+    check_sizes(
+        same_shape(values._dims[:1], [count]),
+        "{}: there are {} entries, but values has the shape {}.",
+        function,
+        count,
+        values._dims,
+    )
     values = values if dtype is None else values.astype(dtype)
     if stop_gradient:
         return values.detach()
@@ -75,8 +81,14 @@ def sparse_coo_tensor(
     index = index if place is None else index.to(place)
     rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, index._dims[0]))]
     dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else as_list(shape)
-    if not rows or len(dims) < len(rows) or not may_match(dims[len(rows) :], stored._dims[1:]):
-        raise ValueError(f"{function}: indices {list(index.shape)} and values {list(stored.shape)} do not fit {dims}.")
+    check_sizes(
+        0 < len(rows) <= len(dims) and same_shape(dims[len(rows) :], stored._dims[1:]),
+        "{}: indices {} and values {} do not fit {}.",
+        function,
+        index._dims,
+        stored._dims,
+        dims,
+    )
     coordinates = [_within(function, places, dims[axis], axis) for axis, places in enumerate(rows)]
     return SparseTensor(coordinates, stored, dims, _index_dtype=index.dtype)
 

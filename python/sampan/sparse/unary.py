@@ -12,7 +12,8 @@ from sampan.framework.dtype import DTypeLike
 from sampan.sparse._coordinates import flat_keys, from_flat_keys
 from sampan.sparse._tensor import SparseTensor, checked
 from sampan.tensor._matrices import as_column, positions
-from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly, may_be
+from sampan.tensor._size_checks import all_of, check_sizes
+from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly
 
 
 def map_values(function: str, x: SparseTensor, operator: Callable[[Tensor], Tensor]) -> SparseTensor:
@@ -103,8 +104,12 @@ def reshape(x: SparseTensor, shape: Sequence[Size], name: str | None = None) -> 
     free = [i for i, size in enumerate(dims) if is_exactly(size, -1)]
     if len(free) == 1 and not is_exactly(math.prod(dims), 0):
         dims[free[0]] = x.size // -math.prod(dims)
-    if not dims or any(isinstance(size, int) and size < 0 for size in dims) or not may_be(math.prod(dims), x.size):
-        raise ValueError(f"sparse.reshape: the shape {x.shape} cannot become {given}.")
+    check_sizes(
+        len(dims) > 0 and all_of(*(size >= 0 for size in dims), math.prod(dims) == x.size),
+        "sparse.reshape: the shape {} cannot become {}.",
+        x._dims,
+        given,
+    )
     count = len(dims) - x.dense_dim()
     if count < 1 or not all(map(is_exactly, dims[count:], x.values()._dims[1:])):
         x, count = _with_sparse_axes(x, x.ndim), len(dims)

@@ -11,7 +11,8 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, is_floating, is_integer
 from sampan.tensor._precision import value_range
-from sampan.tensor._sizes import has_one_element, may_match
+from sampan.tensor._size_checks import check_sizes, holds_one, same_shape
+from sampan.tensor._sizes import has_one_element
 from sampan.tensor._twins import Operand, binary_twin, method_named, update
 from sampan.tensor.methods import tensor_method
 
@@ -277,8 +278,7 @@ def scale_(
 @tensor_method
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add ``value`` to the one element of ``x``, in place."""
-    if any(isinstance(size, int) and size != 1 for size in x._dims):
-        raise ValueError(f"increment: x must have one element, but its shape is {list(x.shape)}.")
+    check_sizes(holds_one(x._dims), "increment: x must have one element, but its shape is {}.", x._dims)
     return _ops.add_(x, _ops.cast(value, x.dtype))
 
 
@@ -331,12 +331,15 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     tensors = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     if not tensors:
         raise ValueError("(InvalidArgument) add_n: inputs must hold at least one tensor.")
+    first = tensors[0]._dims
     for tensor in tensors[1:]:
-        if not (may_match(tensors[0], tensor) or all(x.ndim == 0 or may_match(x, [1]) for x in (tensors[0], tensor))):
-            raise ValueError(
-                "(InvalidArgument) "
-                f"add_n: the inputs must have one shape, but have {list(tensors[0].shape)} and {list(tensor.shape)}."
-            )
+        other = tensor._dims
+        check_sizes(
+            same_shape(first or [1], other or [1]),
+            "(InvalidArgument) add_n: the inputs must have one shape, but have {} and {}.",
+            first,
+            other,
+        )
     return functools.reduce(_ops.add, tensors) if len(tensors) > 1 else _ops.assign(tensors[0])
 
 

@@ -11,7 +11,8 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, float32, float64, int64, is_floating
 from sampan.tensor._new_tensors import dtype_or_default
-from sampan.tensor._sizes import Size, axis_position, index_dtype, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import Size, axis_position, index_dtype
 from sampan.tensor.methods import tensor_method
 
 __all__ = ["bincount", "histogram", "histogram_bin_edges", "histogramdd", "isin", "unique", "unique_consecutive"]
@@ -112,11 +113,13 @@ def isin(
 
 
 def _weights(function: str, weights: Tensor, shape: Sequence[Size]) -> Tensor:
-    if not may_match(weights, shape):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: the weights must have the shape {list(shape)}, but have {list(weights.shape)}."
-        )
+    check_sizes(
+        same_shape(weights._dims, shape),
+        "(InvalidArgument) {}: the weights must have the shape {}, but have {}.",
+        function,
+        shape,
+        weights._dims,
+    )
     return _ops.cast(_ops.reshape(_flat(weights), [math.prod(shape)]), float64)
 
 

@@ -7,15 +7,19 @@ from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.tensor._matrices import adjoint, as_column
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import has_one_element, is_exactly, may_match
+from sampan.tensor._size_checks import check_sizes, rule_out, same_shape
+from sampan.tensor._sizes import is_exactly
+from sampan.tensor._views import squeeze
 from sampan.tensor.methods import tensor_method
 
 __all__ = ["corrcoef", "cov"]
 
 
 def _weights(name: str, weights: Tensor, samples: Tensor) -> Tensor:
-    if not may_match(weights, samples._dims[1:]):
-        raise ValueError(f"cov: {name} must have the shape {samples.shape[1:]}, but has {list(weights.shape)}.")
+    wanted = samples._dims[1:]
+    check_sizes(
+        same_shape(weights._dims, wanted), "cov: {} must have the shape {}, but has {}.", name, wanted, weights._dims
+    )
     weights = _ops.require(weights, weights >= 0, f"cov: {name} cannot be negative")
     if name == "fweights":
         weights = _ops.require(weights, weights % 1 == 0, "cov: fweights must be whole numbers")
@@ -27,6 +31,7 @@ def _covariance(x: Tensor, rowvar: bool, ddof: bool, fweights: Tensor | None, aw
         raise ValueError(f"cov: x must be 1-D or 2-D, but its shape is {list(x.shape)}.")
     samples = widened(x if x.ndim == 2 else _ops.unsqueeze(x, [0]))
     if not rowvar and not is_exactly(samples._dims[0], 1):
+        rule_out(samples._dims[0] == 1, "cov: x of shape {} is one variable, whatever rowvar says.", x._dims)
         samples = _ops.transpose(samples, [1, 0])
     counts = _ops.real(_ops.full(samples._dims[1:], 1, samples.dtype))
     counts = counts if fweights is None else _weights("fweights", fweights, samples)
@@ -39,8 +44,8 @@ def _covariance(x: Tensor, rowvar: bool, ddof: bool, fweights: Tensor | None, aw
 
 
 def _finished(matrix: Tensor, x: Tensor) -> Tensor:
-    """One variable gives a 0-D result. A graph that does not know their number refuses that case."""
-    return narrowed(_ops.squeeze(matrix, [0, 1] if has_one_element(matrix) else [], True), x)
+    """One variable gives a 0-D result."""
+    return narrowed(squeeze(matrix), x)
 
 
 @tensor_method

@@ -19,7 +19,8 @@ from sampan.tensor._matrices import (
     positions,
     transposed,
 )
-from sampan.tensor._sizes import Size, may_be, may_match
+from sampan.tensor._size_checks import all_of, check_sizes, same_shape, same_size
+from sampan.tensor._sizes import Size
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -156,12 +157,16 @@ def lu_unpack(
 def _reflect(function: str, x: Tensor, tau: Tensor, y: Tensor, conjugate_transpose: bool) -> Tensor:
     """``Q @ y`` or ``Q.H @ y``. The product of the reflections is ``I - V @ T @ V.H`` for a triangular ``T``."""
     count = tau._dims[-1]
-    fits = all(isinstance(size, Tensor) or isinstance(count, Tensor) or count <= size for size in x._dims[-2:])
-    if not fits or not may_match(x._dims[:-2], tau._dims[:-1]) or x.dtype != tau.dtype:
-        raise AssertionError(
-            f"{function}: tau must have the dtype and batch of x and at most one value for each column, "
-            f"but they are {x.dtype}{list(x.shape)} and {tau.dtype}{list(tau.shape)}."
-        )
+    check_sizes(
+        x.dtype == tau.dtype and all_of(same_shape(x._dims[:-2], tau._dims[:-1]), *(count <= n for n in x._dims[-2:])),
+        "{}: tau must have the dtype and batch of x and at most one value for each column, but they are {}{} and {}{}.",
+        function,
+        x.dtype,
+        x._dims,
+        tau.dtype,
+        tau._dims,
+        error=AssertionError,
+    )
     vectors = _ops.tril(x[..., :count], -1)
     vectors = vectors + identity(vectors._dims[-2], vectors._dims[-1], x.dtype)
     scaled = as_column(tau) * adjoint(vectors)
@@ -177,10 +182,13 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     """
     check_matrix("householder_product", x, AssertionError)
     rows, columns = x._dims[-2:]
-    if tau.ndim == 0 or (isinstance(rows, int) and isinstance(columns, int) and rows < columns):
-        raise AssertionError(
-            f"householder_product: x cannot be wide nor tau 0-D, but they are {list(x.shape)} and {list(tau.shape)}."
-        )
+    check_sizes(
+        tau.ndim > 0 and rows >= columns,
+        "householder_product: x cannot be wide nor tau 0-D, but they are {} and {}.",
+        x._dims,
+        tau._dims,
+        error=AssertionError,
+    )
     return _reflect("householder_product", x, tau, identity(rows, columns, x.dtype), False)
 
 
@@ -191,10 +199,14 @@ def ormqr(
     """``Q @ y``, or ``y @ Q`` unless ``left``, for the square ``Q`` of ``householder_product``; or with its adjoint."""
     check_matrix("ormqr", x, AssertionError)
     check_matrix("ormqr", y, AssertionError)
-    if tau.ndim == 0 or not may_be(x._dims[-2], y._dims[-2 if left else -1]):
-        raise AssertionError(
-            f"ormqr: reflections of shape {list(x.shape)} and {list(tau.shape)} do not fit y of shape {list(y.shape)}."
-        )
+    check_sizes(
+        tau.ndim > 0 and same_size(x._dims[-2], y._dims[-2 if left else -1]),
+        "ormqr: reflections of shape {} and {} do not fit y of shape {}.",
+        x._dims,
+        tau._dims,
+        y._dims,
+        error=AssertionError,
+    )
     if left:
         return _reflect("ormqr", x, tau, y, transpose)
     return _ops.assign(adjoint(_reflect("ormqr", x, tau, adjoint(y), not transpose)))
@@ -254,11 +266,14 @@ def randomized_svd(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Of a matrix that is known by its products: algorithms 4.4 and 5.1 of Halko, Martinsson and Tropp (2011)."""
     q = min(_DEFAULT_LOW_RANK, *shape[-2:]) if q is None else q
-    if q < 0 or any(isinstance(size, int) and q > size for size in shape[-2:]) or niter < 0:
-        raise ValueError(
-            f"{function}: q must be from 0 to the shorter side and niter at least 0, "
-            f"but they are {q} and {niter} for the shape {list(shape)}."
-        )
+    check_sizes(
+        all_of(q >= 0, niter >= 0, *(q <= size for size in shape[-2:])),
+        "{}: q must be from 0 to the shorter side and niter at least 0, but they are {} and {} for the shape {}.",
+        function,
+        q,
+        niter,
+        shape,
+    )
     basis = _ops.qr(times(_ops.gaussian(_ops.random_key(), [shape[-1], q], 0.0, 1.0, dtype)))[0]
     for _ in range(niter):
         basis = _ops.qr(times(_ops.qr(adjoint_times(basis))[0]))[0]

@@ -11,7 +11,8 @@ from sampan.framework.aliases import aliases
 from sampan.framework.dtype import bool_, int32, int64
 from sampan.tensor._call_forms import dim_before_index
 from sampan.tensor._gathering import put_along_axis, put_along_axis_, take_along_axis
-from sampan.tensor._sizes import axis_position, may_be
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import axis_position
 from sampan.tensor._twins import method_named, twin_of
 from sampan.tensor.methods import tensor_method
 
@@ -124,11 +125,13 @@ def scatter_reduce(
 @tensor_method
 def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:
     """Row ``i`` of the result is row ``i`` of ``inputs[index[i, 0]]``."""
-    if len(inputs) < 2 or inputs[0].ndim < 2 or index.ndim != 2 or not may_be(index._dims[1], 1):
-        raise ValueError(
-            "multiplex needs two or more inputs of at least 2 dimensions and a column of indices, but got the shapes "
-            f"{[list(item.shape) for item in inputs]} and {list(index.shape)}."
-        )
+    check_sizes(
+        len(inputs) >= 2 and inputs[0].ndim >= 2 and same_shape(index._dims[1:], [1]),
+        "multiplex needs two or more inputs of at least 2 dimensions and a column of indices, but got the shapes "
+        "{} and {}.",
+        [item._dims for item in inputs],
+        index._dims,
+    )
     choices = _ops.reshape(index, inputs[0]._dims[:1]).astype(int64)
     return _ops.index_get(_ops.stack(inputs, 0), [choices, _ops.arange(0, choices._dims[0], 1, int64)], 0)
 
@@ -150,8 +153,12 @@ def fill_diagonal_(x: Tensor, value: complex, offset: int = 0, wrap: bool = Fals
 
     With ``wrap``, the diagonal of a tall matrix starts again after a gap of one row.
     """
-    if x.ndim < 2 or (x.ndim > 2 and (offset or not all(may_be(size, x._dims[0]) for size in x._dims))):
-        raise ValueError(f"fill_diagonal_: the shape {list(x.shape)} has no diagonal with the offset {offset}.")
+    check_sizes(
+        x.ndim == 2 or (x.ndim > 2 and not offset and same_shape(x._dims[1:], x._dims[:-1])),
+        "fill_diagonal_: the shape {} has no diagonal with the offset {}.",
+        x._dims,
+        offset,
+    )
     if x.ndim == 2 and not wrap:
         return _ops.diagonal_scatter_(x, value, offset, 0, 1)
     rows = _ops.arange(0, x._dims[0], 1, int64)

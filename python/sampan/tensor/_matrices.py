@@ -5,7 +5,8 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType, float32, float64, int64
-from sampan.tensor._sizes import Size, may_be
+from sampan.tensor._size_checks import check_sizes, same_size
+from sampan.tensor._sizes import Size
 
 EPSILON = {float32: 2.0**-23, float64: 2.0**-52}
 
@@ -17,10 +18,14 @@ def check_matrix(function: str, x: Tensor, error: type[Exception] = ValueError) 
 
 def check_square(function: str, x: Tensor, error: type[Exception] = ValueError) -> None:
     check_matrix(function, x, error)
-    if not may_be(x._dims[-2], x._dims[-1]):
-        raise error(
-            f"(InvalidArgument) {function}: the last two axes must be square, but the shape is {list(x.shape)}."
-        )
+    sizes = x._dims
+    check_sizes(
+        same_size(*sizes[-2:]),
+        "(InvalidArgument) {}: the last two axes must be square, but the shape is {}.",
+        function,
+        sizes,
+        error=error,
+    )
 
 
 def transposed(x: Tensor) -> Tensor:

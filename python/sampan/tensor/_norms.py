@@ -13,7 +13,8 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike
 from sampan.tensor._matrices import as_column, as_row, check_matrix, check_square
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import as_list, axis_position, is_exactly, may_be
+from sampan.tensor._size_checks import check_sizes, same_size
+from sampan.tensor._sizes import as_list, axis_position, is_exactly
 from sampan.tensor._solvers import inverse
 from sampan.tensor.methods import tensor_method
 from sampan.tensor.reductions import as_given
@@ -163,10 +164,14 @@ def cdist(
         raise ValueError(f"cdist: compute_mode must be one of {_DISTANCE_MODES}, but is {compute_mode!r}.")
     check_matrix("cdist", x, AssertionError)
     check_matrix("cdist", y, AssertionError)
-    if p < 0 or not may_be(x._dims[-1], y._dims[-1]):
-        raise AssertionError(
-            f"cdist: needs rows of one length and p >= 0, but got shapes {list(x.shape)} and {list(y.shape)}, p={p}."
-        )
+    check_sizes(
+        p >= 0 and same_size(x._dims[-1], y._dims[-1]),
+        "cdist: needs rows of one length and p >= 0, but got shapes {} and {}, p={}.",
+        x._dims,
+        y._dims,
+        p,
+        error=AssertionError,
+    )
     many = any(isinstance(n, Tensor) or n > _MOST_POINTS_WITHOUT_PRODUCT for n in (x._dims[-2], y._dims[-2]))
     if p != 2 or compute_mode == _DISTANCE_MODES[2] or (compute_mode == _DISTANCE_MODES[0] and not many):
         return vector_norm(_ops.unsqueeze(x, [x.ndim - 1]) - _ops.unsqueeze(y, [y.ndim - 2]), p, -1)

@@ -15,11 +15,11 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._from_sizes import meshgrid
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly, may_be
+from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly
 from sampan.tensor._twins import twin_of
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.einsum import contract
-from sampan.tensor.linalg import bmm, outer
+from sampan.tensor.linalg import add_to_product, bmm, outer
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -45,12 +45,7 @@ def baddbmm(
     input: Tensor, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
 ) -> Tensor:
     """``beta * input + alpha * bmm(x, y)``. With ``beta=0``, NaNs in ``input`` do not reach the result."""
-    product = bmm(x, y)
-    sizes = zip(input._dims[::-1], product._dims[::-1], strict=False)
-    if input.ndim > 3 or not all(may_be(given, 1) or may_be(given, wanted) for given, wanted in sizes):
-        raise ValueError(f"baddbmm: input of shape {input.shape} does not broadcast to the product's {product.shape}.")
-    addend = _ops.where(False, input, 0) if beta == 0 else input if beta == 1 else input * beta
-    return (product if alpha == 1 else product * alpha) + addend
+    return add_to_product("baddbmm", input, bmm(x, y), beta, alpha)
 
 
 @tensor_method

@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import float64, int64, is_floating
 from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._size_checks import rule_out
 from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_method
@@ -145,6 +146,8 @@ def _quantile(
         rounded = {"lower": _ops.floor, "higher": _ops.ceil, "nearest": _ops.round}[interpolation]
         values = rows.values_at(rounded(rank).astype(int64))
     values = _ops.transpose(values, [-1, *range(values.ndim - 1)])
+    if fractions.ndim:
+        rule_out(fractions._dims[0] == 1, "{}: a q of one element adds no axis to the result.", function)
     leading = [size for size in fractions._dims if not is_exactly(size, 1)]
     return narrowed(_ops.reshape(values, leading + rows.result_shape).contiguous(), x)
 

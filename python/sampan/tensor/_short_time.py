@@ -6,7 +6,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.tensor._matrices import as_column, positions, transposed
-from sampan.tensor._sizes import Size, may_be, may_match
+from sampan.tensor._size_checks import all_of, check_sizes, same_shape
+from sampan.tensor._sizes import Size
 from sampan.tensor.methods import tensor_method
 
 _LEAST_WINDOW_ENERGY = 1e-11
@@ -56,8 +57,14 @@ def _hop_and_window(
         )
     if window is None:
         window = _ops.real(_ops.full([win_length], 1, x.dtype))
-    if not may_match(window, [win_length]):
-        raise AssertionError(f"{function}: window must have the shape [{win_length}], but has {list(window.shape)}.")
+    check_sizes(
+        same_shape(window._dims, [win_length]),
+        "{}: window must have the shape [{}], but has {}.",
+        function,
+        win_length,
+        window._dims,
+        error=AssertionError,
+    )
     before = (n_fft - win_length) // 2
     return hop_length, _ops.pad(window, [before, n_fft - win_length - before], 0)
 
@@ -87,8 +94,13 @@ def stft(
     hop_length, window = _hop_and_window("stft", x, n_fft, hop_length, win_length, window)
     margin = n_fft // 2 if center else 0
     length = x._dims[-1]
-    if isinstance(length, int) and (length + 2 * margin < n_fft or (pad_mode == "reflect" and length <= margin)):
-        raise AssertionError(f"stft: a signal of {length} samples is too short for n_fft={n_fft}.")
+    check_sizes(
+        all_of(length + 2 * margin >= n_fft, pad_mode != "reflect" or length > margin),
+        "stft: a signal of {} samples is too short for n_fft={}.",
+        length,
+        n_fft,
+        error=AssertionError,
+    )
     if center and pad_mode == "reflect":
         x = _ops.index_select(x, _ops.pad_indices(length, margin, margin, "reflect"), -1)
     elif center:
@@ -125,10 +137,13 @@ def istft(
 ) -> Tensor:
     """The signal whose ``stft`` is closest to ``x``, cut to at most ``length``. Some window must cover each sample."""
     bins = n_fft // 2 + 1 if onesided else n_fft
-    if x.ndim not in (2, 3) or not may_be(x._dims[-2], bins):
-        raise AssertionError(
-            f"istft: x must be [batch, {bins}, frames], with or without batch, but is {list(x.shape)}."
-        )
+    check_sizes(
+        x.ndim in (2, 3) and x._dims[-2] == bins,
+        "istft: x must be [batch, {}, frames], with or without batch, but is {}.",
+        bins,
+        x._dims,
+        error=AssertionError,
+    )
     x = as_complex_values(x)
     hop_length, window = _hop_and_window("istft", x, n_fft, hop_length, win_length, window)
     if hop_length > (win_length or n_fft):

@@ -19,6 +19,7 @@ from sampan.tensor._matrices import (
     nothing,
     transposed,
 )
+from sampan.tensor._size_checks import check_sizes, note_guess, same_shape
 from sampan.tensor._sizes import is_exactly, may_be, may_match
 from sampan.tensor.methods import tensor_method
 
@@ -62,6 +63,7 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None, *, o
             raise ValueError(f"solve: with left=False, y must hold matrices, but its shape is {list(y.shape)}.")
         for axis in range(y.ndim - 1):
             if not is_exactly(x._dims[axis], y._dims[axis]):  # the graph refuses sizes that make y a matrix
+                note_guess([x._dims[axis], y._dims[axis]])
                 (y,) = _ops.split(y, [x._dims[axis]], axis)
         return write_out(_ops.squeeze(_ops.solve(x, as_column(y)), [-1]), out)
     if left:
@@ -105,10 +107,13 @@ def lu_solve(b: Tensor, lu: Tensor, pivots: Tensor, trans: str = "N", name: str 
     check_square("lu_solve", lu)
     check_matrix("lu_solve", b)
     rows = lu._dims[-1]
-    if pivots.ndim == 0 or not may_be(pivots._dims[-1], rows) or not may_be(b._dims[-2], rows):
-        raise ValueError(
-            f"lu_solve: b {list(b.shape)} and pivots {list(pivots.shape)} do not fit lu of shape {list(lu.shape)}."
-        )
+    check_sizes(
+        pivots.ndim > 0 and same_shape([pivots._dims[-1], b._dims[-2]], [rows, rows]),
+        "lu_solve: b {} and pivots {} do not fit lu of shape {}.",
+        b._dims,
+        pivots._dims,
+        lu._dims,
+    )
     order = as_column(_ops.pivot_order(pivots, rows))
     if trans == "N":
         b, order = _ops.broadcast_tensors([b, order])

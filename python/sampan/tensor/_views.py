@@ -8,6 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import perm_or_two_axes, spread_list, takes_out
+from sampan.tensor._size_checks import note_guess
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be, part_count
 from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members, tensor_method
@@ -123,9 +124,13 @@ def _squeezed_axes(x: Tensor, axis: Sizes | None) -> tuple[list[int], bool]:
     sizes = x._dims
     named = [] if axis is None else as_list(axis)
     if not named:
+        note_guess(sizes)
         return [position for position, size in enumerate(sizes) if is_exactly(size, 1)], True
     positions = {axis_position("squeeze", item, max(len(sizes), 1)) for item in named}
-    return [position for position, size in enumerate(sizes) if position in positions and may_be(size, 1)], False
+    dropped = [position for position, size in enumerate(sizes) if position in positions and may_be(size, 1)]
+    if x._is_traced:
+        note_guess(sizes[position] for position in dropped)
+    return dropped, False
 
 
 @tensor_method

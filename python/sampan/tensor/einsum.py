@@ -12,7 +12,8 @@ from typing import NamedTuple
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.tensor._precision import widened
-from sampan.tensor._sizes import Size, is_exactly, may_be
+from sampan.tensor._size_checks import check_sizes, same_shape, same_size
+from sampan.tensor._sizes import Size, is_exactly
 
 __all__ = ["einsum"]
 
@@ -106,8 +107,12 @@ def _on_diagonals(term: _Term) -> _Term:
     tensor, labels = term
     while repeat := _repeat(labels):
         first, second, labels = repeat
-        if not may_be(tensor._dims[first], tensor._dims[second]):
-            raise ValueError(f"einsum: the label {labels[-1]!r} is on axes of unequal size in {term.tensor.shape}.")
+        check_sizes(
+            same_size(tensor._dims[first], tensor._dims[second]),
+            "einsum: the label {} is on axes of unequal size in {}.",
+            repr(labels[-1]),
+            term.tensor._dims,
+        )
         tensor = _ops.diagonal(tensor, 0, first, second)
     return _Term(tensor, labels)
 
@@ -173,6 +178,11 @@ def _contracted(x: _Term, y: _Term, kept: str) -> _Term:
         labels = x.labels + columns
         return _Term(x.arranged(labels) * y.arranged(labels), labels)
     x, y = _broadcast(x, y_sizes, inner), _broadcast(y, x_sizes, inner)
+    if len(inner) > 1 and _core.is_tracing():  # once the axes are merged, only their product would be compared
+        runs = [[term.sizes[label] for label in inner] for term in (x, y)]
+        check_sizes(
+            same_shape(*runs), "(InvalidArgument) einsum: axes of the sizes {} and {} cannot run together.", *runs
+        )
     product = _ops.matmul(_as_matrices(x, batch, rows, inner), _as_matrices(y, batch, inner, columns), False, False)
     if len(rows) != 1 or len(columns) != 1:
         outer = [x_sizes[label] for label in rows] + [y_sizes[label] for label in columns]

@@ -10,7 +10,17 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._matrices import check_matrix, transposed
-from sampan.tensor._sizes import axis_position, may_be, may_match
+from sampan.tensor._size_checks import (
+    all_of,
+    any_of,
+    broadcasts_to,
+    check_sizes,
+    holds_one,
+    rule_out,
+    same_shape,
+    same_size,
+)
+from sampan.tensor._sizes import axis_position
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -62,12 +72,12 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="mat2")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
-    if x.ndim != 3 or y.ndim != 3 or not may_be(x._dims[0], y._dims[0]):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"bmm: x and y must be 3-D with the same batch size, "
-            f"but their shapes are {list(x.shape)} and {list(y.shape)}."
-        )
+    check_sizes(
+        x.ndim == y.ndim == 3 and same_size(x._dims[0], y._dims[0]),
+        "(InvalidArgument) bmm: x and y must be 3-D with the same batch size, but their shapes are {} and {}.",
+        x._dims,
+        y._dims,
+    )
     return write_out(_ops.matmul(x, y, False, False), out)
 
 
@@ -86,11 +96,13 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y=("other", "tensor"))
 def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
-    if x.ndim not in (1, 2) or not may_match(x, y):
-        raise RuntimeError(
-            "(PreconditionNotMet) "
-            f"dot: x and y must have one 1-D or 2-D shape, but have {list(x.shape)} and {list(y.shape)}."
-        )
+    check_sizes(
+        x.ndim in (1, 2) and same_shape(x._dims, y._dims),
+        "(PreconditionNotMet) dot: x and y must have one 1-D or 2-D shape, but have {} and {}.",
+        x._dims,
+        y._dims,
+        error=RuntimeError,
+    )
     if x.ndim == 1:
         return write_out(_ops.matmul(x, y, False, False), out)
     products = _ops.matmul(_ops.unsqueeze(x, [1]), _ops.unsqueeze(y, [2]), False, False)
@@ -100,8 +112,10 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
 @tensor_method
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Sum products over the last axes, giving ``x.shape[:-1] + y.shape[:-1]``. A single element just multiplies."""
-    if any(all(isinstance(size, int) and size == 1 for size in operand._dims) for operand in (x, y)):
+    just_multiplies = any_of(holds_one(x._dims), holds_one(y._dims))
+    if just_multiplies is True:
         return x * y
+    rule_out(just_multiplies, "inner: of the shapes {} and {}, one has a single element.", x._dims, y._dims)
     *leading, depth = y._dims
     rows = _ops.reshape(y, [math.prod(leading), depth])
     return _ops.reshape(_ops.matmul(x, rows, False, True), [*x._dims[:-1], *leading])
@@ -124,12 +138,14 @@ def addmm(
             "addmm: x and y must be 2-D and input 1-D or 2-D, "
             f"but their shapes are {list(x.shape)}, {list(y.shape)} and {list(input.shape)}."
         )
-    product = _ops.matmul(x, y, False, False)
-    for given, wanted in zip(input._dims[::-1], product._dims[::-1], strict=False):
-        if not may_be(given, 1) and not may_be(given, wanted):
-            raise ValueError(
-                f"addmm: input of shape {list(input.shape)} does not broadcast to the product's {list(product.shape)}."
-            )
+    return add_to_product("addmm", input, _ops.matmul(x, y, False, False), beta, alpha)
+
+
+def add_to_product(function: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    sizes = input._dims, product._dims
+    check_sizes(
+        broadcasts_to(*sizes), "{}: input of shape {} does not broadcast to the product's {}.", function, *sizes
+    )
     if alpha != 1:
         product = product * alpha
     if beta == 0:
@@ -164,12 +180,13 @@ def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -
     if axis is None or axis == _FIRST_AXIS_OF_THREE:
         axis = next((i for i, size in enumerate(x._dims) if size == 3), 0)
     axis = axis_position("cross", axis, x.ndim, IndexError)
-    if not may_match(x, y) or not may_be(x._dims[axis], 3):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"cross: x and y must have one shape, with size 3 in axis {axis}, "
-            f"but have {list(x.shape)} and {list(y.shape)}."
-        )
+    check_sizes(
+        all_of(same_shape(x._dims, y._dims), x._dims[axis] == 3),
+        "(InvalidArgument) cross: x and y must have one shape, with size 3 in axis {}, but have {} and {}.",
+        axis,
+        x._dims,
+        y._dims,
+    )
     (a, b, c), (d, e, f) = (_ops.split(operand, [1, 1, 1], axis) for operand in (x, y))
     return _ops.concat([b * f - c * e, c * d - a * f, a * e - b * d], axis)
 

@@ -21,10 +21,12 @@ TensorList composite_rnn(const Tensor& x, const TensorList& state, const TensorL
         directions);
   check(std::ssize(state) == components, "the state of {} has {} tensors, but {} were given.", mode, components,
         state.size());
-  for (const Tensor& part : state) {
+  TensorList initial = state;
+  for (Tensor& part : initial) {
     check(part.rank() == 3 && may_equal(part.dim(0), cells),
           "an initial state must be [{}, batch, hidden_size], with a row for each layer and direction, but is {}.",
           cells, part.shape());
+    if (!part.dim(0).known()) part = split(part, {Dim(cells)}, 0).front();  // which refuses any other number of rows
   }
   check(!lengths.defined() || (is_integer(lengths.dtype()) && lengths.rank() == 1),
         "sequence_length must be a 1-D tensor of integers.");
@@ -42,8 +44,8 @@ TensorList composite_rnn(const Tensor& x, const TensorList& state, const TensorL
       const Tensor* biases = &weights[2 * (cells + cell)];
       const bool reverse = direction == 1;
       const TensorList states = recurrence(
-          linear(sequence, transpose(matrices[0], {1, 0}), biases[0]), select(state[0], 0, cell),
-          components == 2 ? select(state[1], 0, cell) : Tensor(), matrices[1], biases[1], counts, mode, reverse);
+          linear(sequence, transpose(matrices[0], {1, 0}), biases[0]), select(initial[0], 0, cell),
+          components == 2 ? select(initial[1], 0, cell) : Tensor(), matrices[1], biases[1], counts, mode, reverse);
       outputs.push_back(states_after(states[0], steps, reverse));
       for (int64_t i = 0; i < components; ++i) last[i].push_back(select(states[i], 0, reverse ? 0 : steps));
     }

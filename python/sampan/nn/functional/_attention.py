@@ -8,6 +8,7 @@ from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType, bfloat16, bool_, float16, int64, is_floating
 from sampan.nn.functional._dropout import dropout
+from sampan.tensor._size_checks import check_sizes
 from sampan.tensor._sizes import Size, is_exactly
 
 
@@ -39,8 +40,12 @@ def share_heads(x: Tensor, heads: Size) -> Tensor:
     *batch, own, length, width = x._dims
     if is_exactly(own, heads) or is_exactly(own, 1):
         return x
-    if isinstance(own, int) and isinstance(heads, int) and (own == 0 or heads % own):
-        raise ValueError(f"attention: {heads} query heads cannot be split evenly among {own} key and value heads.")
+    check_sizes(
+        not is_exactly(own, 0) and (own is heads or heads % own == 0),
+        "attention: {} query heads cannot be split evenly among {} key and value heads.",
+        heads,
+        own,
+    )
     repeated = _ops.expand(_ops.unsqueeze(x, [x.ndim - 2]), [*batch, own, heads // own, length, width])
     return _ops.reshape(repeated, [*batch, heads, length, width])
 

@@ -11,7 +11,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._reduction import reduce
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 
 def _paths_in_complete_tree(label: Tensor, num_classes: int) -> tuple[Tensor, Tensor]:
@@ -41,11 +41,12 @@ def hsigmoid_loss(
     """
     if num_classes < 2:
         raise ValueError(f"hsigmoid_loss: num_classes must be at least 2, but is {num_classes}.")
-    if input.ndim != 2 or not may_match(weight._dims[1:], input._dims[1:]):
-        raise ValueError(
-            f"hsigmoid_loss: the input must be [N, features] and the weight [nodes, features], "
-            f"but they are {list(input.shape)} and {list(weight.shape)}."
-        )
+    check_sizes(
+        input.ndim == 2 and same_shape(weight._dims[1:], input._dims[1:]),
+        "hsigmoid_loss: the input must be [N, features] and the weight [nodes, features], but they are {} and {}.",
+        input._dims,
+        weight._dims,
+    )
     if path_table is None and path_code is None:
         path_table, path_code = _paths_in_complete_tree(label, num_classes)
     if path_table is None or path_code is None:
@@ -108,11 +109,13 @@ def adaptive_log_softmax_with_loss(
     The head scores the classes below ``cutoffs[0]``, and then each cluster of classes up to the next cutoff. A
     cluster's two ``tail_weights`` score its classes, and run only on the samples whose label is among them.
     """
-    if label.ndim > 1 or not may_match(input._dims[:-1], label) or input.ndim == 0:
-        raise ValueError(
-            f"adaptive_log_softmax_with_loss: the input must be [N, features] and the label [N], or both lack N, "
-            f"but they are {list(input.shape)} and {list(label.shape)}."
-        )
+    check_sizes(
+        label.ndim <= 1 <= input.ndim and same_shape(input._dims[:-1], label._dims),
+        "adaptive_log_softmax_with_loss: the input must be [N, features] and the label [N], or both lack N, "
+        "but they are {} and {}.",
+        input._dims,
+        label._dims,
+    )
     require(
         (label >= 0) & (label < cutoffs[-1]), f"adaptive_log_softmax_with_loss: labels must be in [0, {cutoffs[-1]})."
     )

@@ -12,7 +12,7 @@ from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._reduction import reduce
 from sampan.nn.functional.distance import pairwise_distance
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 
 def margin_ranking_loss(
@@ -75,13 +75,15 @@ def multi_margin_loss(
 
     The label's own class adds nothing.
     """
-    if input.ndim != 2 or not may_match(label, input._dims[:1]):
-        raise ValueError(
-            f"multi_margin_loss: the input must be [N, classes] and the label [N], "
-            f"but they are {list(input.shape)} and {list(label.shape)}."
-        )
-    if weight is not None and not may_match(weight, input._dims[1:]):
-        raise ValueError(f"multi_margin_loss: the weight must be {input._dims[1:]}, but is {list(weight.shape)}.")
+    check_sizes(
+        input.ndim == 2 and same_shape(label._dims, input._dims[:1]),
+        "multi_margin_loss: the input must be [N, classes] and the label [N], but they are {} and {}.",
+        input._dims,
+        label._dims,
+    )
+    if weight is not None:
+        shapes = input._dims[1:], weight._dims
+        check_sizes(same_shape(*shapes), "multi_margin_loss: the weight must be {}, but is {}.", *shapes)
     require((label >= 0) & (label < input._dims[1]), "multi_margin_loss: each label must be one of the classes.")
     own = _ops.unsqueeze(label, 1)
     hinges = _ops.relu(margin - _ops.take_along_axis(input, own, 1) + input) ** p

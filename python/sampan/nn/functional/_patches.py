@@ -9,7 +9,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import int64
-from sampan.tensor._sizes import Size, as_list, may_be
+from sampan.tensor._size_checks import all_of, check_sizes, same_shape
+from sampan.tensor._sizes import Size, as_list
 
 __all__ = ["fold", "unfold"]
 
@@ -45,12 +46,16 @@ class _Blocks:
         self.paddings = [0, 0, 0, 0, before[0], after[0], before[1], after[1]]
         self.padded = [size[i] + before[i] + after[i] for i in range(2)]
         self.counts = [(self.padded[i] - gaps[i] * (self.kernel[i] - 1) - 1) // steps[i] + 1 for i in range(2)]
-        if any(not isinstance(count, Tensor) and count < 1 for count in self.counts):
-            raise ValueError(
-                "(InvalidArgument) "
-                f"{function}: blocks of size {self.kernel} with dilations {gaps} do not fit an image of size {size} "
-                f"with paddings {paddings}."
-            )
+        check_sizes(
+            all_of(*(count >= 1 for count in self.counts)),
+            "(InvalidArgument) {}: blocks of size {} with dilations {} do not fit an image of size {} "
+            "with paddings {}.",
+            function,
+            self.kernel,
+            gaps,
+            size,
+            paddings,
+        )
         rows, columns = (window_positions(self.kernel[i], gaps[i], self.counts[i], steps[i]) for i in range(2))
         # They broadcast to [kernel height, kernel width, rows of blocks, columns of blocks].
         self.indices = [_ops.unsqueeze(rows, [1, 3]), _ops.unsqueeze(columns, [0, 2])]
@@ -104,12 +109,16 @@ def fold(
     blocks = _Blocks("fold", _pair("fold", "output_sizes", output_sizes), kernel_sizes, strides, paddings, dilations)
     batch, depth, count = x._dims
     taps = blocks.kernel[0] * blocks.kernel[1]
-    if not may_be(depth % taps, 0) or not may_be(count, blocks.counts[0] * blocks.counts[1]):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"fold: x must be [N, C * {taps}, {blocks.counts[0]} * {blocks.counts[1]}] for an image of size "
-            f"{output_sizes} and blocks of size {blocks.kernel}, but its shape is {list(x.shape)}."
-        )
+    check_sizes(
+        same_shape([depth % taps, count], [0, blocks.counts[0] * blocks.counts[1]]),
+        "(InvalidArgument) fold: x must be [N, C * {}, {} * {}] for an image of size {} and blocks of size {}, "
+        "but its shape is {}.",
+        taps,
+        *blocks.counts,
+        output_sizes,
+        blocks.kernel,
+        x._dims,
+    )
     columns = _ops.reshape(x, [batch, depth // taps, *blocks.kernel, *blocks.counts])
     padded = _ops.index_sum(columns, blocks.indices, 2, [batch, depth // taps, *blocks.padded])
     return _ops.pad(padded, [-margin for margin in blocks.paddings], 0)

@@ -8,7 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._reduction import reduce
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import any_of, check_sizes, same_shape
 
 
 def kl_div(
@@ -64,11 +64,13 @@ def dice_loss(input: Tensor, label: Tensor, epsilon: float = 1e-05, name: str | 
 
     ``input`` has probabilities along its last axis, where ``label`` has one class number; ``truth`` is that, one-hot.
     """
-    if input.ndim < 2 or not may_match(label, [*input._dims[:-1], 1]):
-        raise AssertionError(
-            f"dice_loss: the input must be [N, ..., classes] and the label [N, ..., 1], "
-            f"but they are {list(input.shape)} and {list(label.shape)}."
-        )
+    check_sizes(
+        input.ndim >= 2 and same_shape(label._dims, [*input._dims[:-1], 1]),
+        "dice_loss: the input must be [N, ..., classes] and the label [N, ..., 1], but they are {} and {}.",
+        input._dims,
+        label._dims,
+        error=AssertionError,
+    )
     truth = _ops.cast(_ops.one_hot(_ops.squeeze(label, -1), input._dims[-1]), input.dtype)
     axes = list(range(1, input.ndim))
     return _ops.mean(1 - 2 * _ops.sum(input * truth, axes) / (_ops.sum(input + truth, axes) + epsilon))
@@ -112,10 +114,12 @@ def gaussian_nll_loss(
     The variance may lack the last axis, or have size 1 there. ``full`` adds the constant ``log(2 pi) / 2``.
     """
     spread = _ops.unsqueeze(variance, -1) if variance.ndim == input.ndim - 1 else variance
-    if not may_match(spread, input) and not may_match(spread, [*input._dims[:-1], 1]):
-        raise ValueError(
-            f"gaussian_nll_loss: a variance of {list(variance.shape)} does not fit an input of {list(input.shape)}."
-        )
+    check_sizes(
+        any_of(same_shape(spread._dims, input._dims), same_shape(spread._dims, [*input._dims[:-1], 1])),
+        "gaussian_nll_loss: a variance of {} does not fit an input of {}.",
+        variance._dims,
+        input._dims,
+    )
     require(~(spread < 0), "gaussian_nll_loss: the variance has a negative element.")
     # The gradient passes the bound, so that a variance below it can grow again.
     spread = _ops.set_value(spread, _ops.maximum(spread, epsilon))

@@ -9,6 +9,7 @@ from sampan._core import Tensor
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._pool_windows import Sizes, Windows, sliding_windows
 from sampan.nn.functional._spatial_arguments import Padding
+from sampan.tensor._size_checks import all_of, check_sizes
 from sampan.tensor._sizes import as_list
 
 
@@ -27,9 +28,8 @@ def _unpool(x: Tensor, indices: Tensor, windows: Windows, output_size: Sizes | N
         if len(wanted) not in (axes, axes + 2):
             raise ValueError(f"{function}: output_size must have {axes} or {axes + 2} items, but is {output_size}.")
         wanted = [_ops.item(size) if isinstance(size, Tensor) else size for size in wanted[-axes:]]
-        for size, usual, step in zip(wanted, sizes, stride, strict=True):
-            if isinstance(gap := size - usual, int) and abs(gap) >= step:
-                raise ValueError(f"{function}: output_size {wanted} must be less than a stride away from {sizes}.")
+        is_near = all_of(*(abs(size - usual) < step for size, usual, step in zip(wanted, sizes, stride, strict=True)))
+        check_sizes(is_near, "{}: output_size {} must be less than a stride away from {}.", function, wanted, sizes)
         sizes = wanted
     pixels = math.prod(sizes)
     require((indices >= 0) & (indices < pixels), f"{function}: an index lies outside its plane of the output.")

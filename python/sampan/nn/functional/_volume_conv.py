@@ -9,7 +9,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._patches import window_positions
-from sampan.tensor._sizes import is_exactly, may_be
+from sampan.tensor._size_checks import check_sizes
+from sampan.tensor._sizes import may_be
 
 
 def _depth_windows(
@@ -23,8 +24,7 @@ def _depth_windows(
             f"but they are {stride}, {dilation} and {padding}."
         )
     taps = weight._dims[2]
-    if is_exactly(taps, 0):
-        raise ValueError(f"{function}: the kernel size must be positive, but is {list(weight.shape[2:])}.")
+    check_sizes(taps != 0, "{}: the kernel size must be positive, but is {}.", function, weight._dims[2:])
     count = (depth + padding[0] + padding[1] - (taps - 1) * dilation[0] - 1) // stride[0] + 1
     if isinstance(count, int) and count < 1:
         raise ValueError(

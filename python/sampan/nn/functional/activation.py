@@ -10,6 +10,7 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, as_dtype
 from sampan.framework.mode import only_in_training
 from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._size_checks import broadcasts_to, check_sizes
 from sampan.tensor._sizes import has_one_element, may_be
 from sampan.tensor._twins import update
 from sampan.tensor.manipulation import chunk
@@ -90,11 +91,15 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     if weight.ndim <= 1 and has_one_element(weight):
         return _ops.prelu(x, _ops.reshape(weight, []))
     axis = 1 if data_format[1] == "C" else x.ndim - 1
-    if weight.ndim != 1 or x.ndim < 2 or not may_be(x._dims[axis], weight._dims[0]):
-        raise AssertionError(
-            f"prelu: weight has shape {list(weight.shape)}, but needs one element, or one for each channel "
-            f"of x, which has shape {list(x.shape)} read as {data_format}."
-        )
+    check_sizes(
+        weight.ndim == 1 and x.ndim >= 2 and broadcasts_to(weight._dims, [x._dims[axis]]),
+        "prelu: weight has shape {}, but needs one element, or one for each channel of x, which has shape {} read "
+        "as {}.",
+        weight._dims,
+        x._dims,
+        data_format,
+        error=AssertionError,
+    )
     return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
 
 
@@ -259,11 +264,13 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
         )
     axis %= 4
     sizes = list(x._dims)
-    if groups < 1 or not may_be(sizes[axis] % groups, 0):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"maxout: groups={groups} does not divide the channels of shape {list(x.shape)} along axis {axis}."
-        )
+    check_sizes(
+        groups >= 1 and sizes[axis] % groups == 0,
+        "(InvalidArgument) maxout: groups={} does not divide the channels of shape {} along axis {}.",
+        groups,
+        x._dims,
+        axis,
+    )
     sizes[axis : axis + 1] = [sizes[axis] // groups, groups]
     return _ops.max(_ops.reshape(x, sizes), axis + 1)
 

@@ -12,7 +12,7 @@ from sampan.nn.functional._interpolate import interpolate, upsample
 from sampan.nn.functional._padding import pad, zeropad2d
 from sampan.nn.functional._patches import fold, unfold
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 __all__ = [
     "alpha_dropout",
@@ -51,12 +51,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
 
 def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """``out[n, k] = x1[n] @ weight[k] @ x2[n] + bias[0, k]``."""
-    if x1.ndim != 2 or x2.ndim != 2 or not may_match([*x1._dims, x2._dims[1]], [x2._dims[0], *weight._dims[1:]]):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"bilinear: x1, x2 and weight must be [N, A], [N, B] and [K, A, B], "
-            f"but are {list(x1.shape)}, {list(x2.shape)} and {list(weight.shape)}."
-        )
+    check_sizes(
+        x1.ndim == x2.ndim == 2 and same_shape([*x1._dims, x2._dims[1]], [x2._dims[0], *weight._dims[1:]]),
+        "(InvalidArgument) bilinear: x1, x2 and weight must be [N, A], [N, B] and [K, A, B], but are {}, {} and {}.",
+        x1._dims,
+        x2._dims,
+        weight._dims,
+    )
     out = _ops.assign(_ops.transpose(_ops.sum(_ops.matmul(x1, weight) * x2, -1), [1, 0]))
     return out if bias is None else out + bias
 

@@ -33,7 +33,7 @@ from sampan.nn.functional._probability_losses import (
 from sampan.nn.functional._reduction import check_reduction, reduce
 from sampan.nn.functional._sequence_losses import ctc_loss, rnnt_loss
 from sampan.tensor._precision import widened
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 __all__ = [
     "adaptive_log_softmax_with_loss",
@@ -115,12 +115,13 @@ def _general_cross_entropy(
         target = target * (1 - label_smoothing) + spread / x._dims[axis]
     losses = _distribution_losses(x, target, axis, use_softmax)
     if weight is not None:
-        if not may_match(weight._dims, [x._dims[axis]]):
-            raise ValueError(
-                "(InvalidArgument) "
-                f"cross_entropy: the weight must have an entry for each of the {x._dims[axis]} classes, "
-                f"but has shape {weight._dims}."
-            )
+        check_sizes(
+            same_shape(weight._dims, [x._dims[axis]]),
+            "(InvalidArgument) cross_entropy: the weight must have an entry for each of the {} classes, "
+            "but has shape {}.",
+            x._dims[axis],
+            weight._dims,
+        )
         target = target * _ops.reshape(weight.astype(x.dtype), [-1] + [1] * (x.ndim - 1 - axis % x.ndim))
         losses = losses * _ops.sum(target, axis, True)
     if reduction == "mean" and (weight is not None or (not soft and ignore_index >= 0)):

@@ -11,7 +11,8 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import as_list, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import as_list
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
 
@@ -162,10 +163,12 @@ def rms_norm(
 ) -> tuple[Tensor, Tensor]:
     """``input * scale * weight`` and each row's ``scale = 1 / sqrt(mean(input ** 2) + eps)``, over the last axes."""
     sizes = as_list(normalized_shape)
-    if not sizes or not may_match(input._dims[-len(sizes) :], sizes):
-        raise ValueError(
-            f"rms_norm: the input's shape must end in normalized_shape {sizes}, but is {list(input.shape)}."
-        )
+    check_sizes(
+        len(sizes) > 0 and same_shape(input._dims[-len(sizes) :], sizes),
+        "rms_norm: the input's shape must end in normalized_shape {}, but is {}.",
+        sizes,
+        input._dims,
+    )
     wide = widened(input)
     scale = _ops.rsqrt(_ops.mean(wide * wide, list(range(-len(sizes), 0)), True) + eps)
     out = wide * scale if weight is None else wide * scale * _ops.reshape(widened(weight), sizes)

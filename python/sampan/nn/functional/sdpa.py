@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sampan._core import Tensor
 from sampan.nn.functional._attention import attend_by_position, check_operands, share_heads, swap_heads
-from sampan.tensor._sizes import may_be
+from sampan.tensor._size_checks import check_sizes, same_shape
 
 __all__ = ["scaled_dot_product_attention"]
 
@@ -36,11 +36,14 @@ def scaled_dot_product_attention(
     if backend == "p2p":
         raise NotImplementedError("scaled_dot_product_attention: backend='p2p' spans processes, and is not offered.")
     heads = query._dims[-2]
-    if not (enable_gqa or (may_be(key._dims[-2], heads) and may_be(value._dims[-2], heads))):
-        raise ValueError(
-            f"scaled_dot_product_attention: without enable_gqa, query, key and value need as many heads, but their "
-            f"shapes are {query.shape}, {key.shape} and {value.shape}."
-        )
+    check_sizes(
+        enable_gqa or same_shape([key._dims[-2], value._dims[-2]], [heads, heads]),
+        "scaled_dot_product_attention: without enable_gqa, query, key and value need as many heads, but their "
+        "shapes are {}, {} and {}.",
+        query._dims,
+        key._dims,
+        value._dims,
+    )
     keys, values = share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
     return attend_by_position(
         swap_heads(query), keys, values, attn_mask, scale, dropout_p if training else 0.0, is_causal

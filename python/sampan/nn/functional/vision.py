@@ -6,7 +6,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._precision import narrowed, widened
-from sampan.tensor._sizes import Size, Sizes, as_list, may_be, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._sizes import Size, Sizes, as_list
 
 __all__ = ["affine_grid", "channel_shuffle", "grid_sample", "pixel_shuffle", "pixel_unshuffle"]
 
@@ -29,11 +30,15 @@ def _image_sizes(function: str, x: Tensor, factor: int, data_format: str) -> lis
 
 
 def _divided(function: str, what: str, size: Size, divisor: int, x: Tensor) -> Size:
-    if not may_be(size % divisor, 0):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: the {what} of shape {list(x.shape)} must be a multiple of {divisor}, not {size}."
-        )
+    check_sizes(
+        size % divisor == 0,
+        "(InvalidArgument) {}: the {} of shape {} must be a multiple of {}, not {}.",
+        function,
+        what,
+        x._dims,
+        divisor,
+        size,
+    )
     return size // divisor
 
 
@@ -83,11 +88,12 @@ def affine_grid(theta: Tensor, out_shape: Sizes, align_corners: bool = True, nam
     """
     sizes = as_list(out_shape)[2:]
     axes = len(sizes)
-    if axes not in (2, 3) or not may_match(theta._dims[1:], [axes, axes + 1]):
-        raise ValueError(
-            f"affine_grid: theta must be [N, 2, 3] for an out_shape of 4 sizes, or [N, 3, 4] for 5, "
-            f"but they are {list(theta.shape)} and {out_shape}."
-        )
+    check_sizes(
+        axes in (2, 3) and same_shape(theta._dims[1:], [axes, axes + 1]),
+        "affine_grid: theta must be [N, 2, 3] for an out_shape of 4 sizes, or [N, 3, 4] for 5, but they are {} and {}.",
+        theta._dims,
+        out_shape,
+    )
     maps = _ops.unsqueeze(widened(theta), list(range(1, axes + 1)))
     grid = maps[..., axes]
     for axis, size in enumerate(sizes):
@@ -135,12 +141,13 @@ def grid_sample(
             f"grid_sample: padding_mode must be 'zeros', 'border' or 'reflection', not {padding_mode!r}."
         )
     axes = x.ndim - 2
-    if axes not in (2, 3) or grid.ndim != x.ndim or not may_match([x._dims[0], axes], grid._dims[:: axes + 1]):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"grid_sample: x must be [N, C, H, W] and grid [N, rows, columns, 2], or the same with a depth, "
-            f"but their shapes are {list(x.shape)} and {list(grid.shape)}."
-        )
+    check_sizes(
+        axes in (2, 3) and grid.ndim == x.ndim and same_shape([x._dims[0], axes], grid._dims[:: axes + 1]),
+        "(InvalidArgument) grid_sample: x must be [N, C, H, W] and grid [N, rows, columns, 2], or the same with a "
+        "depth, but their shapes are {} and {}.",
+        x._dims,
+        grid._dims,
+    )
     points = _pixel_coordinates(widened(grid), x._dims[2:], padding_mode, align_corners)
     values = _ops.sample_points(
         _ops.transpose(x, [0, *range(2, x.ndim), 1]), _ops.flatten(points, 1, -2), mode == "nearest"

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.tensor import to_tensor
-from sampan.tensor._sizes import as_list, may_be, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape, same_size
+from sampan.tensor._sizes import as_list
 from sampan.vision.ops._boxes import cell_positions, check_boxes, corners, decode, extents
 
 __all__ = ["box_coder", "prior_box"]
@@ -40,18 +41,24 @@ def box_coder(
     priors, targets, margin = prior_box.detach(), target_box.detach(), int(not box_normalized)
     variance = [1.0] * 4 if prior_box_var is None else prior_box_var
     scales = variance.detach() if isinstance(variance, Tensor) else to_tensor(variance, priors.dtype)
-    if not may_match(scales, priors) and not may_match(scales, [4]):
-        raise ValueError(f"box_coder: prior_box_var must be 4 numbers, or 4 for each prior, not {list(scales.shape)}.")
+    check_sizes(
+        same_shape(scales._dims, [4] if scales.ndim == 1 else priors._dims),
+        "box_coder: prior_box_var must be 4 numbers, or 4 for each prior, not {}.",
+        scales._dims,
+    )
     if encoding:
         targets = _ops.unsqueeze(targets, 1)
         sizes = extents(priors, margin)
         shifts = ((targets[..., :2] + targets[..., 2:]) / 2 - (priors[:, :2] + sizes / 2)) / sizes
         return _ops.concat([shifts, _ops.log(abs(extents(targets, margin) / sizes))], 2) / scales
-    if not may_be(targets._dims[1 - axis], priors._dims[0]):
-        raise ValueError(
-            f"box_coder: with axis={axis}, axis {1 - axis} of target_box {list(targets.shape)} must have an item "
-            f"for each of the {priors._dims[0]} priors."
-        )
+    check_sizes(
+        same_size(targets._dims[1 - axis], priors._dims[0]),
+        "box_coder: with axis={}, axis {} of target_box {} must have an item for each of the {} priors.",
+        axis,
+        1 - axis,
+        targets._dims,
+        priors._dims[0],
+    )
     if axis == 1:
         priors, scales = _ops.unsqueeze(priors, -2), _ops.unsqueeze(scales, -2)
     return decode(priors, targets * scales, margin)

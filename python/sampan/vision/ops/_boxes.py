@@ -7,15 +7,18 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.tensor._sizes import may_be
+from sampan.tensor._size_checks import check_sizes
 
 
 def check_boxes(function: str, name: str, boxes: Tensor, rank: int) -> None:
-    if boxes.ndim != rank or not may_be(boxes._dims[-1], 4):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: {name} must be {rank}-D and end in 4 coordinates, but is {list(boxes.shape)}."
-        )
+    check_sizes(
+        boxes.ndim == rank and boxes._dims[-1] == 4,
+        "(InvalidArgument) {}: {} must be {}-D and end in 4 coordinates, but is {}.",
+        function,
+        name,
+        rank,
+        boxes._dims,
+    )
 
 
 def extents(boxes: Tensor, margin: int) -> Tensor:

@@ -12,7 +12,7 @@ from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn.functional._spatial_arguments import Sizes, integers_per_axis
 from sampan.tensor import to_tensor
 from sampan.tensor._precision import widened
-from sampan.tensor._sizes import may_be, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.vision.ops._boxes import cell_positions
 
 __all__ = ["ConvNormActivation", "DeformConv2D", "deform_conv2d"]
@@ -49,21 +49,21 @@ def deform_conv2d(
         raise ValueError(f"deform_conv2d: x and weight must be 4-D, but are {list(x.shape)} and {list(weight.shape)}.")
     batch, channels, *size = x._dims
     outputs, members, *kernel = weight._dims
-    if not may_be(channels, members * groups) or not may_match(
-        [outputs % groups, channels % deformable_groups], [0, 0]
-    ):
-        raise ValueError(
-            f"deform_conv2d: x of shape {list(x.shape)} and weight of shape {list(weight.shape)} do not go with "
-            f"groups={groups} and deformable_groups={deformable_groups}."
-        )
+    check_sizes(
+        same_shape([channels, outputs % groups, channels % deformable_groups], [members * groups, 0, 0]),
+        "deform_conv2d: x of shape {} and weight of shape {} do not go with groups={} and deformable_groups={}.",
+        x._dims,
+        weight._dims,
+        groups,
+        deformable_groups,
+    )
     taps = kernel[0] * kernel[1]
     rows, columns = ((size[i] + 2 * margins[i] - gaps[i] * (kernel[i] - 1) - 1) // steps[i] + 1 for i in range(2))
     for label, operand, each in (("offset", offset, 2), ("mask", mask, 1)):
         wanted = [batch, deformable_groups * taps * each, rows, columns]
-        if operand is not None and not may_match(operand, wanted):
-            raise ValueError(
-                f"(InvalidArgument) deform_conv2d: {label} must have the shape {wanted}, but has {list(operand.shape)}."
-            )
+        if operand is not None:
+            message = "(InvalidArgument) deform_conv2d: {} must have the shape {}, but has {}."
+            check_sizes(same_shape(operand._dims, wanted), message, label, wanted, operand._dims)
 
     # Each group of channels that moves together counts as an image. Points are [images, rows, columns, taps, 2].
     images, depth = batch * deformable_groups, channels // deformable_groups

@@ -9,7 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int32, int64
 from sampan.tensor import to_tensor
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.vision.ops._boxes import check_boxes, decode, extents
 
 __all__ = ["generate_proposals", "matrix_nms", "nms"]
@@ -31,10 +31,9 @@ def nms(
     check_boxes("nms", "boxes", boxes, 2)
     count = boxes._dims[0]
     for name, values in (("scores", scores), ("category_idxs", category_idxs)):
-        if values is not None and not may_match(values, [count]):
-            raise ValueError(
-                f"nms: {name} must have an item for each of the {count} boxes, but is {list(values.shape)}."
-            )
+        if values is not None:
+            message = "nms: {} must have an item for each of the {} boxes, but is {}."
+            check_sizes(same_shape(values._dims, [count]), message, name, count, values._dims)
     order = _ops.progression(count, 0, 1, int64) if scores is None else _ops.sort(scores.detach(), 0, True)[1]
     groups = _ops.full([count], 0, int64)
     if category_idxs is not None:
@@ -119,11 +118,12 @@ def generate_proposals(
     4]``. The ``pre_nms_top_n`` best are decoded and clipped to ``img_size``, rows of ``(height, width)``. Of those at
     least ``max(min_size, 1)`` wide and high, `nms` keeps ``post_nms_top_n``. An image with none gets one of zeros.
     """
-    if scores.ndim != 4 or not may_match(bbox_deltas, [scores._dims[0], 4 * scores._dims[1], *scores._dims[2:]]):
-        raise ValueError(
-            f"generate_proposals: scores must be [N, A, H, W] and bbox_deltas [N, 4 * A, H, W], "
-            f"but they are {list(scores.shape)} and {list(bbox_deltas.shape)}."
-        )
+    check_sizes(
+        scores.ndim == 4 and same_shape(bbox_deltas._dims, [scores._dims[0], 4 * scores._dims[1], *scores._dims[2:]]),
+        "generate_proposals: scores must be [N, A, H, W] and bbox_deltas [N, 4 * A, H, W], but they are {} and {}.",
+        scores._dims,
+        bbox_deltas._dims,
+    )
     margin = int(pixel_offset)
     flat = _ops.flatten(_ops.transpose(scores.detach(), [0, 2, 3, 1]), 1)
     batch, count = flat._dims

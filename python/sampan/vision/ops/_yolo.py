@@ -9,7 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import int64
 from sampan.tensor import to_tensor
-from sampan.tensor._sizes import may_be, may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.vision.ops._boxes import cell_positions, check_boxes, corners
 
 __all__ = ["yolo_box", "yolo_loss"]
@@ -22,11 +22,14 @@ def _anchor_sizes(function: str, anchors: Sequence[int], x: Tensor) -> Tensor:
 
 
 def _check_channels(function: str, x: Tensor, anchors: int, each: int) -> None:
-    if x.ndim != 4 or not may_be(x._dims[1], anchors * each):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: x must be [N, {anchors} * {each}, H, W] for the anchors and classes, but is {list(x.shape)}."
-        )
+    check_sizes(
+        x.ndim == 4 and x._dims[1] == anchors * each,
+        "(InvalidArgument) {}: x must be [N, {} * {}, H, W] for the anchors and classes, but is {}.",
+        function,
+        anchors,
+        each,
+        x._dims,
+    )
 
 
 def _by_anchor(x: Tensor, anchors: int, each: int) -> Tensor:
@@ -65,8 +68,12 @@ def yolo_box(
     sizes = _anchor_sizes("yolo_box", anchors, x)
     count = len(anchors) // 2
     _check_channels("yolo_box", x, count, 5 + class_num + iou_aware)
-    if not may_match(img_size, [x._dims[0], 2]):
-        raise ValueError(f"yolo_box: img_size must be [{x._dims[0]}, 2], but is {list(img_size.shape)}.")
+    check_sizes(
+        same_shape(img_size._dims, [x._dims[0], 2]),
+        "yolo_box: img_size must be [{}, 2], but is {}.",
+        x._dims[0],
+        img_size._dims,
+    )
     x = x.detach()
     logits = _by_anchor(x[:, count * iou_aware :], count, 5 + class_num)
     confidence = _ops.sigmoid(logits[..., 4:5])
@@ -131,8 +138,12 @@ def yolo_loss(
     if not all(0 <= anchor < len(anchors) // 2 for anchor in anchor_mask):
         raise ValueError(f"yolo_loss: anchor_mask must be among the {len(anchors) // 2} anchors, but is {anchor_mask}.")
     batch, _, height, width = x._dims
-    if not may_match(gt_label, [batch, gt_box._dims[1]]):
-        raise ValueError(f"yolo_loss: gt_label must be {gt_box._dims[:2]}, but is {list(gt_label.shape)}.")
+    check_sizes(
+        same_shape(gt_label._dims, [batch, gt_box._dims[1]]),
+        "yolo_loss: gt_label must be {}, but is {}.",
+        [batch, gt_box._dims[1]],
+        gt_label._dims,
+    )
     grid = _by_anchor(x, len(anchor_mask), 5 + class_num)
     logits = _ops.flatten(grid, 1, 3)
     truth = gt_box.detach().astype(x.dtype)

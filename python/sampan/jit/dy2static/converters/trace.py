@@ -52,6 +52,7 @@ class Trace:
         self.converted: dict[FunctionType, Any] = {}  # what is called in the place of each
         self.twins: dict[FunctionType, FunctionType | None] = {}
         self.may_overflow = False  # where Python's integers would grow
+        self.guesses_sizes = False  # on which a result's rank depends, as in `squeeze`
         # All these are by id, and hold their objects so that no id is used again.
         self.arguments: dict[int, tuple[Tensor, int, type]] = {}  # stand-in, position, class of the real tensor
         self.asked_for_gradient: dict[int, Tensor] = {}
