@@ -13,8 +13,8 @@ from sampan.nn.layer.layers import Layer
 from sampan.tensor._sizes import Sizes
 
 
-def _describe_target(size: Sizes | None, scale_factor: Scales | None) -> str:
-    return describe(size=size) if scale_factor is None else describe(scale_factor=scale_factor)
+def _describe(size: Sizes | None, scale_factor: Scales | None, **settings: object) -> str:
+    return describe(size=size, **settings) if scale_factor is None else describe(scale_factor=scale_factor, **settings)
 
 
 class Upsample(Layer):
@@ -54,22 +54,18 @@ class Upsample(Layer):
         )
 
     def extra_repr(self) -> str:
-        return (
-            _describe_target(self.size, self.scale_factor)
-            + ", "
-            + describe(
-                mode=self.mode,
-                align_corners=self.align_corners,
-                align_mode=self.align_mode,
-                data_format=self.data_format,
-                name=self.name,
-            )
+        return _describe(
+            self.size,
+            self.scale_factor,
+            mode=self.mode,
+            align_corners=self.align_corners,
+            align_mode=self.align_mode,
+            data_format=self.data_format,
+            name=self.name,
         )
 
 
-class UpsamplingNearest2D(Layer):
-    """Resizes images by repeating pixels."""
-
+class _Upsampling2D(Layer):
     def __init__(
         self,
         size: Sizes | None = None,
@@ -82,48 +78,26 @@ class UpsamplingNearest2D(Layer):
         self.scale_factor = scale_factor
         self.data_format = data_format
         self.name = name
+
+    def extra_repr(self) -> str:
+        return _describe(self.size, self.scale_factor, data_format=self.data_format, name=self.name)
+
+
+class UpsamplingNearest2D(_Upsampling2D):
+    """Resizes images by repeating pixels."""
 
     def forward(self, x: Tensor) -> Tensor:
         return F.interpolate(x, self.size, self.scale_factor, "nearest", data_format=self.data_format)
 
-    def extra_repr(self) -> str:
-        return (
-            _describe_target(self.size, self.scale_factor)
-            + ", "
-            + describe(data_format=self.data_format, name=self.name)
-        )
 
-
-class UpsamplingBilinear2D(Layer):
+class UpsamplingBilinear2D(_Upsampling2D):
     """Resizes images bilinearly, with their corner pixels aligned."""
-
-    def __init__(
-        self,
-        size: Sizes | None = None,
-        scale_factor: Scales | None = None,
-        data_format: str = "NCHW",
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self.size = size
-        self.scale_factor = scale_factor
-        self.data_format = data_format
-        self.name = name
 
     def forward(self, x: Tensor) -> Tensor:
         return F.interpolate(x, self.size, self.scale_factor, "bilinear", True, data_format=self.data_format)
 
-    def extra_repr(self) -> str:
-        return (
-            _describe_target(self.size, self.scale_factor)
-            + ", "
-            + describe(data_format=self.data_format, name=self.name)
-        )
 
-
-class Unfold(Layer):
-    """Makes a column of each sliding block of an image."""
-
+class _Blocks(Layer):
     def __init__(
         self,
         kernel_sizes: int | Sequence[int],
@@ -139,9 +113,6 @@ class Unfold(Layer):
         self.strides = strides
         self.name = name
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.unfold(input, self.kernel_sizes, self.strides, self.paddings, self.dilations)
-
     def extra_repr(self) -> str:
         return describe(
             kernel_size=self.kernel_sizes,
@@ -152,7 +123,14 @@ class Unfold(Layer):
         )
 
 
-class Fold(Layer):
+class Unfold(_Blocks):
+    """Makes a column of each sliding block of an image."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.unfold(input, self.kernel_sizes, self.strides, self.paddings, self.dilations)
+
+
+class Fold(_Blocks):
     """Adds columns of sliding blocks together into an image."""
 
     @aliases(
@@ -171,22 +149,8 @@ class Fold(Layer):
         strides: int | Sequence[int] = 1,
         name: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(kernel_sizes, dilations, paddings, strides, name)
         self.output_sizes = output_sizes
-        self.kernel_sizes = kernel_sizes
-        self.dilations = dilations
-        self.paddings = paddings
-        self.strides = strides
-        self.name = name
 
     def forward(self, input: Tensor) -> Tensor:
         return F.fold(input, self.output_sizes, self.kernel_sizes, self.strides, self.paddings, self.dilations)
-
-    def extra_repr(self) -> str:
-        return describe(
-            kernel_size=self.kernel_sizes,
-            dilation=self.dilations,
-            padding=self.paddings,
-            stride=self.strides,
-            name=self.name,
-        )

@@ -249,34 +249,28 @@ class Dropout3D(_ChannelDropout):
         return F.dropout3d(input, self.p, self.training, self.data_format)
 
 
-class AlphaDropout(Layer):
-    """Dropout that keeps a mean of 0 and a variance of 1, for SELU networks."""
-
+class _AlphaDropout(Layer):
     def __init__(self, p: float = 0.5, name: str | None = None) -> None:
         super().__init__()
         self.p = p
         self.name = name
+
+    def extra_repr(self) -> str:
+        return describe(p=self.p, name=self.name)
+
+
+class AlphaDropout(_AlphaDropout):
+    """Dropout that keeps a mean of 0 and a variance of 1, for SELU networks."""
 
     def forward(self, input: Tensor) -> Tensor:
         return F.alpha_dropout(input, self.p, self.training)
 
-    def extra_repr(self) -> str:
-        return describe(p=self.p, name=self.name)
 
-
-class FeatureAlphaDropout(Layer):
+class FeatureAlphaDropout(_AlphaDropout):
     """`AlphaDropout` of whole channels."""
-
-    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
-        super().__init__()
-        self.p = p
-        self.name = name
 
     def forward(self, input: Tensor) -> Tensor:
         return F.feature_alpha_dropout(input, self.p, self.training)
-
-    def extra_repr(self) -> str:
-        return describe(p=self.p, name=self.name)
 
 
 class Bilinear(Layer):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from sampan._core import Tensor
@@ -11,6 +12,7 @@ from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn import functional as F
 from sampan.nn.functional._spatial_arguments import DATA_FORMATS, Padding, Sizes, integers_per_axis
 from sampan.nn.initializer import Normal
+from sampan.nn.layer.describe import describe, unusual
 from sampan.nn.layer.layers import Layer
 
 __all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose"]
@@ -90,20 +92,32 @@ class _ConvNd(Layer):
             return x, self._padding
         return F.pad(x, self._reversed_padding_repeated_twice, self._padding_mode, data_format=self._data_format), 0
 
+    def _transposed(self, convolve: Callable[..., Tensor], x: Tensor, output_size: Sizes | None) -> Tensor:
+        return convolve(
+            x,
+            self.weight,
+            self.bias,
+            stride=self._stride,
+            padding=self._padding,
+            output_padding=self.output_padding if output_size is None else 0,
+            dilation=self._dilation,
+            groups=self._groups,
+            output_size=output_size,
+            data_format=self._data_format,
+        )
+
     def extra_repr(self) -> str:
         ones = [1] * len(self._kernel_size)
-        settings = (
-            ("kernel_size", self._kernel_size, None),
-            ("stride", self._stride, ones),
-            ("padding", self._padding, 0),
-            ("padding_mode", self._padding_mode, "zeros"),
-            ("output_padding", self.output_padding, 0),
-            ("dilation", self._dilation, ones),
-            ("groups", self._groups, 1),
-            ("data_format", self._data_format, None),
+        changed = unusual(
+            stride=(self._stride, ones),
+            padding=(self._padding, 0),
+            padding_mode=(self._padding_mode, "zeros"),
+            output_padding=(self.output_padding, 0),
+            dilation=(self._dilation, ones),
+            groups=(self._groups, 1),
         )
-        shown = ", ".join(f"{name}={value}" for name, value, default in settings if value != default)
-        return f"{self._in_channels}, {self._out_channels}, {shown}"
+        settings = describe(kernel_size=self._kernel_size, **changed, data_format=self._data_format)
+        return f"{self._in_channels}, {self._out_channels}, {settings}"
 
 
 class Conv1D(_ConvNd):
@@ -186,18 +200,7 @@ class Conv1DTranspose(_ConvNd):
         )
 
     def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
-        return F.conv1d_transpose(
-            x,
-            self.weight,
-            self.bias,
-            stride=self._stride,
-            padding=self._padding,
-            output_padding=self.output_padding if output_size is None else 0,
-            dilation=self._dilation,
-            groups=self._groups,
-            output_size=output_size,
-            data_format=self._data_format,
-        )
+        return self._transposed(F.conv1d_transpose, x, output_size)
 
 
 class Conv2D(_ConvNd):
@@ -280,18 +283,7 @@ class Conv2DTranspose(_ConvNd):
         )
 
     def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
-        return F.conv2d_transpose(
-            x,
-            self.weight,
-            self.bias,
-            stride=self._stride,
-            padding=self._padding,
-            output_padding=self.output_padding if output_size is None else 0,
-            dilation=self._dilation,
-            groups=self._groups,
-            output_size=output_size,
-            data_format=self._data_format,
-        )
+        return self._transposed(F.conv2d_transpose, x, output_size)
 
 
 class Conv3D(_ConvNd):
@@ -374,15 +366,4 @@ class Conv3DTranspose(_ConvNd):
         )
 
     def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
-        return F.conv3d_transpose(
-            x,
-            self.weight,
-            self.bias,
-            stride=self._stride,
-            padding=self._padding,
-            output_padding=self.output_padding if output_size is None else 0,
-            dilation=self._dilation,
-            groups=self._groups,
-            output_size=output_size,
-            data_format=self._data_format,
-        )
+        return self._transposed(F.conv3d_transpose, x, output_size)

@@ -7,17 +7,18 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from sampan import _ops
 from sampan._core import Tensor
-from sampan.framework.dtype import DTypeLike, as_dtype, dtype_name, is_complex, is_floating
-from sampan.framework.mode import in_dynamic_mode, outside_program
+from sampan.framework.dtype import DTypeLike
+from sampan.framework.mode import in_dynamic_mode
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter import Parameter
 from sampan.framework.parameter_creation import make_parameter
 from sampan.framework.place import CardScope, CUDAPlace, PlaceLike, check_place, move_in_place
+from sampan.nn.layer._casting import cast_all_but, cast_layers
+from sampan.nn.layer.describe import describe_tree
 from sampan.nn.layer.hooks import Hook, HookRemoveHelper, Hooks, add_hook, call_with_hooks
 from sampan.nn.layer.registry import Registry
-from sampan.nn.layer.state import IncompatibleKeys, match_state, write_state
+from sampan.nn.layer.state import IncompatibleKeys, collect_state, load_state, set_state
 from sampan.utils import unique_name
 
 __all__ = ["Layer"]
@@ -348,7 +349,7 @@ class Layer:
         views of them. A shared tensor appears under each of its paths. ``prefix`` is ``structured_name_prefix``.
         """
         prefix = prefix or structured_name_prefix
-        return self._collect_state(destination, include_sublayers, prefix, use_hook, keep_vars, all_buffers=False)
+        return collect_state(self, destination, include_sublayers, prefix, use_hook, keep_vars, all_buffers=False)
 
     def to_static_state_dict(
         self,
@@ -359,39 +360,13 @@ class Layer:
         keep_vars: bool = True,
     ) -> dict[str, Tensor]:
         """Return ``state_dict`` together with the buffers that are not persistable."""
-        return self._collect_state(
-            destination, include_sublayers, structured_name_prefix, use_hook, keep_vars, all_buffers=True
+        return collect_state(
+            self, destination, include_sublayers, structured_name_prefix, use_hook, keep_vars, all_buffers=True
         )
-
-    def _collect_state(
-        self,
-        destination: dict[str, Tensor] | None,
-        include_sublayers: bool,
-        prefix: str,
-        use_hook: bool,
-        keep_vars: bool,
-        all_buffers: bool,
-    ) -> dict[str, Tensor]:
-        state = OrderedDict() if destination is None else destination
-        skipped = () if all_buffers else self._non_persistable_buffer_names_set
-        buffers = [item for item in self._buffers.items() if item[0] not in skipped]
-        for name, tensor in (*self._parameters.items(), *buffers):
-            if tensor is not None:
-                state[prefix + name] = tensor if keep_vars else tensor.detach()
-        for name, layer in self._sub_layers.items() if include_sublayers else ():
-            if layer is not None:
-                state.update(layer._collect_state(None, True, f"{prefix}{name}.", use_hook, keep_vars, all_buffers))
-        for hook in self._state_dict_hooks.values() if use_hook else ():
-            if (result := hook(state)) is not None:
-                state = result
-        return state
 
     def register_state_dict_hook(self, hook: Hook) -> HookRemoveHelper:
         """Call ``hook(state)`` on this layer's part of each ``state_dict``; a result other than None replaces it."""
         return add_hook(self._state_dict_hooks, hook)
-
-    def _load_targets(self) -> dict[str, Tensor]:
-        return self._collect_state(None, True, "", use_hook=False, keep_vars=True, all_buffers=False)
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
@@ -401,12 +376,7 @@ class Layer:
         An entry that is absent or has another shape is skipped with a warning. One with another dtype is an error, and
         nothing is written. Without ``use_structured_name``, keys are the tensors' own names.
         """
-        targets = self._load_targets()
-        if not use_structured_name:
-            targets = {tensor.name: tensor for tensor in targets.values()}
-        values, keys = match_state(targets, state_dict)
-        write_state(targets, values)
-        return keys.missing_keys, keys.unexpected_keys
+        return set_state(self, state_dict, use_structured_name)
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -415,19 +385,7 @@ class Layer:
 
         With ``assign`` the layer's tensors take the storage and dtype of those given, instead of copying them.
         """
-        targets = self._load_targets()
-        values, keys = match_state(targets, state_dict)
-        if strict and any(keys):
-            raise RuntimeError(
-                f"Cannot load the state of {type(self).__name__}. "
-                f"Missing key(s): {keys.missing_keys}. Unexpected key(s): {keys.unexpected_keys}."
-            )
-        if assign:
-            for key, value in values.items():
-                targets[key]._replace_data(value.detach())
-        else:
-            write_state(targets, values)
-        return keys
+        return load_state(self, state_dict, strict, assign)
 
     # Gradients
 
@@ -475,30 +433,23 @@ class Layer:
     def astype(self: _L, dtype: DTypeLike | None = None) -> _L:
         """Cast the parameters, their gradients and the buffers in place. Integer and bool tensors stay as they are."""
         if dtype is not None:
-            _cast_layers(self.sublayers(include_self=True), dtype)
-        return self
-
-    def _cast_except(self: _L, dtype: str, excluded_layers: type | Sequence[type] | None) -> _L:
-        layers = self.sublayers(include_self=True)
-        if excluded_layers is None:
-            layers = [layer for layer in layers if dtype == "float32" or not layer._needs_full_precision]
-        else:
-            excluded = excluded_layers if isinstance(excluded_layers, type) else tuple(excluded_layers)
-            layers = [layer for layer in layers if not isinstance(layer, excluded)]
-        _cast_layers(layers, dtype)
+            cast_layers(self.sublayers(include_self=True), dtype)
         return self
 
     def float(self: _L, excluded_layers: type | Sequence[type] | None = None) -> _L:
         """Cast to float32 all layers but those of the given classes."""
-        return self._cast_except("float32", excluded_layers)
+        cast_all_but(self, "float32", excluded_layers)
+        return self
 
     def float16(self: _L, excluded_layers: type | Sequence[type] | None = None) -> _L:
         """Cast to float16 all layers but those of the given classes, by default the batch norms."""
-        return self._cast_except("float16", excluded_layers)
+        cast_all_but(self, "float16", excluded_layers)
+        return self
 
     def bfloat16(self: _L, excluded_layers: type | Sequence[type] | None = None) -> _L:
         """Cast to bfloat16 all layers but those of the given classes, by default the batch norms."""
-        return self._cast_except("bfloat16", excluded_layers)
+        cast_all_but(self, "bfloat16", excluded_layers)
+        return self
 
     def half(self: _L) -> _L:
         """Cast all layers to float16."""
@@ -519,12 +470,7 @@ class Layer:
         return ""
 
     def __repr__(self) -> str:
-        settings = self.extra_repr()
-        lines = [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
-        if not lines and "\n" not in settings:
-            return f"{type(self).__name__}({settings})"
-        body = "\n".join([settings, *lines] if settings else lines).replace("\n", "\n  ")
-        return f"{type(self).__name__}(\n  {body}\n)"
+        return describe_tree(type(self).__name__, self.extra_repr(), self._sub_layers)
 
     # Other spellings
 
@@ -555,18 +501,3 @@ class Layer:
     register_module = add_module
     get_submodule = get_sublayer
     set_submodule = set_sublayer
-
-
-@outside_program
-def _cast_layers(layers: Iterable[Layer], dtype: DTypeLike) -> None:
-    target = as_dtype(dtype)
-    for layer in layers:
-        layer._dtype = dtype_name(target)
-        for tensor in (*layer._parameters.values(), *layer._buffers.values()):
-            if tensor is None or tensor.dtype == target:
-                continue
-            if is_floating(tensor.dtype) or (is_complex(tensor.dtype) and is_complex(target)):
-                grad = tensor._stored_grad if tensor.is_leaf else None
-                tensor._replace_data(_ops.cast(tensor.detach(), target))
-                if grad is not None:
-                    tensor.grad = _ops.cast(grad, target)

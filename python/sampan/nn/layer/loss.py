@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from sampan._core import Tensor
 from sampan.nn import functional as F
+from sampan.nn.functional._reduction import check_reduction
 from sampan.nn.layer._many_class_losses import AdaptiveLogSoftmaxWithLoss, HSigmoidLoss
 from sampan.nn.layer.layers import Layer
 
@@ -36,9 +37,8 @@ __all__ = [
 ]
 
 
-def _checked(reduction: str) -> str:
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', but is {reduction!r}.")
+def _checked(layer: Layer, reduction: str) -> str:
+    check_reduction(type(layer).__name__, reduction)
     return reduction
 
 
@@ -59,7 +59,7 @@ class CrossEntropyLoss(Layer):
         super().__init__()
         self.weight = weight
         self.ignore_index = ignore_index
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.soft_label = soft_label
         self.axis = axis
         self.use_softmax = use_softmax
@@ -89,7 +89,7 @@ class NLLLoss(Layer):
         super().__init__()
         self._weight = weight
         self._ignore_index = ignore_index
-        self._reduction = _checked(reduction)
+        self._reduction = _checked(self, reduction)
         self._name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -101,7 +101,7 @@ class MSELoss(Layer):
 
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__()
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.mse_loss(input, label, self.reduction)
@@ -112,7 +112,7 @@ class L1Loss(Layer):
 
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -126,7 +126,7 @@ class SmoothL1Loss(Layer):
         self, reduction: str = "mean", delta: float = 1.0, is_huber: bool = True, name: str | None = None
     ) -> None:
         super().__init__()
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.delta = delta
         self.is_huber = is_huber
         self.name = name
@@ -141,7 +141,7 @@ class BCELoss(Layer):
     def __init__(self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
         self.weight = weight
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -160,7 +160,7 @@ class BCEWithLogitsLoss(Layer):
     ) -> None:
         super().__init__()
         self.weight = weight
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.pos_weight = pos_weight
         self.name = name
 
@@ -173,7 +173,7 @@ class KLDivLoss(Layer):
 
     def __init__(self, reduction: str = "mean", log_target: bool = False) -> None:
         super().__init__()
-        self.reduction = reduction if reduction == "batchmean" else _checked(reduction)
+        self.reduction = reduction if reduction == "batchmean" else _checked(self, reduction)
         self.log_target = log_target
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -195,7 +195,7 @@ class PoissonNLLLoss(Layer):
         self._log_input = log_input
         self._full = full
         self._epsilon = epsilon
-        self._reduction = _checked(reduction)
+        self._reduction = _checked(self, reduction)
         self._name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -211,7 +211,7 @@ class GaussianNLLLoss(Layer):
         super().__init__()
         self.full = full
         self.epsilon = epsilon
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor, variance: Tensor) -> Tensor:
@@ -224,7 +224,7 @@ class MarginRankingLoss(Layer):
     def __init__(self, margin: float = 0.0, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
         self.margin = margin
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor:
@@ -237,7 +237,7 @@ class HingeEmbeddingLoss(Layer):
     def __init__(self, margin: float = 1.0, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
         self.margin = margin
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -250,7 +250,7 @@ class CosineEmbeddingLoss(Layer):
     def __init__(self, margin: float = 0, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
         self.margin = margin
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input1: Tensor, input2: Tensor, label: Tensor) -> Tensor:
@@ -262,7 +262,7 @@ class SoftMarginLoss(Layer):
 
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -275,7 +275,7 @@ class MultiLabelSoftMarginLoss(Layer):
     def __init__(self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
         self.weight = weight
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -297,7 +297,7 @@ class MultiMarginLoss(Layer):
         self.p = p
         self.margin = margin
         self.weight = weight
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -309,7 +309,7 @@ class MultiLabelMarginLoss(Layer):
 
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
         super().__init__()
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
@@ -333,7 +333,7 @@ class TripletMarginLoss(Layer):
         self.p = p
         self.epsilon = epsilon
         self.swap = swap
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
@@ -357,7 +357,7 @@ class TripletMarginWithDistanceLoss(Layer):
         self.distance_function = distance_function
         self.margin = margin
         self.swap = swap
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
@@ -372,7 +372,7 @@ class CTCLoss(Layer):
     def __init__(self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False) -> None:
         super().__init__()
         self.blank = blank
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.zero_infinity = zero_infinity
 
     def forward(
@@ -404,7 +404,7 @@ class RNNTLoss(Layer):
         super().__init__()
         self.blank = blank
         self.fastemit_lambda = fastemit_lambda
-        self.reduction = _checked(reduction)
+        self.reduction = _checked(self, reduction)
         self.name = name
 
     def forward(self, input: Tensor, label: Tensor, input_lengths: Tensor, label_lengths: Tensor) -> Tensor:

@@ -46,7 +46,46 @@ __all__ = [
 ]
 
 
-class MaxPool1D(Layer):
+class _SequencePool(Layer):
+    def __init__(
+        self, kernel_size: Sizes, stride: Sizes | None, padding: Padding, ceil_mode: bool, name: str | None
+    ) -> None:
+        super().__init__()
+        self.kernel_size = kernel_size
+        self.stride = stride
+        self.padding = padding
+        self.ceil_mode = ceil_mode
+        self.name = name
+
+    def extra_repr(self) -> str:
+        return describe(kernel_size=self.kernel_size, stride=self.stride, padding=self.padding)
+
+
+class _GridPool(Layer):
+    """Of images and volumes, for which Paddle has other attributes than for sequences."""
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None,
+        padding: Padding,
+        ceil_mode: bool,
+        data_format: str,
+        name: str | None,
+    ) -> None:
+        super().__init__()
+        self.ksize = kernel_size
+        self.stride = stride
+        self.padding = padding
+        self.ceil_mode = ceil_mode
+        self.data_format = data_format
+        self.name = name
+
+    def extra_repr(self) -> str:
+        return describe(kernel_size=self.ksize, stride=self.stride, padding=self.padding)
+
+
+class MaxPool1D(_SequencePool):
     """Takes the maximum of each window of a sequence; with ``return_mask``, also its position."""
 
     def __init__(
@@ -58,22 +97,14 @@ class MaxPool1D(Layer):
         ceil_mode: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.kernel_size = kernel_size
-        self.stride = stride
-        self.padding = padding
+        super().__init__(kernel_size, stride, padding, ceil_mode, name)
         self.return_mask = return_mask
-        self.ceil_mode = ceil_mode
-        self.name = name
 
     def forward(self, input: Tensor) -> Any:
         return F.max_pool1d(input, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode)
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
 
-
-class MaxPool2D(Layer):
+class MaxPool2D(_GridPool):
     """Takes the maximum of each window of an image; with ``return_mask``, also its position."""
 
     def __init__(
@@ -86,25 +117,16 @@ class MaxPool2D(Layer):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize = kernel_size
-        self.stride = stride
-        self.padding = padding
+        super().__init__(kernel_size, stride, padding, ceil_mode, data_format, name)
         self.return_mask = return_mask
-        self.ceil_mode = ceil_mode
-        self.data_format = data_format
-        self.name = name
 
     def forward(self, x: Tensor) -> Any:
         return F.max_pool2d(
             x, self.ksize, self.stride, self.padding, self.return_mask, self.ceil_mode, self.data_format
         )
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
 
-
-class MaxPool3D(Layer):
+class MaxPool3D(_GridPool):
     """Takes the maximum of each window of a volume; with ``return_mask``, also its position."""
 
     def __init__(
@@ -117,25 +139,16 @@ class MaxPool3D(Layer):
         data_format: str = "NCDHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize = kernel_size
-        self.stride = stride
-        self.padding = padding
+        super().__init__(kernel_size, stride, padding, ceil_mode, data_format, name)
         self.return_mask = return_mask
-        self.ceil_mode = ceil_mode
-        self.data_format = data_format
-        self.name = name
 
     def forward(self, x: Tensor) -> Any:
         return F.max_pool3d(
             x, self.ksize, self.stride, self.padding, self.return_mask, self.ceil_mode, self.data_format
         )
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
 
-
-class AvgPool1D(Layer):
+class AvgPool1D(_SequencePool):
     """Takes the mean of each window of a sequence; with ``exclusive``, padding is not counted."""
 
     def __init__(
@@ -147,22 +160,14 @@ class AvgPool1D(Layer):
         ceil_mode: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.kernel_size = kernel_size
-        self.stride = stride
-        self.padding = padding
+        super().__init__(kernel_size, stride, padding, ceil_mode, name)
         self.exclusive = exclusive
-        self.ceil_mode = ceil_mode
-        self.name = name
 
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool1d(x, self.kernel_size, self.stride, self.padding, self.exclusive, self.ceil_mode)
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
 
-
-class AvgPool2D(Layer):
+class AvgPool2D(_GridPool):
     """Takes the mean of each window of an image; with ``exclusive``, padding is not counted."""
 
     def __init__(
@@ -176,26 +181,17 @@ class AvgPool2D(Layer):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize = kernel_size
-        self.stride = stride
-        self.padding = padding
-        self.ceil_mode = ceil_mode
+        super().__init__(kernel_size, stride, padding, ceil_mode, data_format, name)
         self.exclusive = exclusive
         self.divisor = divisor_override
-        self.data_format = data_format
-        self.name = name
 
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool2d(
             x, self.ksize, self.stride, self.padding, self.ceil_mode, self.exclusive, self.divisor, self.data_format
         )
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
 
-
-class AvgPool3D(Layer):
+class AvgPool3D(_GridPool):
     """Takes the mean of each window of a volume; with ``exclusive``, padding is not counted."""
 
     def __init__(
@@ -209,26 +205,17 @@ class AvgPool3D(Layer):
         data_format: str = "NCDHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize = kernel_size
-        self.stride = stride
-        self.padding = padding
-        self.ceil_mode = ceil_mode
+        super().__init__(kernel_size, stride, padding, ceil_mode, data_format, name)
         self.exclusive = exclusive
         self.divisor = divisor_override
-        self.data_format = data_format
-        self.name = name
 
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool3d(
             x, self.ksize, self.stride, self.padding, self.ceil_mode, self.exclusive, self.divisor, self.data_format
         )
 
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
 
-
-class LPPool1D(Layer):
+class LPPool1D(_SequencePool):
     """Takes ``sum(x ** p) ** (1 / p)`` over each window of a sequence, where ``p`` is ``norm_type``."""
 
     def __init__(
@@ -241,14 +228,9 @@ class LPPool1D(Layer):
         data_format: str = "NCL",
         name: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(kernel_size, stride, padding, ceil_mode, name)
         self.norm_type = float(norm_type)
-        self.kernel_size = kernel_size
-        self.stride = stride
-        self.padding = padding
-        self.ceil_mode = ceil_mode
         self.data_format = data_format
-        self.name = name
 
     @aliases(x="input")
     def forward(self, x: Tensor) -> Tensor:
@@ -257,12 +239,10 @@ class LPPool1D(Layer):
         )
 
     def extra_repr(self) -> str:
-        return describe(
-            norm_type=self.norm_type, kernel_size=self.kernel_size, stride=self.stride, padding=self.padding
-        )
+        return f"norm_type={self.norm_type}, {super().extra_repr()}"
 
 
-class LPPool2D(Layer):
+class LPPool2D(_GridPool):
     """Takes ``sum(x ** p) ** (1 / p)`` over each window of an image, where ``p`` is ``norm_type``."""
 
     def __init__(
@@ -275,18 +255,12 @@ class LPPool2D(Layer):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(kernel_size, kernel_size if stride is None else stride, padding, ceil_mode, data_format, name)
         self.norm_type = float(norm_type)
-        self.ksize = kernel_size
-        self.stride = kernel_size if stride is None else stride
-        self.padding = padding
-        self.ceil_mode = ceil_mode
-        self.data_format = data_format
-        self.name = name
 
     @aliases(x="input")
     def forward(self, x: Tensor) -> Tensor:
         return F.lp_pool2d(x, self.norm_type, self.ksize, self.stride, self.padding, self.ceil_mode, self.data_format)
 
     def extra_repr(self) -> str:
-        return describe(norm_type=self.norm_type, kernel_size=self.ksize, stride=self.stride, padding=self.padding)
+        return f"norm_type={self.norm_type}, {super().extra_repr()}"
