@@ -125,6 +125,12 @@ def test_a_layer_moves_with_its_buffers_and_gradients():
     assert nn.Conv2D(1, 1, 1, device="gpu").weight.place == CUDAPlace(0)
 
 
+@pytest.mark.parametrize("reparameterise", [nn.utils.weight_norm, nn.utils.spectral_norm])
+def test_the_parts_of_a_derived_weight_lie_where_it_did(reparameterise):
+    layer = reparameterise(nn.Linear(3, 2).to("gpu"))
+    assert {tensor.place for tensor in layer.state_dict().values()} == {CUDAPlace(0)}
+
+
 def test_loaded_optimizer_state_lies_beside_its_parameter():
     layer = nn.Linear(3, 2)
     layer(sampan.ones([3])).sum().backward()

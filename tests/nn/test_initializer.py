@@ -2,9 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import stats
 
 import sampan
+import sampan.nn.functional as F
 from sampan import nn
 from sampan.nn import initializer as init
 
@@ -39,6 +41,21 @@ def values(initializer, shape, dtype="float32"):
 )
 def test_distributions(initializer, shape, expected):
     assert stats.kstest(values(initializer, shape).numpy().ravel(), expected.cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize(
+    ("initializer", "real", "imaginary"),
+    [
+        (init.Uniform(1, 3), stats.uniform(1, 2), stats.uniform(1, 2)),
+        (init.Normal(1 + 2j, 2), stats.norm(1, math.sqrt(2)), stats.norm(2, math.sqrt(2))),
+    ],
+)
+def test_both_parts_of_a_complex_number_are_drawn(initializer, real, imaginary, dtype):
+    initializer(tensor := sampan.zeros([5000], dtype))
+    drawn = tensor.numpy()
+    assert min(stats.kstest(drawn.real, real.cdf).pvalue, stats.kstest(drawn.imag, imaginary.cdf).pvalue) > 1e-3
+    assert abs(np.corrcoef(drawn.real, drawn.imag)[0, 1]) < 0.1
 
 
 def test_a_convolution_ignores_groups_in_its_fan():
@@ -76,3 +93,58 @@ def test_bad_settings():
         init.KaimingNormal(mode="both")
     with pytest.raises(ValueError, match="std=0"):
         init.TruncatedNormal(std=0)
+
+
+@pytest.mark.parametrize("shape", [[3, 2, 4], [5, 2]])
+def test_orthogonal(shape):
+    matrix = nn.init.orthogonal_(sampan.empty(shape), 2).numpy().reshape(shape[0], -1)
+    assert_allclose(np.linalg.svd(matrix, compute_uv=False), 2, rtol=1e-5)
+
+
+def test_dirac_passes_its_input_on():
+    x = sampan.randn([1, 4, 5, 5])
+    assert_allclose(F.conv2d(x, nn.init.dirac_(sampan.empty([4, 2, 3, 3]), 2), padding=1, groups=2).numpy(), x.numpy())
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_bilinear_interpolates(factor):
+    layer = nn.Conv2DTranspose(1, 1, 2 * factor - factor % 2, factor, factor // 2, weight_attr=init.Bilinear())
+    plane = np.add.outer(np.arange(4), 10 * np.arange(4)).astype("float32")
+    places = ((np.arange(4 * factor) + 0.5) / factor - 0.5)[1:-1]
+    inner = layer(sampan.to_tensor(plane[None, None])).numpy()[0, 0, 1:-1, 1:-1]
+    assert_allclose(inner, np.add.outer(places, 10 * places), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fill", "mean", "std"),
+    [
+        (nn.init.ones_, 1, 0),
+        (nn.init.zeros_, 0, 0),
+        (nn.init.eye_, 0.005, np.sqrt(0.005 * 0.995)),
+        (lambda x: nn.init.uniform_(x, 1, 4), 2.5, np.sqrt(0.75)),
+        (lambda x: nn.init.normal_(x, 1, 2), 1, 2),
+        (lambda x: nn.init.trunc_normal_(x, a=0, b=9), np.sqrt(2 / np.pi), np.sqrt(1 - 2 / np.pi)),
+        (lambda x: nn.init.xavier_uniform_(x, 3), 0, 3 * np.sqrt(2 / 250)),
+        (nn.init.xavier_normal_, 0, np.sqrt(2 / 250)),
+        (nn.init.kaiming_normal_, 0, 0.2),
+        (lambda x: nn.init.kaiming_uniform_(x, 1, "fan_out"), 0, np.sqrt(1 / 200)),
+        (init.MSRAInitializer(False), 0, 0.2),
+        (init.XavierInitializer(), 0, np.sqrt(2 / 250)),
+        (init.NormalInitializer(loc=1, scale=2), 1, 2),
+    ],
+)
+def test_fills(fill, mean, std):
+    weight = nn.Linear(50, 200).weight
+    fill(weight)
+    assert weight.numpy().mean() == pytest.approx(mean, abs=0.04 * std)
+    assert weight.numpy().std() == pytest.approx(std, rel=0.03)
+
+
+def test_lazy_guard():
+    with sampan.LazyGuard():
+        layer = nn.Linear(2, 2, init.Constant(3))
+    assert not any(param._is_initialized() for param in layer.parameters())
+    layer.weight.initialize()
+    layer.bias.set_value(sampan.ones([2]))
+    assert all(param._is_initialized() for param in [*layer.parameters(), nn.Linear(1, 1).weight])
+    assert layer(sampan.ones([2])).tolist() == [7, 7]

@@ -175,6 +175,13 @@ def test_conversion_to_sync_batch_norm_keeps_tensors_and_mode():
     assert net(x).tolist() == expected
 
 
+def test_a_shared_batch_norm_is_converted_under_each_name():
+    shared = nn.BatchNorm1D(3)
+    first, second = nn.SyncBatchNorm.convert_sync_batchnorm(nn.Sequential(shared, shared))
+    assert type(first) is type(second) is nn.SyncBatchNorm
+    assert first._mean is second._mean is shared._mean
+
+
 def test_layers_that_only_fix_an_argument():
     x = sampan.rand([1, 4, 2, 3])
     assert nn.Softmax2D()(x).tolist() == F.softmax(x, 1).tolist()
@@ -266,6 +273,33 @@ def test_batch_norm_switches(settings, training, learns):
     layer = nn.BatchNorm(1, act="relu", **settings).train(training)
     assert layer(sampan.to_tensor([[-1.0], [5.0]])).tolist()[0] == [0]
     assert (layer._mean.item() != 0) == learns
+
+
+# The expected values are Paddle's.
+@pytest.mark.parametrize(
+    ("act", "expected"),
+    [
+        ("hard_swish", [-1 / 3, 30]),
+        ("hard_sigmoid", [0.3, 1]),
+        ("hard_shrink", [-1, 30]),
+        ("tanh_shrink", [-0.2384, 29]),
+        ("brelu", [0, 24]),
+        ("square", [1, 900]),
+    ],
+)
+def test_batch_norm_takes_an_operators_name_as_its_activation(act, expected):
+    layer, x = nn.BatchNorm(1, act).eval(), sampan.to_tensor([[-1.0], [30.0]])
+    for function in (layer, sampan.jit.to_static(layer.forward, full_graph=True)):
+        np.testing.assert_allclose(function(x).numpy().ravel(), expected, rtol=1e-4)
+    with pytest.raises(ValueError, match=f"no activation named 'not_{act}'"):
+        nn.BatchNorm(1, f"not_{act}")
+
+
+def test_arrays_as_paddings_and_sizes():
+    image = sampan.ones([1, 1, 4, 4])
+    assert nn.Conv2D(1, 1, 1, padding=np.array([1, 2]))(image).shape == [1, 1, 6, 8]
+    assert nn.MaxPool2D(3, 1, np.array([1, 0]))(image).shape == [1, 1, 4, 2]
+    assert nn.Conv2DTranspose(1, 1, 3, 2)(image, np.array([9, 10])).shape == [1, 1, 9, 10]
 
 
 def test_layer_norm_has_flat_parameters():

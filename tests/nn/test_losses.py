@@ -53,6 +53,20 @@ def test_smoothing_refuses_the_same_labels_in_a_graph_of_unknown_sizes(label):
             function(sampan.rand([3, 3]), sampan.to_tensor(label))
 
 
+@pytest.mark.parametrize("gamma", [0.01, 0.5])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_the_focal_loss_of_a_sure_answer_has_no_gradient(gamma, dtype):
+    logits, label = sampan.to_tensor([16, 95, 800, -800], dtype), sampan.to_tensor([1, 1, 1, 0], dtype)
+    loss, grad = value_and_gradient(lambda x: F.sigmoid_focal_loss(x, label, gamma=gamma), logits)
+    np.testing.assert_allclose([loss, *grad], 0, atol=1e-6)
+
+
+def test_cosines_of_long_vectors():
+    a, b = sampan.to_tensor([[3e12, 4e12]]), sampan.to_tensor([[1e12, 0]])
+    assert F.cosine_similarity(a, b).item() == pytest.approx(0.6)
+    assert F.cosine_embedding_loss(a, b, sampan.to_tensor([1])).item() == pytest.approx(0.4)
+
+
 def test_adaptive_softmax_is_a_distribution_and_trains_its_tails():
     x, label = sampan.randn([7, 8]), sampan.arange(7)
     layer = nn.AdaptiveLogSoftmaxWithLoss(8, 7, [2, 4], div_value=2.0, head_bias=True)
@@ -66,5 +80,5 @@ def test_adaptive_softmax_is_a_distribution_and_trains_its_tails():
 
 
 def test_hierarchical_sigmoid_over_a_full_tree_is_a_distribution():
-    losses = nn.HSigmoidLoss(3, 4)(sampan.randn([1, 3]).tile([4, 1]), sampan.arange(4))
+    losses = nn.HSigmoidLoss(3, np.int64(4))(sampan.randn([1, 3]).tile([4, 1]), sampan.arange(4))
     np.testing.assert_allclose(np.exp(-losses.numpy()).sum(), 1, rtol=1e-5)

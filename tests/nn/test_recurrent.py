@@ -77,6 +77,14 @@ def test_projection():
     assert_same([out[-1], hidden[0], memory[0]], [state[0], *state])
 
 
+@pytest.mark.parametrize("proj_size", [0, 2])
+def test_a_subclass_may_add_layers_of_its_own(proj_size):
+    layer, x = nn.LSTM(3, 4, 2, proj_size=proj_size), sampan.randn([2, 5, 3])
+    expected = layer(x)
+    layer.head = nn.Sequential(nn.Linear(4, 1))
+    assert_same(layer(x), expected)
+
+
 def test_dropout_is_between_layers_and_only_in_training():
     x = sampan.randn([2, 3, 4])
     single, double = nn.GRU(4, 4, dropout=0.5), nn.GRU(4, 4, 2, dropout=0.5)

@@ -5,9 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sampan
-import sampan.nn.functional as F
 from sampan import nn
-from sampan.nn import initializer
 from sampan.static import InputSpec
 from tests.ops.gradients import check_against_finite_differences
 
@@ -61,6 +59,15 @@ def test_derived_weights_convert_and_save(reparameterise, tmp_path):
     assert_allclose(sampan.jit.load(str(tmp_path / "model"))(x).numpy(), eager(x).numpy(), atol=1e-5)
 
 
+def test_a_weight_that_a_cell_computes_with_is_derived_on_the_cell():
+    with pytest.warns(UserWarning, match="also holds 'weight_hh_l0'"):
+        nn.utils.weight_norm(nn.GRU(2, 3), "weight_hh_l0")
+    layer = nn.GRU(2, 3)
+    cell = nn.utils.weight_norm(layer[0].cell, "weight_hh")
+    layer(sampan.ones([1, 2, 2]))[0].sum().backward()
+    assert cell.weight_hh_g.grad.any()
+
+
 def test_spectral_norm_layer():
     layer, weight = nn.SpectralNorm([2, 3, 2], 1, 200, dtype="float64"), np.random.randn(2, 3, 2)
     tensor = sampan.to_tensor(weight, stop_gradient=False)
@@ -94,58 +101,3 @@ def test_parameters_as_a_vector():
     assert nn.utils.parameters_to_vector(layer.parameters()).tolist() == list(range(6))
     with pytest.raises(ValueError, match=r"shape \[6\]"):
         nn.utils.vector_to_parameters(sampan.ones([5]), layer.parameters())
-
-
-@pytest.mark.parametrize("shape", [[3, 2, 4], [5, 2]])
-def test_orthogonal(shape):
-    matrix = nn.init.orthogonal_(sampan.empty(shape), 2).numpy().reshape(shape[0], -1)
-    assert_allclose(np.linalg.svd(matrix, compute_uv=False), 2, rtol=1e-5)
-
-
-def test_dirac_passes_its_input_on():
-    x = sampan.randn([1, 4, 5, 5])
-    assert_allclose(F.conv2d(x, nn.init.dirac_(sampan.empty([4, 2, 3, 3]), 2), padding=1, groups=2).numpy(), x.numpy())
-
-
-@pytest.mark.parametrize("factor", [2, 3])
-def test_bilinear_interpolates(factor):
-    layer = nn.Conv2DTranspose(1, 1, 2 * factor - factor % 2, factor, factor // 2, weight_attr=initializer.Bilinear())
-    plane = np.add.outer(np.arange(4), 10 * np.arange(4)).astype("float32")
-    places = ((np.arange(4 * factor) + 0.5) / factor - 0.5)[1:-1]
-    inner = layer(sampan.to_tensor(plane[None, None])).numpy()[0, 0, 1:-1, 1:-1]
-    assert_allclose(inner, np.add.outer(places, 10 * places), atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("fill", "mean", "std"),
-    [
-        (nn.init.ones_, 1, 0),
-        (nn.init.zeros_, 0, 0),
-        (nn.init.eye_, 0.005, np.sqrt(0.005 * 0.995)),
-        (lambda x: nn.init.uniform_(x, 1, 4), 2.5, np.sqrt(0.75)),
-        (lambda x: nn.init.normal_(x, 1, 2), 1, 2),
-        (lambda x: nn.init.trunc_normal_(x, a=0, b=9), np.sqrt(2 / np.pi), np.sqrt(1 - 2 / np.pi)),
-        (lambda x: nn.init.xavier_uniform_(x, 3), 0, 3 * np.sqrt(2 / 250)),
-        (nn.init.xavier_normal_, 0, np.sqrt(2 / 250)),
-        (nn.init.kaiming_normal_, 0, 0.2),
-        (lambda x: nn.init.kaiming_uniform_(x, 1, "fan_out"), 0, np.sqrt(1 / 200)),
-        (initializer.MSRAInitializer(False), 0, 0.2),
-        (initializer.XavierInitializer(), 0, np.sqrt(2 / 250)),
-        (initializer.NormalInitializer(loc=1, scale=2), 1, 2),
-    ],
-)
-def test_fills(fill, mean, std):
-    weight = nn.Linear(50, 200).weight
-    fill(weight)
-    assert weight.numpy().mean() == pytest.approx(mean, abs=0.04 * std)
-    assert weight.numpy().std() == pytest.approx(std, rel=0.03)
-
-
-def test_lazy_guard():
-    with sampan.LazyGuard():
-        layer = nn.Linear(2, 2, initializer.Constant(3))
-    assert not any(param._is_initialized() for param in layer.parameters())
-    layer.weight.initialize()
-    layer.bias.set_value(sampan.ones([2]))
-    assert all(param._is_initialized() for param in [*layer.parameters(), nn.Linear(1, 1).weight])
-    assert layer(sampan.ones([2])).tolist() == [7, 7]

@@ -25,7 +25,7 @@ def over_windows(x, spans, function):
 
 
 def lp_pool_ref(x, p, *args):
-    norm = np.max if p == math.inf else lambda window, axes: (window**p).sum(axes) ** (1 / p)
+    norm = {math.inf: np.max, -math.inf: np.min}.get(p, lambda window, axes: (window**p).sum(axes) ** (1 / p))
     return over_windows(x, sliding_spans(x.shape[2:], *args), norm)
 
 
@@ -155,7 +155,12 @@ FUNCTIONAL_OPS = [
         F.lp_pool1d,
         lp_pool_ref,
         tolerance=4,
-        cases=[Case(rand(2, 2, 7), 2, 3, 2, 1), Case(distinct(1, 2, 5), math.inf, 2), Case(rand(0, 2, 4), 2, 2)],
+        cases=[
+            Case(rand(2, 2, 7), 2, 3, 2, 1),
+            Case(distinct(1, 2, 5), math.inf, 2),
+            Case(distinct(1, 2, 5), -math.inf, 2, 2, 1),
+            Case(rand(0, 2, 4), 2, 2),
+        ],
         errors=[Raises(ValueError, "norm_type", rand(1, 1, 4), 0, 2)],
     ),
     OpSpec(
@@ -219,7 +224,7 @@ FUNCTIONAL_OPS = [
         lambda x, maxlen=None, dtype="int64": (np.arange(maxlen or x.max(initial=0)) < x[..., None]).astype(dtype),
         dtypes=("int32", "int64"),
         exact=True,
-        cases=[Case(rand(2, 3, low=0)), Case(rand(3, low=0), 4, "float32"), Case(rand(0))],
+        cases=[Case(rand(2, 3, low=0)), Case(rand(3, low=0), 4, "float32"), Case(np.uint8([3]), 300), Case(rand(0))],
     ),
     OpSpec(
         F.gather_tree,

@@ -50,6 +50,12 @@ def share_heads(x: Tensor, heads: Size) -> Tensor:
     return _ops.reshape(repeated, [*batch, heads, length, width])
 
 
+def by_head(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """From positions before heads, and with a key and a value for each head of the query."""
+    heads = query._dims[-2]
+    return swap_heads(query), share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
+
+
 def _factor(query: Tensor, scale: float | None) -> float | Tensor:
     return query._dims[-1] ** -0.5 if scale is None else scale
 

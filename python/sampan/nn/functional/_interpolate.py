@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import numbers
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import float32, int64, is_floating, uint8
+from sampan.nn.functional._torch_order import or_torch_order
 from sampan.tensor._sizes import Size, Sizes, as_list
 
 __all__ = ["interpolate", "upsample"]
 
 Scales: TypeAlias = float | Tensor | Sequence[float | Tensor]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # The operator's name for each mode, and the number of spatial axes that it is for.
 _MODES = {
@@ -59,21 +58,8 @@ def _scale(factor: Any) -> float | Tensor:
     return int(float(factor)) if float(factor).is_integer() else float(factor)
 
 
-def _or_torch_order(function: _Function) -> _Function:
-    """Let ``recompute_scale_factor`` and ``antialias`` follow ``align_corners``, as they do in PyTorch."""
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if 5 < len(args) <= 7 and (args[5] is None or isinstance(args[5], bool)):
-            later = dict(zip(("recompute_scale_factor", "antialias"), args[5:], strict=False))
-            return function(*args[:5], **later, **kwargs)
-        return function(*args, **kwargs)
-
-    return cast("_Function", wrapper)
-
-
 @aliases(x="input")
-@_or_torch_order
+@or_torch_order(5, bool, "recompute_scale_factor", "antialias")
 def interpolate(
     x: Tensor,
     size: Sizes | None = None,

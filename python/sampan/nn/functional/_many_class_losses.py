@@ -48,7 +48,7 @@ def hsigmoid_loss(
         weight._dims,
     )
     if path_table is None and path_code is None:
-        path_table, path_code = _paths_in_complete_tree(label, num_classes)
+        path_table, path_code = _paths_in_complete_tree(label, int(num_classes))
     if path_table is None or path_code is None:
         raise ValueError("hsigmoid_loss: give both path_table and path_code, or neither.")
     nodes = _ops.maximum(path_table, 0)

@@ -40,7 +40,7 @@ def cosine_embedding_loss(
             f"but their shapes are {list(input1.shape)}, {list(input2.shape)} and {list(label.shape)}."
         )
     a, b = widened(input1), widened(input2)
-    cosine = _ops.sum(a * b, -1) / _ops.sqrt((_ops.sum(a * a, -1) + 1e-11) * (_ops.sum(b * b, -1) + 1e-11))
+    cosine = _ops.sum(a * b, -1) / (_ops.sqrt(_ops.sum(a * a, -1) + 1e-11) * _ops.sqrt(_ops.sum(b * b, -1) + 1e-11))
     losses = _ops.where(label == 1, 1 - cosine, _ops.where(label == -1, _ops.relu(cosine - margin), 0.0))
     return narrowed(reduce("cosine_embedding_loss", losses, reduction), input1)
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
+from sampan.nn.functional._spatial_arguments import DATA_FORMATS
 from sampan.tensor._sizes import Size, Sizes, as_list, is_exactly
 
 __all__ = ["pad", "zeropad2d"]
 
 _MODES = ("constant", "reflect", "replicate", "circular")
-_FORMATS = {3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+_FORMATS = {axes + 2: formats for axes, formats in DATA_FORMATS.items()}  # by rank
 
 
 def _padded_axes(x: Tensor, count: int, mode: str, data_format: str | None, from_left: bool) -> range:

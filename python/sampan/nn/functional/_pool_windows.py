@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan._core import Tensor
-from sampan.nn.functional._spatial_arguments import Padding, is_channels_last, padding_sides
+from sampan.nn.functional._spatial_arguments import Padding, is_channels_last, is_list, padding_sides
 
 Sizes: TypeAlias = int | Tensor | Sequence[int | Tensor]
 OutputSizes: TypeAlias = int | Tensor | Sequence[int | Tensor | None]
@@ -32,7 +32,7 @@ def sliding_windows(
     steps = size if stride is None else per_axis("stride", stride, axes)
     if not isinstance(padding, str):
         sides: Sequence[Any] = (padding,) * (2 * axes)
-        if isinstance(padding, list | tuple):
+        if not isinstance(padding, int) and is_list(padding):
             sides = padding_sides(f"pool{axes}d", padding, axes, channels_last)
         return size, steps, sides, "ceil" if ceil_mode else "floor", channels_last
     if padding.upper() not in ("SAME", "VALID"):

@@ -8,6 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._reduction import reduce
+from sampan.tensor._precision import LARGEST_FINITE
 from sampan.tensor._size_checks import any_of, check_sizes, same_shape
 
 
@@ -55,6 +56,8 @@ def sigmoid_focal_loss(
     other = 1 - label
     entropy = label * _ops.softplus(-logit, 1.0, math.inf) + other * _ops.softplus(logit, 1.0, math.inf)
     wrong = label * _ops.sigmoid(-logit) + other * _ops.sigmoid(logit)
+    if gamma < 1:  # the power's slope at 0 is infinite, and times an entropy of 0 would be NaN
+        wrong = _ops.maximum(wrong, 4 / LARGEST_FINITE[wrong.dtype])
     losses = entropy * (label * alpha + other * (1 - alpha)) * wrong**gamma
     return reduce("sigmoid_focal_loss", losses if normalizer is None else losses / normalizer, reduction)
 

@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Sizes: TypeAlias = int | Sequence[int]
 Padding: TypeAlias = str | int | Sequence[int] | Sequence[Sequence[int]]
 
@@ -20,8 +22,13 @@ def is_channels_last(function: str, axes: int, data_format: str) -> bool:
     return data_format == last
 
 
-def padding_sides(function: str, padding: Sequence[Any], axes: int, channels_last: bool) -> Sequence[Any]:
-    """The padding before and after each of the ``axes`` spatial axes."""
+def is_list(value: object) -> bool:
+    return isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def padding_sides(function: str, given: Any, axes: int, channels_last: bool) -> Sequence[Any]:
+    """The padding before and after each of the ``axes`` spatial axes, from what `is_list` accepts."""
+    padding: Sequence[Any] = given.tolist() if isinstance(given, np.ndarray) else given
     nested = [isinstance(item, list | tuple) for item in padding]
     if not any(nested) and len(padding) in (axes, 2 * axes):
         return padding if len(padding) == 2 * axes else [size for size in padding for _ in range(2)]

@@ -11,6 +11,7 @@ from sampan.nn.functional._dropout import alpha_dropout, dropout, dropout1d, dro
 from sampan.nn.functional._interpolate import interpolate, upsample
 from sampan.nn.functional._padding import pad, zeropad2d
 from sampan.nn.functional._patches import fold, unfold
+from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._size_checks import check_sizes, same_shape
 
@@ -66,8 +67,9 @@ def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None,
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-08) -> Tensor:
     """``dot(x1, x2) / max(norm(x1) * norm(x2), eps)`` along ``axis``, after broadcasting."""
     first, second = _ops.broadcast_tensors([widened(x1), widened(x2)])
-    squares = _ops.sum(first * first, axis) * _ops.sum(second * second, axis)
-    return narrowed(_ops.sum(first * second, axis) / _ops.sqrt(_ops.maximum(squares, eps * eps)), x1)
+    # The product of the squared norms would overflow long before either does.
+    norms = vector_norm(first, 2, axis, False) * vector_norm(second, 2, axis, False)
+    return narrowed(_ops.sum(first * second, axis) / _ops.maximum(norms, eps), x1)
 
 
 def label_smooth(

@@ -8,8 +8,16 @@ from typing import Any
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.nn.functional._spatial_arguments import Padding, Sizes, integers_per_axis, is_channels_last, padding_sides
+from sampan.nn.functional._spatial_arguments import (
+    Padding,
+    Sizes,
+    integers_per_axis,
+    is_channels_last,
+    is_list,
+    padding_sides,
+)
 from sampan.nn.functional._volume_conv import conv_volumes, conv_volumes_transposed
+from sampan.tensor._sizes import as_list
 
 __all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose"]
 
@@ -50,7 +58,9 @@ def _window(
     axes = x.ndim - 2
     strides = integers_per_axis(function, "stride", stride, axes)
     dilations = integers_per_axis(function, "dilation", dilation, axes)
-    if isinstance(padding, list | tuple):
+    if isinstance(padding, int):
+        return strides, [padding] * (2 * axes), dilations
+    if is_list(padding):
         padding = padding_sides(function, padding, axes, channels_last)
     if not isinstance(padding, str):
         return strides, integers_per_axis(function, "padding", padding, 2 * axes), dilations
@@ -127,8 +137,8 @@ def _conv_transpose(
         ]
     elif any(extra):
         raise ValueError(f"{function}: give output_size or output_padding, not both: {output_size} and {extra}.")
-    elif isinstance(output_size, Sequence) or (isinstance(output_size, Tensor) and output_size.ndim > 0):
-        sizes = list(output_size)
+    elif isinstance(output_size, Sequence) or getattr(output_size, "ndim", 0) > 0:
+        sizes = as_list(output_size)
     else:
         sizes = [output_size] * axes
     convolve = conv_volumes_transposed if axes == 3 else _ops.conv_input_grad

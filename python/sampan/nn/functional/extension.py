@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.framework.dtype import DTypeLike, int64
+from sampan.framework.dtype import DTypeLike, int64, is_floating
 from sampan.nn.functional._checks import require_same_shape
 from sampan.tensor import diag_embed
+from sampan.tensor._precision import widened
 from sampan.tensor._sizes import Size, is_exactly, may_be
 
 __all__ = ["diag_embed", "gather_tree", "sequence_mask", "temporal_shift"]
@@ -20,7 +21,9 @@ def sequence_mask(x: Tensor, maxlen: Size | None = None, dtype: DTypeLike = "int
     """
     if maxlen is None or is_exactly(maxlen, -1):
         maxlen = _ops.max(_ops.pad(_ops.flatten(_ops.cast(x, int64)), [0, 1], 0))
-    return _ops.cast(_ops.progression(maxlen, 0, 1, x.dtype) < _ops.unsqueeze(x, -1), dtype)
+    # In a narrow dtype, positions would wrap or round.
+    lengths = widened(x) if is_floating(x.dtype) else x.astype(int64)
+    return _ops.cast(_ops.progression(maxlen, 0, 1, lengths.dtype) < _ops.unsqueeze(lengths, -1), dtype)
 
 
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:

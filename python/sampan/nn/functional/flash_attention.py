@@ -15,12 +15,14 @@ from sampan.nn.functional._attention import (
     attend_by_position,
     attend_within,
     attention_scores,
+    by_head,
     causal_mask,
     check_operands,
     positions,
     share_heads,
     swap_heads,
 )
+from sampan.nn.functional._checks import require
 from sampan.tensor._precision import widened
 from sampan.tensor._sizes import Size
 
@@ -40,11 +42,6 @@ def sdp_kernel(
 def _refuse_own_randomness(function: str, dropout: float, fixed_seed_offset: Tensor | None, rng_name: str) -> None:
     if dropout and (fixed_seed_offset is not None or rng_name):
         raise NotImplementedError(f"{function}: fixed_seed_offset and rng_name are not offered; call seed() instead.")
-
-
-def _by_head(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    heads = query._dims[-2]
-    return swap_heads(query), share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
 
 
 def _unpacked(function: str, qkv: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -74,9 +71,9 @@ def flash_attention(
     dropout = dropout if training else 0.0
     _refuse_own_randomness("flash_attention", dropout, fixed_seed_offset, rng_name)
     if not return_softmax:
-        return attend_by_position(*_by_head(query, key, value), None, softmax_scale, dropout, causal), None
+        return attend_by_position(*by_head(query, key, value), None, softmax_scale, dropout, causal), None
     mask = causal_mask(query._dims[1], key._dims[1]) if causal else None
-    out, weights = attend(*_by_head(query, key, value), mask, softmax_scale, dropout)
+    out, weights = attend(*by_head(query, key, value), mask, softmax_scale, dropout)
     return swap_heads(out), weights
 
 
@@ -104,6 +101,7 @@ class _Packing:
         bounds = bounds.astype(int64)
         self.total = total
         self.lengths = (bounds[1:] - bounds[:-1]).unsqueeze(1)
+        require(self.lengths <= longest, "attention: cu_seqlens has a sequence that is longer than its max_seqlen.")
         self.offsets = positions(longest).unsqueeze(0)
         starts = positions(self.lengths._dims[0]) * longest if padded else bounds[:-1]
         self.present = self.offsets < self.lengths
@@ -124,7 +122,7 @@ def _attend_packed(
     if causal:
         last_key = queries.offsets + keys.lengths - queries.lengths
         allowed = allowed & (keys.offsets.unsqueeze(1) <= last_key.unsqueeze(2))
-    batched = _by_head(queries.unpack(operands[0]), keys.unpack(operands[1]), keys.unpack(operands[2]))
+    batched = by_head(queries.unpack(operands[0]), keys.unpack(operands[1]), keys.unpack(operands[2]))
     out, weights = attend_within(*batched, allowed.unsqueeze(1), scale, dropout)
     return queries.pack(swap_heads(out)), weights
 
@@ -244,7 +242,7 @@ def flashmask_attention(
         allowed = allowed & ~share_heads(_hidden_rows(startend_row_indices, rows, causal), heads)
     if block_mask is not None:
         allowed = allowed & share_heads(block_mask[:, :, rows // _MASK_BLOCK, columns // _MASK_BLOCK] != 0, heads)
-    queries, keys, values = _by_head(query, key, value)
+    queries, keys, values = by_head(query, key, value)
     out = swap_heads(attend_within(queries, keys, values, allowed, softmax_scale, dropout)[0])
     if not return_softmax_lse:
         return out

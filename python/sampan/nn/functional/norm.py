@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any
 
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
+from sampan.nn.functional._torch_order import or_torch_order
 from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._size_checks import check_sizes, same_shape
@@ -16,7 +16,6 @@ from sampan.tensor._sizes import as_list
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _CHANNEL_AXES = {"NC": 1, "NCL": 1, "NCHW": 1, "NCDHW": 1, "NLC": -1, "NHWC": -1, "NDHWC": -1}
 
@@ -82,20 +81,8 @@ def normalize(
     return write_out(narrowed(result, x), out)
 
 
-def _or_weight_before_epsilon(function: _Function) -> _Function:
-    """Let the arguments after ``num_groups`` be ``weight, bias, eps``, as they are in PyTorch."""
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if 2 < len(args) <= 5 and (args[2] is None or isinstance(args[2], Tensor)):
-            return function(*args[:2], **dict(zip(("weight", "bias", "epsilon"), args[2:], strict=False)), **kwargs)
-        return function(*args, **kwargs)
-
-    return cast("_Function", wrapper)
-
-
 @aliases(x="input", epsilon="eps")
-@_or_weight_before_epsilon
+@or_torch_order(2, Tensor, "weight", "bias", "epsilon")
 def group_norm(
     x: Tensor,
     num_groups: int,

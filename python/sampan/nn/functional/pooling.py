@@ -197,6 +197,8 @@ def _lp_pool(x: Tensor, norm_type: float, windows: Windows) -> Tensor:
         raise ValueError("(InvalidArgument) lp_pool: norm_type must not be 0.")
     if norm_type == math.inf:
         return _ops.max_pool(x, *windows)
+    if norm_type == -math.inf:
+        return -_ops.max_pool(-x, *windows)
     size, stride, padding, mode, channels_last = windows
     if mode == "ceil":  # with room for the overhang, every window is averaged over its full size
         padding = [side + (stride[i // 2] - 1) * (i % 2) for i, side in enumerate(padding)]

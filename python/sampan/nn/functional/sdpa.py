@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan._core import Tensor
-from sampan.nn.functional._attention import attend_by_position, check_operands, share_heads, swap_heads
+from sampan.nn.functional._attention import attend_by_position, by_head, check_operands
 from sampan.tensor._size_checks import check_sizes, same_shape
 
 __all__ = ["scaled_dot_product_attention"]
@@ -44,7 +44,4 @@ def scaled_dot_product_attention(
         key._dims,
         value._dims,
     )
-    keys, values = share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
-    return attend_by_position(
-        swap_heads(query), keys, values, attn_mask, scale, dropout_p if training else 0.0, is_causal
-    )
+    return attend_by_position(*by_head(query, key, value), attn_mask, scale, dropout_p if training else 0.0, is_causal)

@@ -11,7 +11,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DType
 from sampan.nn.initializer.initializer import Initializer
-from sampan.nn.initializer.random import Normal
+from sampan.nn.initializer.random import Normal, drawing_dtype
 
 __all__ = ["Bilinear", "Dirac", "Orthogonal"]
 
@@ -29,7 +29,7 @@ class Orthogonal(Initializer):
         if len(shape) < 2:
             raise AssertionError(f"Orthogonal needs 2 or more dimensions, but the shape is {shape}.")
         rows, columns = shape[0], math.prod(shape[1:])
-        q, r = sampan.linalg.qr(Normal()._values([max(rows, columns), min(rows, columns)], dtype))
+        q, r = sampan.linalg.qr(Normal()._values([max(rows, columns), min(rows, columns)], drawing_dtype(dtype)))
         q = _ops.where(_ops.diagonal(r) < 0, -q, q) * self._gain  # these signs make the draw uniform
         return _ops.reshape(q if rows >= columns else _ops.transpose(q, [1, 0]), shape)
 

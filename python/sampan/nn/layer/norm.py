@@ -13,6 +13,7 @@ from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, get_default_dtype
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.nn import functional as F
+from sampan.nn._named_activations import activated, activation_named
 from sampan.nn.initializer import Constant
 from sampan.nn.layer._sample_norms import (
     GroupNorm,
@@ -226,8 +227,8 @@ class SyncBatchNorm(_BatchNormBase):
                 "training",
             ):
                 setattr(converted, key, getattr(layer, key))
-        for name, child in list(layer.named_children()):
-            converted.add_sublayer(name, cls.convert_sync_batchnorm(child))
+        for name, child in list(layer._sub_layers.items()):  # a shared layer is replaced under each of its names
+            converted.add_sublayer(name, None if child is None else cls.convert_sync_batchnorm(child))
         return converted
 
 
@@ -256,8 +257,8 @@ class BatchNorm(_BatchStatistics):
         trainable_statistics: bool = False,
     ) -> None:
         super().__init__(num_channels, dtype, param_attr, bias_attr, moving_mean_name, moving_variance_name)
-        if act and not hasattr(F, act):
-            raise ValueError(f"BatchNorm: act must name a function of nn.functional, but is {act!r}.")
+        if act:
+            activation_named(act)  # refuses a wrong name now, and not at the first call
         self._mean.do_model_average = self._variance.do_model_average = do_model_average_for_mean_and_var
         self._act = act
         self._is_test = is_test
@@ -283,7 +284,7 @@ class BatchNorm(_BatchStatistics):
             self._epsilon,
             self._data_layout,
         )
-        return getattr(F, self._act)(out) if self._act else out
+        return activated(out, self._act)
 
 
 class LayerNorm(Layer):

@@ -145,8 +145,11 @@ class BiRNN(Layer):
 class RNNBase(LayerList):
     """``num_layers`` recurrent layers, with dropout between them. ``mode`` is LSTM, GRU, RNN_TANH or RNN_RELU.
 
-    Takes ``[batch, steps, input_size]``, or with ``time_major`` steps first. Returns the last layer's outputs, zero
-    from each ``sequence_length`` on, and the final state, ``[num_layers * directions, batch, hidden_size]``.
+    Takes ``[batch, steps, input_size]``, or with ``time_major`` steps first. Returns the last layer's outputs and the
+    final state, ``[num_layers * directions, batch, hidden_size]``. Without ``proj_size``, the outputs are zero from
+    each ``sequence_length`` on.
+
+    ``weight_ih_l0`` and its kin are second names for the cells' parameters. To replace one, assign to the cell's.
     """
 
     def __init__(
@@ -202,6 +205,10 @@ class RNNBase(LayerList):
         for (number, suffix, kind), parameter in zip(places, self.parameters(), strict=False):
             setattr(self, f"{kind}_l{number}{suffix}", parameter)
 
+    def _stacked(self) -> list[Any]:
+        """The recurrent layers, without any that a subclass adds after them."""
+        return list(self)[: self.num_layers]
+
     def flatten_parameters(self) -> None:
         """In Paddle this lays the weights out for cuDNN. Here they need no preparing."""
 
@@ -217,7 +224,7 @@ class RNNBase(LayerList):
         state = flatten(initial_states)
         if not self.could_use_cudnn:
             return self._run_layers(inputs, state[0] if self.state_components == 1 else state, sequence_length)
-        cells = [cell for layer in self for cell in layer._sub_layers.values()]
+        cells = [cell for layer in self._stacked() for cell in layer._sub_layers.values()]
         out, *last = _ops.rnn(
             inputs if self.time_major else swap_first_axes(inputs),
             state,
@@ -233,7 +240,7 @@ class RNNBase(LayerList):
     def _run_layers(self, x: Tensor, state: Any, sequence_length: Tensor | None) -> tuple[Tensor, Any]:
         layout = self.num_directions == 2, self.state_components
         last: list[Any] = []
-        for layer, first in zip(self, split_states(state, *layout), strict=True):
+        for layer, first in zip(self._stacked(), split_states(state, *layout), strict=True):
             x, final = layer(F.dropout(x, self.dropout, training=self.training) if last else x, first, sequence_length)
             last.append(final)
         return x, concat_states(last, *layout)

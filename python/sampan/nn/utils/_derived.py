@@ -5,6 +5,7 @@ Nothing is stored on the layer in a call, so they are never stale, and a graph c
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 
 from sampan._core import Tensor
@@ -17,6 +18,12 @@ def original_weight(function: str, layer: Layer, name: str) -> Tensor:
         raise RuntimeError(f"Cannot register two {function} hooks on the same parameter {name}.")
     if (weight := layer._parameters.get(name)) is None:
         raise KeyError(f"{function}: {type(layer).__name__} has no parameter {name!r}.")
+    if any(weight is other for child in layer.children() for other in child.parameters()):
+        warnings.warn(
+            f"{function}: a sublayer of this {type(layer).__name__} also holds {name!r}, and goes on using it as it "
+            f"is. Apply {function} to the layer that computes with it, such as a recurrent layer's cell.",
+            stacklevel=3,
+        )
     return weight
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TypeVar
 
 import sampan
-from sampan import _ops, nn
+from sampan import _core, _ops, nn
 from sampan._core import Tensor
 from sampan.framework.mode import at_build_time
+from sampan.framework.place import CardScope
 from sampan.nn.layer.layers import Layer
 from sampan.nn.layer.spectral_norm import as_matrix, power_iteration, singular_value, unit
 from sampan.nn.utils._derived import derive, original_weight
@@ -17,6 +18,8 @@ _L = TypeVar("_L", bound=Layer)
 
 
 class SpectralNorm:
+    """Computes a layer's weight when called, and with `improve` as a hook keeps the singular vectors up to date."""
+
     def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
         self.name = name
         self.n_power_iterations = n_power_iterations
@@ -55,7 +58,7 @@ def spectral_norm(
         dim = int(isinstance(layer, nn.Linear | nn.Conv1DTranspose | nn.Conv2DTranspose | nn.Conv3DTranspose))
     dim = axis_position("spectral_norm", dim, weight.ndim)
     layer._parameters[f"{name}_orig"] = layer._parameters.pop(name)
-    with at_build_time():
+    with at_build_time(), CardScope(_core.card_of(weight)):
         for part, size in zip("uv", as_matrix(weight, dim).shape, strict=True):
             layer.register_buffer(f"{name}_{part}", unit(sampan.randn([size], weight.dtype), eps))
     rule = SpectralNorm(name, n_power_iterations, dim, eps)

@@ -22,7 +22,9 @@ def _norms(weight: Tensor, dim: int) -> Tensor:
 
 
 def _add_parameter(layer: Layer, name: str, value: Tensor, like: Tensor) -> None:
-    parameter = layer.create_parameter(value.shape, dtype=like.dtype, default_initializer=lambda *_: None)
+    parameter = layer.create_parameter(
+        value.shape, dtype=like.dtype, default_initializer=lambda *_: None, device=like.place
+    )
     parameter.set_value(value.astype(like.dtype))
     for setting in ("stop_gradient", "optimize_attr", "regularizer", "need_clip"):
         setattr(parameter, setting, getattr(like, setting))
@@ -30,6 +32,8 @@ def _add_parameter(layer: Layer, name: str, value: Tensor, like: Tensor) -> None
 
 
 class WeightNorm:
+    """Computes a layer's weight from its ``name_g`` and ``name_v`` when called."""
+
     def __init__(self, name: str, dim: int) -> None:
         self.name = name
         self.dim = dim
