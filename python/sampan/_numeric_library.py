@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
+import os
+import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -16,6 +20,36 @@ except ImportError as error:
 _Array = np.ndarray[Any, Any]
 
 
+class _Transforms:
+    """Python ends a daemon thread that asks for the GIL during shutdown, which inside SciPy's FFT aborts the process.
+
+    So the exit waits for the transforms that are under way, and later ones are NumPy's, which can be ended.
+    """
+
+    def __init__(self) -> None:
+        self.threads_inside: set[int] = set()
+        self.is_exiting = False
+        atexit.register(self._wait)
+        os.register_at_fork(after_in_child=self.threads_inside.clear)
+
+    def _wait(self) -> None:
+        self.is_exiting = True
+        while self.threads_inside:
+            time.sleep(0.001)
+
+    def run(self, name: str, arguments: tuple[Any, ...], threads: int) -> Any:
+        self.threads_inside.add(threading.get_ident())
+        try:
+            if not self.is_exiting:
+                return getattr(scipy.fft, name)(*arguments, workers=threads)
+        finally:
+            self.threads_inside.discard(threading.get_ident())
+        return getattr(np.fft, name)(*arguments)
+
+
+_transforms = _Transforms()
+
+
 def find_routine(name: str) -> object:
     """The capsule with the address of a LAPACK or BLAS routine."""
     from scipy.linalg import cython_blas, cython_lapack
@@ -25,15 +59,15 @@ def find_routine(name: str) -> object:
 
 def fourier_transform(x: _Array, axes: list[int], forward: bool, scaling: str, threads: int, out: _Array) -> None:
     if x.dtype.kind == "f":
-        transform = scipy.fft.rfftn
+        name = "rfftn"
     elif out.dtype.kind == "f":
-        transform = scipy.fft.irfftn
+        name = "irfftn"
     else:
-        transform = scipy.fft.fftn if forward else scipy.fft.ifftn
+        name = "fftn" if forward else "ifftn"
     # SciPy names the direction that is divided by n.
     norm = "ortho" if scaling == "sqrt" else "forward" if forward == (scaling == "full") else "backward"
     sizes = [(x if forward else out).shape[axis] for axis in axes]
-    out[...] = transform(x, sizes, axes, norm, workers=threads)
+    out[...] = _transforms.run(name, (x, sizes, axes, norm), threads)
 
 
 def matrix_exp(x: _Array, out: _Array) -> None:

@@ -199,6 +199,45 @@ def test_the_interpreter_exits_under_working_daemon_threads(tmp_path):
     assert run_child(tmp_path, child).stderr == ""
 
 
+def test_the_exit_outlasts_a_daemon_threads_fourier_transforms(tmp_path):
+    def child():
+        import atexit
+        import builtins
+        import os
+        import threading
+        import time
+
+        import numpy as np
+
+        import sampan
+
+        class Lingering:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+
+        def transform_for_ever():
+            while True:
+                results.append(sampan.fft.irfft2(sampan.fft.rfft2(x), norm="forward"))
+                del results[:-1]
+                has_transformed.set()
+
+        @atexit.register  # before the first transform, so that it runs after Sampan's
+        def wait_for_another():
+            if os.getpid() == parent:
+                has_transformed.clear()
+                has_transformed.wait()
+                print(np.allclose(results[-1].numpy(), x.numpy() * x.size, atol=1))
+
+        x, results, has_transformed, parent = sampan.rand([300, 200]), [], threading.Event(), os.getpid()
+        threading.Thread(target=transform_for_ever, daemon=True).start()
+        has_transformed.wait()
+        if os.fork() != 0:  # the child has no such thread to wait for
+            assert os.wait()[1] == 0
+            builtins.lingering = Lingering()
+
+    assert run_child(tmp_path, child).stdout == "True\n"
+
+
 @pytest.mark.parametrize("other", ["torch", "paddle"])
 @pytest.mark.parametrize("order", [1, -1])
 def test_beside_another_framework(tmp_path, other, order):
