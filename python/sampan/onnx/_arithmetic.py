@@ -121,7 +121,7 @@ def _logic(g: Builder, x: Value, y: Value) -> str:
 @translates()
 def _where(g: Builder, condition: Value, x: Value, y: Value) -> Operand:
     if g.dtype != "bool":
-        return g.node("Where", condition, x, y)
+        return g.node("Where", condition, g.cast(x, g.dtype), g.cast(y, g.dtype))
     return g.node("Or", g.node("And", condition, x), g.node("And", g.node("Not", condition), y))
 
 

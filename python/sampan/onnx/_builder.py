@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import ml_dtypes  # noqa: F401  # teaches NumPy the name bfloat16
@@ -52,7 +52,9 @@ def translates(*operators: str) -> Callable[[_Rule], _Rule]:
     """Enter a rule for these operators, by default the one that it is named after."""
 
     def enter(rule: _Rule) -> _Rule:
-        RULES.update(dict.fromkeys(operators or [rule.__name__.strip("_")], rule))
+        for operator in operators or [rule.__name__.strip("_")]:
+            assert operator not in RULES, f"{operator} has two rules"
+            RULES[operator] = rule
         return rule
 
     return enter
@@ -111,6 +113,9 @@ class Builder:
     def number(self, value: float) -> str:
         """A constant of the result's dtype."""
         return self.constant(value, self.dtype)
+
+    def converted(self, value: Value, dtype: str) -> Value:
+        return Value(self.node("Cast", value, to=element_type(dtype)), replace(value.type, dtype=dtype))
 
     def cast(self, value: Operand, dtype: str) -> Operand:
         if isinstance(value, Value) and value.dtype == dtype:

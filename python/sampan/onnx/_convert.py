@@ -23,6 +23,7 @@ from sampan.onnx import (  # noqa: F401  # they enter their rules
     _products,
     _reductions,
 )
+from sampan.onnx._adapting import translate
 from sampan.onnx._builder import RULES, Builder, Operand, Type, Value, described
 
 OPSET = 18
@@ -75,11 +76,10 @@ class _Converter:
             self.refused.add(node["op"] + (" with complex numbers" if node["op"] in RULES else ""))
             return []
         try:
-            results = RULES[node["op"]](g, **operands)
+            return translate(g, operands)
         except NotImplementedError as error:
             self.refused.add(f"{node['op']} with {error}")
             return []
-        return results if isinstance(results, list) else [results]
 
     def _yielded(self, g: Builder, region: dict[str, Any], types: list[Type]) -> list[tuple[Operand, Type]]:
         return [(g.as_type(value, type), type) for value, type in zip(self.region(g, region), types, strict=True)]

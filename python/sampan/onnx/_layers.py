@@ -210,28 +210,13 @@ def _interpolate(
 @translates()
 def _sample_points(g: Builder, x: Value, points: Value, nearest: bool, slopes: list[int]) -> Operand:
     require(x.rank == 4 and not slopes, "other than two spatial axes")
-    sizes = g.cast(g.sizes([g.size_of(x, 2), g.size_of(x, 1)]), g.dtype)
-    grid = g.node("Sub", g.node("Div", g.node("Add", g.node("Add", points, points), g.number(1)), sizes), g.number(1))
+    sizes = g.cast(g.sizes([g.size_of(x, 2), g.size_of(x, 1)]), points.dtype)
+    one = g.constant(1, points.dtype)
+    grid = g.node("Sub", g.node("Div", g.node("Add", g.node("Add", points, points), one), sizes), one)
     out = g.node(
         "GridSample", _channels_first(g, x, True), g.unsqueeze(grid, 1), mode="nearest" if nearest else "bilinear"
     )
     return g.transpose(g.node("Squeeze", out, g.constant([2])), [0, 2, 1])
-
-
-@translates()
-def _attention(
-    g: Builder, query: Value, key: Value, value: Value, mask: Value | None, scale: Value, causal: bool
-) -> Operand:
-    heads_first = [0, 2, 1, 3]
-    scores = g.node("MatMul", g.transpose(query, heads_first), g.transpose(key, [0, 2, 3, 1]))
-    scores = g.node("Mul", scores, g.scalar(scale, g.dtype))
-    if mask is not None:
-        scores = g.node("Add", scores, mask)
-    if causal:
-        is_later = g.node("Greater", g.count_to(g.size_of(key, 1)), g.unsqueeze(g.count_to(g.size_of(query, 1)), 1))
-        scores = g.node("Where", is_later, g.number(-math.inf), scores)
-    weights = g.node("Softmax", scores, axis=-1)
-    return g.transpose(g.node("MatMul", weights, g.transpose(value, heads_first)), heads_first)
 
 
 def _step(g: Builder, mode: str, inputs: Value, product: str, state: list[Value]) -> list[str]:

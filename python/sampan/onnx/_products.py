@@ -23,9 +23,12 @@ def _attention(
 @translates()
 def _matmul(g: Builder, x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> str:
     def operand(value: Value, transposed: bool) -> Operand:
-        last = value.rank - 1
-        return g.transpose(value, [*range(last - 1), last, last - 1]) if transposed and last > 0 else value
+        last, promoted = value.rank - 1, g.cast(value, g.dtype)
+        return g.transpose(promoted, [*range(last - 1), last, last - 1]) if transposed and last > 0 else promoted
 
+    # onnxruntime goes wrong where it fuses a transpose into a product with a vector, which needs none.
+    if (x.rank == 1 and transpose_y) or (y.rank == 1 and transpose_x):
+        return g.node("MatMul", operand(y, False), operand(x, False))
     return g.node("MatMul", operand(x, transpose_x), operand(y, transpose_y))
 
 
