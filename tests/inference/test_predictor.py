@@ -10,8 +10,10 @@ import pytest
 
 import sampan
 from sampan import _core, inference, nn
+from sampan.framework.mode import mode_guard
 from sampan.static import InputSpec
 from tests.inference.samples import assert_outputs, predict, predictor_for, recorded_runs
+from tests.ops.spec import numpy_dtype
 
 
 @pytest.fixture
@@ -94,6 +96,26 @@ def test_each_way_to_name_a_model(exports, tmp_path, kind):
     inputs, expected = recorded_runs(exports / kind / "norms")[0]
     for paths in ([folder], [folder, "inference"], [folder / f"inference.{kind}"]):
         assert_outputs(predict(predictor_for(*paths), inputs), expected)
+
+
+def test_weights_that_are_named_take_the_place_of_the_folders_own(tmp_path):
+    layers, x = {name: nn.Linear(3, 2) for name in ("own", "other")}, np.ones((1, 3), "float32")
+    for name, layer in layers.items():
+        sampan.jit.save(layer, tmp_path / name / "net", [InputSpec([1, 3])])
+    config = inference.Config(tmp_path / "own")
+    config.enable_onednn_bfloat16()
+    assert "device: cpu\nprecision: bfloat16\n" in config.summary()
+    assert_outputs(predict(inference.create_predictor(config), [x]), [x @ layers["own"].weight.numpy()])
+    config.set_params_file(tmp_path / "other" / "net.pdiparams")
+    with pytest.raises(ValueError, match="other.net.pdiparams .* from another save"):
+        inference.create_predictor(config)
+
+
+def test_a_predictor_works_in_static_mode(prefix):
+    inputs, expected = recorded_runs(prefix)[0]
+    with mode_guard(static=True), sampan.static.program_guard(program := sampan.static.Program()):
+        assert_outputs(predict(predictor_for(f"{prefix}.json"), inputs), expected)
+    assert not program.global_block().ops
 
 
 def test_mistakes(exports, prefix, predictor):
@@ -184,17 +206,8 @@ def test_run_lets_other_threads_in(tmp_path):
 
 
 def test_sizes_of_the_data_types():
-    assert [inference.get_num_bytes_of_data_type(dtype) for dtype in inference.DataType][:9] == [
-        4,
-        8,
-        4,
-        1,
-        1,
-        2,
-        1,
-        8,
-        2,
-    ]
+    for dtype in inference.DataType:
+        assert inference.get_num_bytes_of_data_type(dtype) == numpy_dtype(dtype.name.lower()).itemsize
 
 
 def held_bytes():

@@ -57,7 +57,7 @@ class Config(EngineSwitches):
         if not self._prog_file and not self._model_dir:
             raise ValueError("the Config names no model: give it a program file and a weights file, or a folder.")
         program_path, weights_path = map(os.fsdecode, find_model(self._prog_file or self._model_dir))
-        return program_path, weights_path
+        return program_path, self._params_file or weights_path
 
     def set_prog_file(self, path: PathLike, /) -> None:
         """Name the program: a ``.json`` or a ``.pdmodel`` file."""
@@ -136,5 +136,12 @@ class Config(EngineSwitches):
 
     def summary(self) -> str:
         """The settings that have an effect, one a line."""
-        model = self._prog_file or self._model_dir
-        return f"model: {model}\nweights: {self._params_file}\nthreads: {self.cpu_math_library_num_threads()}\n"
+        cpu_precision = bfloat16 if self._bfloat16 else float32
+        settings = {
+            "model": self._prog_file or self._model_dir,
+            "weights": self._params_file,
+            "threads": self.cpu_math_library_num_threads(),
+            "device": f"gpu:{self._card}" if self.use_gpu() else "cpu",
+            "precision": str(self._precision if self.use_gpu() else cpu_precision).rpartition(".")[2],
+        }
+        return "".join(f"{name}: {value}\n" for name, value in settings.items())

@@ -49,7 +49,9 @@ class Tensor:
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu takes a NumPy array, but got {type(data).__name__}.")
         self._mailbox.put(None, threading.current_thread())  # frees the last input, whose memory then serves this one
-        self._mailbox.put(to_tensor(data, None, "cpu" if _core.gpu_in_use() else None), threading.current_thread())
+        with _core.Untraced():  # after enable_static() it would be a variable of the default program
+            copy = to_tensor(data, None, "cpu" if _core.gpu_in_use() else None)
+        self._mailbox.put(copy, threading.current_thread())
 
     def share_external_data(self, data: _core.Tensor) -> None:
         """Set this input to a tensor, without a copy."""
