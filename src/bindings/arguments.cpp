@@ -83,8 +83,6 @@ Tensor to_operand(nb::handle object) {
   return to_operand(call_python(registered().as_operand, object));
 }
 
-Dim to_dim(nb::handle object) { return to_named_dim("a size or an index", object); }
-
 DType to_dtype(nb::handle object) {
   for (int i = 0; i < kDTypeCount; ++i) {
     if (object.ptr() == registered().dtypes[i]) return static_cast<DType>(i);

@@ -1,12 +1,10 @@
 // Data in and out: NumPy, DLPack and Python numbers.
 
 #include "bindings/arrays.h"
-#include "bindings/gil.h"
 
 #include <nanobind/ndarray.h>
 
-#include "bindings/python.h"
-#include "kernels/cpu/numeric_library.h"
+#include "bindings/module.h"
 #include "kernels/transfer.h"
 #include "sampan/core/placement.h"
 #include "sampan/ops/basic.h"
@@ -80,10 +78,8 @@ Tensor share_array(const nb::ndarray<>& array) {
 
 template <class Framework>
 nb::object export_array(const Tensor& tensor, nb::dlpack::dtype dtype) {
-  const SmallVector<size_t, 6> sizes = [&] {
-    const IntList signed_sizes = tensor.sizes();
-    return SmallVector<size_t, 6>(signed_sizes.begin(), signed_sizes.end());
-  }();
+  const IntList signed_sizes = tensor.sizes();
+  const SmallVector<size_t, 6> sizes(signed_sizes.begin(), signed_sizes.end());
   using Owner = std::shared_ptr<Storage>;
   const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
   const Device device = tensor.device();
@@ -93,11 +89,8 @@ nb::object export_array(const Tensor& tensor, nb::dlpack::dtype dtype) {
 }
 
 nb::object to_numpy(const Tensor& tensor, bool may_share) {
-  const DType dtype = tensor.dtype();
-  const Tensor source = readable(tensor, "numpy()");
-  return export_array<nb::numpy>(
-      may_share && source.is_contiguous() && !is_gpu(source.device()) ? source : copied(source, dtype),
-      dtype == DType::bfloat16 ? kUInt16 : dlpack_dtype(dtype));
+  const bool shares = may_share && tensor.is_contiguous() && !is_gpu(tensor.device());
+  return array_over(shares ? readable(tensor, "numpy()") : copied(readable(tensor, "numpy()"), tensor.dtype()));
 }
 
 nb::object to_exporter(const Tensor& tensor) {
@@ -142,40 +135,6 @@ Tensor whole_storage(const Tensor& tensor) {
   return Tensor::from_storage({{count}, tensor.dtype()}, tensor.storage(), {{1}, 0});
 }
 
-nb::object library_function(const char* name) {
-  nb::object library;
-  or_sleep_at_exit([&] { library = nb::module_::import_("sampan._numeric_library"); });
-  return library.attr(name);
-}
-nb::object array_over(const Tensor& tensor) { return export_array<nb::numpy>(tensor, dlpack_dtype(tensor.dtype())); }
-
-// Kernels call the next four, with or without the GIL.
-void* find_routine(const char* name) {
-  const GilLock gil;
-  return nb::cast<nb::capsule>(call_python(library_function("find_routine"), name)).data();
-}
-
-void fourier_transform(const Tensor& x, const IntList& axes, bool forward, const std::string& scaling, int threads,
-                       const Tensor& out) {
-  const GilLock gil;
-  nb::list axis_list;
-  for (const int64_t axis : axes) axis_list.append(axis);
-  call_python(library_function("fourier_transform"), array_over(x), axis_list, forward, scaling.c_str(), threads,
-              array_over(out));
-}
-
-void matrix_exp(const Tensor& x, const Tensor& out) {
-  const GilLock gil;
-  call_python(library_function("matrix_exp"), array_over(x), array_over(out));
-}
-
-void special_function(const char* name, const TensorList& arguments, const Tensor& out) {
-  const GilLock gil;
-  nb::list arrays;
-  for (const Tensor& argument : arguments) arrays.append(array_over(argument));
-  call_python(library_function("special_function"), name, arrays, array_over(out));
-}
-
 }  // namespace
 
 Tensor try_borrow(nb::handle object) {
@@ -186,14 +145,13 @@ Tensor try_borrow(nb::handle object) {
   return borrow_array(array);
 }
 
-nb::object as_numpy(const Tensor& tensor) {
-  if (!tensor.is_contiguous() || tensor.storage().use_count() > 1 || is_gpu(tensor.device()))
-    return to_numpy(tensor, false);
+nb::object as_numpy(const Tensor& tensor) { return to_numpy(tensor, tensor.storage().use_count() == 1); }
+
+nb::object array_over(const Tensor& tensor) {
   return export_array<nb::numpy>(tensor, tensor.dtype() == DType::bfloat16 ? kUInt16 : dlpack_dtype(tensor.dtype()));
 }
 
 void bind_arrays(nb::module_& module) {
-  cpu::set_numeric_library({find_routine, fourier_transform, matrix_exp, special_function});
   module.def("copy_array", copy_array, nb::arg("array").noconvert(), nb::arg("dtype").none());
   module.def("share_array", share_array, nb::arg("array").noconvert());
   module.def("to_numpy", [](const Tensor& tensor) { return to_numpy(tensor, false); });

@@ -3,6 +3,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/host_reference.h"
+#include "bindings/module.h"
 #include "sampan/autograd/sweep.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/tracer.h"
@@ -140,8 +141,9 @@ void set_grad(const Tensor& tensor, const Tensor& grad) {
 
 void clear_gradient(const Tensor& tensor, bool set_to_zero) {
   LeafNode* leaf = existing_leaf(tensor);
-  if (leaf == nullptr) return;
-  if (set_to_zero) {
+  if (leaf == nullptr) {
+    if (!ops::is_leaf(tensor)) call_python(wrap(tensor).attr("_clear_retained_grad"), set_to_zero);
+  } else if (set_to_zero) {
     leaf->zero_grad();
   } else {
     leaf->set_grad({});

@@ -1,7 +1,5 @@
 // Cards, their memory, streams and events. Python names a device by the number of its card, and the CPU by -1.
 
-#include "bindings/devices.h"
-
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -10,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/gil.h"
+#include "bindings/module.h"
 #include "kernels/cuda/libraries/settings.h"
 #include "kernels/transfer.h"
 #include "ops/on_gpu.h"

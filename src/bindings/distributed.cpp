@@ -1,10 +1,8 @@
 // What communication between processes needs of the core: plain memory, news of gradients, and the exit status.
 
-#include "bindings/distributed.h"
-
-#include <nanobind/ndarray.h>
-
+#include "bindings/arrays.h"
 #include "bindings/gil.h"
+#include "bindings/module.h"
 #include "core/system.h"
 #include "sampan/autograd/backward_observer.h"
 
@@ -15,10 +13,8 @@ namespace {
 nb::object bytes_of(const Tensor& tensor) {
   check(readable(tensor, "communication").is_contiguous(), "only a contiguous tensor is one run of bytes.");
   check(tensor.device() == Device{}, "only host memory can be shared, but the tensor is on {}.", tensor.device());
-  using Owner = std::shared_ptr<Storage>;
-  const nb::capsule owner(new Owner(tensor.storage()), [](void* held) noexcept { delete static_cast<Owner*>(held); });
-  return nb::ndarray<nb::numpy, uint8_t>(tensor.bytes(), {static_cast<size_t>(tensor.nbytes())}, owner)
-      .cast(nb::rv_policy::reference);
+  const int64_t offset = tensor.layout().offset * item_size(tensor.dtype());
+  return array_over(Tensor::from_storage({{tensor.nbytes()}, DType::uint8}, tensor.storage(), {{1}, offset}));
 }
 
 uintptr_t number_of(const GradNode* node) { return reinterpret_cast<uintptr_t>(node); }
@@ -55,7 +51,6 @@ void call_at_success(uintptr_t address) {
 }  // namespace
 
 void bind_distributed(nb::module_& module) {
-  bind_nccl(module);
   module.def("bytes_of", bytes_of);
   module.def("note_write",
              [](const Tensor& tensor) { readable(tensor, "communication").storage()->note_write(false); });

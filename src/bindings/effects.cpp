@@ -4,6 +4,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/host_reference.h"
+#include "bindings/module.h"
 #include "sampan/core/host.h"
 #include "sampan/ops/views.h"
 

@@ -1,5 +1,5 @@
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "sampan/core/host.h"
 
 namespace sampan::python {

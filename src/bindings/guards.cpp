@@ -8,8 +8,11 @@
 #include <bit>
 
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "bindings/stable_abi.h"
+#include "sampan/core/placement.h"
+#include "sampan/ops/autocast.h"
+#include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/tape.h"
 #include "sampan/runtime/captured_call.h"
 
@@ -118,6 +121,24 @@ bool contents_hold(PyObject* container, PyObject* expected) {
   return true;
 }
 
+// Every graph has guards that call these functions of `_core`, and a tiny graph's run would show the calls.
+struct {
+  PyObject* grad_enabled;
+  PyObject* default_dtype;
+  PyObject* autocast;
+  PyObject* current_card;
+} modes;
+
+// What `query` would return, borrowed, if it is one of those and the answer needs no new object. Else null.
+PyObject* answer_without_call(PyObject* query) {
+  if (query == modes.grad_enabled) return ops::grad_enabled() ? Py_True : Py_False;
+  if (query == modes.default_dtype) return registered().dtypes[static_cast<int>(default_dtype())];
+  if (query == modes.autocast && ops::Autocast::active() == nullptr) return Py_None;
+  if (query != modes.current_card || gpu_in_use()) return nullptr;
+  static PyObject* const host = nb::int_(card_number({})).release().ptr();
+  return host;
+}
+
 bool holds(PyObject* guard) {
   PyObject* owner = at(guard, 1);
   PyObject* key = at(guard, 2);
@@ -131,6 +152,7 @@ bool holds(PyObject* guard) {
     case Guard::tensor: return tensor_matches(expected, owner);
     case Guard::query: break;
   }
+  if (PyObject* answer = answer_without_call(key)) return same(answer, expected);
   const nb::object found = owner == missing ? call_python(key) : call_python(key, nb::handle(owner));
   return is_expected(found.ptr());
 }
@@ -228,6 +250,8 @@ PyObject* run_cached_entry(PyObject*, PyObject* const* given, Py_ssize_t count) 
 void bind_guards(nb::module_& module) {
   missing = nb::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type))().release().ptr();
   module.attr("MISSING") = nb::handle(missing);
+  const auto kept = [&](const char* name) { return nb::getattr(module, name).release().ptr(); };
+  modes = {kept("grad_enabled"), kept("default_dtype"), kept("autocast"), kept("current_card")};
   nb::class_<TensorPattern>(module, "TensorPattern").def(nb::init<const Tensor&, const std::vector<int64_t>&>());
   module.def(
       "is_same_value", [](nb::handle a, nb::handle b) { return same(a.ptr(), b.ptr()); }, nb::arg().none(),

@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/ops/observer.h"
 #include "sampan/ops/tape.h"

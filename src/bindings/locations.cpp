@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "sampan/ops/tracer.h"
 
 namespace sampan::python {

@@ -1,4 +1,4 @@
-// Saved models. Paths arrive as bytes, as the file system has them.
+// Saved models and weights. Paths arrive as bytes, as the file system has them.
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "formats/program_json.h"
-#include "sampan/core/allocator.h"
+#include "formats/weights_file.h"
 #include "sampan/core/placement.h"
 #include "sampan/ir/text.h"
 #include "sampan/ops/registry.h"
@@ -91,17 +91,27 @@ nb::list describe_values(const ir::Graph& graph, const std::vector<std::string>&
   return described;
 }
 
+// Files of tensors without a program, as `save_vars` writes them.
+void bind_weight_files(nb::module_& module) {
+  using formats::File;
+  module.def("read_weights", [](const nb::bytes& path) {
+    File file = File::open(path_of(path));
+    return formats::read_weights(file);
+  });
+  module.def("write_weights", [](const TensorList& tensors, const nb::bytes& path, const nb::bytes& original) {
+    File file = File::create(path_of(path), path_of(original));
+    for (const Tensor& tensor : tensors) formats::write_weight(file, readable(tensor, "saving"));
+    file.sync();
+  });
+}
+
 }  // namespace
 
 void bind_models(nb::module_& module) {
   using runtime::Model;
+  bind_weight_files(module);
   module.def("save_trace", save_trace);
   module.def("summarize_program", summarize);
-  module.def("release_cached_memory", [] {
-    const size_t cached = allocator_for({}).statistics().cached_bytes;
-    allocator_for({}).trim();
-    return cached;
-  });
   nb::class_<Model>(module, "Model")
       .def("__init__",
            [](Model* self, const nb::bytes& program_path, const nb::bytes& weights_path) {

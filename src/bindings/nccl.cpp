@@ -4,7 +4,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/distributed.h"
+#include "bindings/module.h"
 #include "kernels/cuda/communicator.h"
 #include "sampan/ops/execution.h"
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "bindings/arguments.h"
+#include "bindings/module.h"
 #include "sampan/ops/dispatch.h"
 #include "sampan/ops/registry.h"
 

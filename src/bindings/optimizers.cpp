@@ -1,10 +1,9 @@
 // The parts of an optimizer's step that go over all parameters, which for a small model Python does too slowly.
 
-#include "bindings/optimizers.h"
-
 #include <algorithm>
 #include <vector>
 
+#include "bindings/module.h"
 #include "ops/optimizer/together.h"
 #include "sampan/ops/tape.h"
 #include "sampan/ops/tracer.h"

@@ -1,5 +1,5 @@
-#include "bindings/profiling.h"
 
+#include "bindings/module.h"
 #include "ops/kernel_watch.h"
 
 namespace sampan::python {

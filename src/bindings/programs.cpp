@@ -6,7 +6,7 @@
 
 #include "bindings/arrays.h"
 #include "bindings/gil.h"
-#include "formats/weights_file.h"
+#include "bindings/module.h"
 #include "kernels/transfer.h"
 #include "ops/tracing/value_origin.h"
 #include "runtime/hand_built.h"
@@ -25,12 +25,6 @@ nb::str line_of(const ir::Location& location) {
   if (!location) return nb::str("");
   const std::string text = format_text("{}:{}", location->file, location->line);
   return nb::str(text.c_str(), text.size());
-}
-
-std::string path_of(const nb::bytes& path) {
-  std::string text(path.c_str(), path.size());
-  check(text.find('\0') == std::string::npos, "a path cannot hold a null byte.");
-  return text;
 }
 
 // Puts this thread's tracer aside for the length of a `with` block.
@@ -131,24 +125,9 @@ void bind_trace_queries(nb::module_& module) {
   });
 }
 
-// Files of tensors without a program, as `save_vars` writes them.
-void bind_weight_files(nb::module_& module) {
-  using formats::File;
-  module.def("read_weights", [](const nb::bytes& path) {
-    File file = File::open(path_of(path));
-    return formats::read_weights(file);
-  });
-  module.def("write_weights", [](const TensorList& tensors, const nb::bytes& path, const nb::bytes& original) {
-    File file = File::create(path_of(path), path_of(original));
-    for (const Tensor& tensor : tensors) formats::write_weight(file, readable(tensor, "saving"));
-    file.sync();
-  });
-}
-
 }  // namespace
 
 void bind_programs(nb::module_& module) {
-  bind_weight_files(module);
   bind_building(module);
   bind_trace_queries(module);
   nb::class_<ProgramRun>(module, "ProgramRun")

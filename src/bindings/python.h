@@ -30,8 +30,6 @@ nb::list wrap_all(const TensorList& tensors);
 
 // A tensor, an array, or a number as a weak scalar. Undefined for anything else.
 Tensor to_operand(nb::handle object);
-// An integer, or an integer tensor of one element, which in a graph gives a symbol.
-Dim to_dim(nb::handle object);
 DType to_dtype(nb::handle object);
 std::string class_name(nb::handle object);
 
@@ -58,19 +56,6 @@ void add_tensor_method(const char* name, Function&& function, const Extra&... ex
   nb::cpp_function_def(std::forward<Function>(function), nb::scope(reinterpret_cast<PyObject*>(tensor_type())),
                        nb::name(name), nb::is_method(), extra...);
 }
-
-void bind_errors(nb::module_& module);
-void bind_tensor_type(nb::module_& module);
-void bind_operators(nb::module_& module);
-void bind_arrays(nb::module_& module);
-void bind_autograd(nb::module_& module);
-void bind_effects(nb::module_& module);
-void bind_locations(nb::module_& module);
-void bind_tracing(nb::module_& module);
-void bind_guards(nb::module_& module);
-void bind_inspection(nb::module_& module);
-void bind_models(nb::module_& module);
-void bind_programs(nb::module_& module);
 
 }  // namespace sampan::python
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "bindings/indexing.h"
+#include "bindings/module.h"
 #include "bindings/tensor_slots.h"
 #include "sampan/ops/tape.h"
 #include "sampan/ops/views.h"

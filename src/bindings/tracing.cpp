@@ -4,7 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/gil.h"
-#include "bindings/python.h"
+#include "bindings/module.h"
 #include "sampan/autograd/control_flow.h"
 #include "sampan/ir/text.h"
 #include "sampan/runtime/captured_call.h"

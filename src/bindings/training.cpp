@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings/gil.h"
-#include "bindings/training.h"
+#include "bindings/module.h"
 
 #include "bindings/host_reference.h"
 #include "sampan/ops/autocast.h"

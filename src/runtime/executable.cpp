@@ -94,8 +94,7 @@ class Session {
     try {
       return ops::condition_holds(condition);
     } catch (Error& error) {
-      error.name_operator(node.op->name);
-      ops::note_location(error, node.location);
+      note_node(error, node);
       throw;
     }
   }
@@ -194,7 +193,8 @@ const ir::Graph& Executable::graph() const { return state_->graph; }
 
 TensorList Executable::run(const TensorList& arguments, const Context& given) const {
   const Context context{ops::device_for(arguments), given.threads};
-  const DeviceScope beside_arguments(context.device);
+  std::optional<DeviceScope> beside_arguments;
+  if (gpu_in_use()) beside_arguments.emplace(context.device);
   // A session that throws is dropped, with whatever its frame held.
   std::unique_ptr<Session> session = state_->take_session();
   TensorList all = state_->prepared ? state_->prepared->extend(arguments, context) : arguments;

@@ -73,12 +73,13 @@ void Model::fix_weights(passes::Rounding rounding) {
 
 void Model::move_to(Device device, DType precision) {
   check(!fixed_, ErrorKind::precondition, "the model's weights are fixed on the CPU.");
+  check(precision == DType::float32 || is_half(precision),
+        "a model's products can run in float32, float16 or bfloat16, but not in {}.", precision);
   const ops::LongWork work;
   for (Weight& weight : program_.weights) weight.data = on_device(weight.data, device);
   if (is_gpu(device)) gpu::current_stream(device.index).synchronize();  // a run may be on another stream
   device_ = device;
   if (precision == DType::float32) return;
-  check(is_half(precision), "a model's products can run in float32, float16 or bfloat16, but not in {}.", precision);
   ir::Graph graph = function_->graph();
   const std::vector<ir::Value>& arguments = graph.body.arguments;
   const std::vector<ir::Value> weights(arguments.end() - std::ssize(program_.weights), arguments.end());

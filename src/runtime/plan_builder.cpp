@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "runtime/plan.h"
+#include "runtime/run_node.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
 #include "sampan/ops/registry.h"
@@ -240,8 +241,7 @@ Plan::Plan(const Segment& segment, Frame& frame) : segment_(segment) {
     try {
       builder.add_node(node);
     } catch (Error& error) {
-      error.name_operator(node.op->name);
-      ops::note_location(error, node.location);
+      note_node(error, node);
       throw;
     }
   }

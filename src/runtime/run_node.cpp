@@ -15,10 +15,14 @@ TensorList run_node(const ir::Node& node, Frame& frame, const Context& context) 
     return ops::evaluate(op, {ops::device_for(op, arguments), context.threads}, arguments,
                          ops::infer_outputs(op, arguments));
   } catch (Error& error) {
-    error.name_operator(node.op->name);
-    ops::note_location(error, node.location);
+    note_node(error, node);
     throw;
   }
+}
+
+void note_node(Error& error, const ir::Node& node) {
+  error.name_operator(node.op->name);
+  ops::note_location(error, node.location);
 }
 
 }  // namespace sampan::runtime

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ops/lowered/lowered.h"
+#include "runtime/run_node.h"
 #include "sampan/ops/execution.h"
-#include "sampan/ops/node_call.h"
 
 namespace sampan::runtime {
 namespace {
@@ -91,8 +91,7 @@ void Step::run(const Context& context) {
     }
     ops::run_kernel(*op, context, arguments, outputs);
   } catch (Error& error) {
-    error.name_operator(node->op->name);
-    ops::note_location(error, node->location);
+    note_node(error, *node);
     throw;
   }
 }

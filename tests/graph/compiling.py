@@ -6,6 +6,7 @@ import numpy as np
 
 import sampan
 from sampan import nn
+from sampan.nn import functional as F
 from tests.graph.tracing import captured_call
 
 
@@ -39,3 +40,15 @@ def batch_norm(channels):
         tensor.set_value(normal(channels, i + 1)[:, 0].abs() + 0.5)
     layer.eval()
     return layer
+
+
+class Branchy(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.norm = nn.Conv2D(3, 16, 3, padding=1), batch_norm(16)
+        self.squeeze, self.last = nn.Conv2D(16, 16, 1), nn.Conv2D(32, 4, 1)
+
+    def forward(self, x):
+        x = F.max_pool2d(F.relu(self.norm(self.stem(x))), 2)
+        gated = x * F.sigmoid(self.squeeze(x.mean(axis=[2, 3], keepdim=True)))
+        return self.last(sampan.concat([x, gated], axis=1))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import sampan
 from sampan import nn
 from sampan.nn import functional as F
-from tests.graph.compiling import assert_runs_as_eager, batch_norm, compiled, normal, operators_run
+from tests.graph.compiling import Branchy, assert_runs_as_eager, batch_norm, compiled, normal, operators_run
 
 ELEMENTWISE = [
     lambda x, y: x + y,
@@ -120,18 +120,6 @@ def test_numbers_are_not_folded_into_weights(finish):
         return finish(x @ weight)
 
     assert_runs_as_eager(compiled(layer, x), layer, x)
-
-
-class Branchy(nn.Layer):
-    def __init__(self):
-        super().__init__()
-        self.stem, self.norm = nn.Conv2D(3, 16, 3, padding=1), batch_norm(16)
-        self.squeeze, self.last = nn.Conv2D(16, 16, 1), nn.Conv2D(32, 4, 1)
-
-    def forward(self, x):
-        x = F.max_pool2d(F.relu(self.norm(self.stem(x))), 2)
-        gated = x * F.sigmoid(self.squeeze(x.mean(axis=[2, 3], keepdim=True)))
-        return self.last(sampan.concat([x, gated], axis=1))
 
 
 def test_a_net_stays_channels_last_and_its_weights_are_prepared_outside_it():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import sampan
 from sampan.nn import functional as F
-from tests.graph.test_passes import Branchy, compiled, normal
+from tests.graph.compiling import Branchy, compiled, normal
 from tests.graph.tracing import captured_call
 
 # On matrices. They differ in whether they copy, view or fold, and some do each for some shapes only.

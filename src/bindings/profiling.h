@@ -1,9 +1,0 @@
-#pragma once
-
-#include "bindings/python.h"
-
-namespace sampan::python {
-
-void bind_profiling(nb::module_& module);
-
-}  // namespace sampan::python
