@@ -38,6 +38,13 @@ Tensor moved_for(const GradNode& node, Tensor grad) {
   return ops::to_device(grad, card_number(node.device));
 }
 
+// Rules pass gradients along unchanged, and the user's code must be free to write to what it is given.
+void make_writable(Tensor& grad) {
+  if (grad.defined() && grad.has_data() && (grad.use_count() > 1 || grad.storage().use_count() > 1)) {
+    grad = ops::assign(grad);
+  }
+}
+
 class Sweep {
  public:
   // With no `targets`, gradients go to the leaves.
@@ -221,6 +228,7 @@ class Sweep {
     const bool runs_hooks = targets_ == nullptr || !node->is_leaf();
     for (const GradNode::Hook& hook : runs_hooks ? node->hooks : std::vector<GradNode::Hook>()) {
       Tensor& grad = grads[hook.slot];
+      make_writable(grad);
       if (grad.defined()) grad = moved_for(*node, fit((*hook.call)(grad), node->outputs[hook.slot]));
     }
     for (const uint32_t i : state.targets) results[i] = grads[followed((*targets_)[i]).slot];
@@ -236,6 +244,7 @@ class Sweep {
       };
       return staged->backward_in_stages(grads, {needed.data(), needed.size()}, options_.retain_graph, receive);
     }
+    if (node->host_object() != nullptr) std::ranges::for_each(grads, make_writable);
     TensorList input_grads = node->backward(grads, {needed.data(), needed.size()}, options_.retain_graph);
     grads.clear();
     for (size_t i = 0; i < input_grads.size(); ++i) {
@@ -278,11 +287,10 @@ TensorList grad(const TensorList& outputs, const TensorList& output_grads, const
                 SweepOptions options, const TensorList& blocked) {
   options.whole_history = true;
   TensorList results = grad_of_edges(edges_of(outputs), output_grads, edges_of(inputs), options, edges_of(blocked));
-  // Rules pass gradients along unchanged, and the caller must be free to write to what it is given.
   const ops::GradMode mode(options.create_graph);
   for (Tensor& result : results) {
-    if (!result.defined()) continue;
-    if (result.is_traced() || result.use_count() > 1 || result.storage().use_count() > 1) result = ops::assign(result);
+    if (result.defined() && result.is_traced()) result = ops::assign(result);
+    make_writable(result);
   }
   return results;
 }

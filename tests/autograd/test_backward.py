@@ -86,6 +86,36 @@ def test_grad_runs_hooks_except_those_of_a_leaf():
     assert x.grad.item() == 60
 
 
+def test_a_hook_may_write_to_its_gradient():
+    x, y, seed = leaf([1.0]), leaf([1.0]), sampan.ones([1], "float64")
+    first, second = x * 1, y * 1
+    first.register_hook(lambda grad: grad.scale_(10))
+    second.register_hook(lambda grad: grad.scale_(3))
+    (first + second).backward(seed)
+    assert (x.grad.item(), y.grad.item(), seed.item()) == (10, 3, 1)
+
+
+def test_a_retained_gradient_can_be_cleared():
+    hidden = leaf([1.0]) * 2
+    hidden.retain_grads()
+    for _ in range(2):
+        (hidden * 3).backward(retain_graph=True)
+        assert hidden.grad.tolist() == [3]
+        hidden.clear_grad()
+        assert hidden.grad.tolist() == [0]
+    hidden.clear_gradient(False)
+    assert hidden.grad is None
+
+
+def test_no_seeds_are_ones_and_other_mistakes_are_named():
+    x = leaf([3.0])
+    assert sampan.grad([x * x], [x], [])[0].tolist() == [6]
+    with pytest.raises(TypeError, match="grad must be a Tensor or None, but got ndarray"):
+        x.grad = np.ones(1)
+    with pytest.raises(TypeError, match="hook must be callable, but got int"):
+        x.register_hook(3)
+
+
 def test_a_cycle_through_a_hook_is_collected():
     def make():
         hidden = leaf(1.0) * 2

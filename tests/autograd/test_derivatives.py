@@ -23,6 +23,7 @@ def test_batched_jacobian(key):
     expected = np.cos(x.numpy() @ weight)[:, :, None] * weight.T
     assert matrix.shape == [4, 2, 3]
     assert_allclose(matrix[key].numpy(), expected[key], strict=True)
+    assert_allclose(np.asarray(matrix), expected, strict=True)
     assert_allclose((1 - matrix * matrix).numpy(), 1 - expected**2)
 
 

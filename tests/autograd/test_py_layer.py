@@ -1,9 +1,11 @@
+import collections
+
 import numpy as np
 import pytest
 
 import sampan
 from sampan.autograd import PyLayer
-from tests.graph.tracing import leaf
+from tests.graph.tracing import leaf, traced
 
 
 def py_layer(forward, backward):
@@ -69,3 +71,41 @@ def test_an_input_that_is_returned_keeps_its_own_history():
 def test_a_wrong_gradient_is_refused(backward, message):
     with pytest.raises(ValueError, match=message):
         py_layer(lambda ctx, x: x * 1, backward).apply(leaf([1.0, 2.0])).sum().backward()
+
+
+def test_a_named_tuple_stays_one_and_a_dict_is_refused():
+    pair = collections.namedtuple("pair", "double triple")
+    x = leaf(1.0)
+    result = py_layer(lambda ctx, x, cls: cls(x * 2, x * 3), lambda ctx, a, b: a + 10 * b).apply(x, cls=pair)
+    result.triple.backward()
+    assert x.grad.item() == 10
+    with pytest.raises(ValueError, match="Custom.forward must return a Tensor.* dict"):
+        py_layer(lambda ctx, x: {"double": x * 2}, lambda ctx, grad: grad).apply(x)
+
+
+def test_backward_may_write_to_its_gradient():
+    x, other, seed = leaf([1.0]), leaf([1.0]), sampan.ones([1], "float64")
+    beside = other * 1
+    (py_layer(lambda ctx, x: x * 1, lambda ctx, grad: grad.scale_(10)).apply(x) + beside).backward(seed)
+    assert (x.grad.item(), other.grad.item(), seed.item()) == (10, 1, 1)
+
+
+@pytest.mark.parametrize("as_graph", [False, True])
+@pytest.mark.parametrize("part", [np.s_[...], np.s_[1:]])
+def test_an_input_that_is_changed_in_place_and_returned_gets_the_new_history(as_graph, part):
+    def forward(ctx, x):
+        ctx.save_for_backward(x.exp_())
+        return x
+
+    exp_ = py_layer(forward, lambda ctx, grad: grad * ctx.saved_tensor()[0])
+
+    def loss(x):
+        hidden = x * 2
+        changed = hidden if part is ... else hidden[part]
+        assert exp_.apply(changed) is changed
+        return hidden.sum()
+
+    x, slopes, curvatures = leaf([0.5, 1.0]), np.full(2, 2.0), np.zeros(2)
+    slopes[part], curvatures[part] = 2 * np.exp([1, 2])[part], 4 * np.exp([1, 2])[part]
+    (first,) = sampan.grad(traced(loss, x)(x)[0] if as_graph else loss(x), x, create_graph=True)
+    np.testing.assert_allclose([first.numpy(), sampan.grad(first, x)[0].numpy()], [slopes, curvatures])

@@ -78,6 +78,9 @@ class Jacobian:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return getattr(self._whole(), name)
 
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._whole().__array__(*args, **kwargs)
+
     def __neg__(self) -> Tensor:
         return -self._whole()
 

@@ -9,6 +9,7 @@ from typing import Any
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.autograd.graph_hooks import GraphHookHandle, register_in_graph
+from sampan.tensor._from_sizes import zeros_like
 from sampan.tensor.methods import tensor_members
 
 
@@ -21,7 +22,7 @@ def _tensor_list(value: object, name: str, may_hold_none: bool = False) -> list[
 
 
 def _seeds(given: object, name: str, count: int) -> list[Tensor | None]:
-    return [None] * count if given is None else _tensor_list(given, name, may_hold_none=True)
+    return ([] if given is None else _tensor_list(given, name, may_hold_none=True)) or [None] * count
 
 
 def _refuse_dump(path: str | None) -> None:
@@ -98,6 +99,8 @@ class _Gradients(Tensor):
 
     @grad.setter
     def grad(self, value: Tensor | None) -> None:
+        if value is not None and not isinstance(value, Tensor):
+            raise TypeError(f"grad must be a Tensor or None, but got {type(value).__name__}.")
         _core.set_grad(self, value)
 
     def backward(
@@ -117,8 +120,15 @@ class _Gradients(Tensor):
         """Set the gradient, if there is one, to zeros."""
         self.clear_gradient()
 
+    def _clear_retained_grad(self, set_to_zero: bool) -> None:
+        """``clear_gradient`` for a tensor that is not a leaf."""
+        if (kept := self._stored_grad) is not None:
+            vars(self)["_retained_grad"] = zeros_like(kept) if set_to_zero else None
+
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _core.HookHandle | GraphHookHandle:
         """Call ``hook`` with each gradient of this tensor; what it returns, unless None, replaces the gradient."""
+        if not callable(hook):
+            raise TypeError(f"hook must be callable, but got {type(hook).__name__}.")
         return register_in_graph(self, hook) if _core.is_tracing() else _core.register_hook(self, hook)
 
     def retain_grads(self) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from sampan import _core, _ops
@@ -32,7 +32,7 @@ class PyLayerContext:
         self._constant = args
 
     def mark_not_inplace(self, *args: Tensor) -> None:
-        """Declare inputs that come back as new tensors if forward returns them, which here they always do."""
+        """Declare inputs that come back as new tensors if forward returns them, as any does that it has not written."""
 
     def set_materialize_grads(self, value: bool) -> None:
         """Choose whether backward gets zeros, the default, or None for an output that has no gradient."""
@@ -54,20 +54,24 @@ class _Slot:
 def _layout(value: Any) -> Any:
     """``value`` with a `_Slot` for each tensor, so that the tape node holds none of its own outputs."""
     if isinstance(value, (list, tuple)) and any(True for _ in _tensors_in(value)):
-        return _Nested(isinstance(value, list), [_layout(item) for item in value])
+        return _Nested(type(value), [_layout(item) for item in value])
     return _Slot if isinstance(value, Tensor) else value
 
 
 class _Nested:
-    def __init__(self, is_list: bool, items: list[Any]) -> None:
-        self.is_list, self.items = is_list, items
+    def __init__(self, kind: type[Any], items: list[Any]) -> None:
+        self.make = getattr(kind, "_make", list if issubclass(kind, list) else tuple)  # a named tuple has `_make`
+        self.items = items
 
 
 def _fill(layout: Any, tensors: Iterator[Any]) -> Any:
     if isinstance(layout, _Nested):
-        items = [_fill(item, tensors) for item in layout.items]
-        return items if layout.is_list else tuple(items)
+        return layout.make([_fill(item, tensors) for item in layout.items])
     return next(tensors) if layout is _Slot else layout
+
+
+def _write_counts(tensors: list[Tensor]) -> list[int]:
+    return list(map(_core.count_writes if _core.is_tracing() else Tensor._inplace_version, tensors))
 
 
 class _Call:
@@ -80,9 +84,14 @@ class _Call:
         results = result if isinstance(result, (list, tuple)) else [result]
         self.grads_layout = [item for item in map(_layout, results) if item is _Slot or isinstance(item, _Nested)]
 
-    def take_tensors(self, arguments: list[Any], result: Any) -> tuple[list[Tensor], list[Tensor]]:
-        """Move the tensors out of the context. Gives the outputs, and then the inputs with all else that was kept."""
-        values, others = list(_tensors_in([result])), list(_tensors_in(arguments))
+    def take_tensors(
+        self, inputs: list[Tensor], outputs: list[Tensor], written: Collection[int]
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """Move the tensors out of the context. Gives the outputs, and then the inputs with all else that was kept.
+
+        A copy stands for each output whose ``id`` is among ``written``, since the caller will write to it once more.
+        """
+        values, others = list(outputs), list(inputs)
         self.input_count = len(others)
         self.constant = [i for i, value in enumerate(values) if any(value is marked for marked in self.ctx._constant)]
         self.ctx._constant = ()
@@ -93,6 +102,9 @@ class _Call:
         self.ctx._saved = ()
         self.kept_layout = [_layout(value) for value in kept]
         places = {id(tensor): i for i, tensor in enumerate(values + others)}
+        for i, output in enumerate(outputs):
+            if id(output) in written:
+                places[id(output)], values[i] = i, _ops.assign(_ops.detach(output))
         for tensor in _tensors_in(kept):
             if id(tensor) not in places:
                 places[id(tensor)] = len(values) + len(others)
@@ -173,7 +185,7 @@ class PyLayer:
     """Subclass this with static methods ``forward(ctx, *args)`` and ``backward(ctx, *grads)``, and call `apply`.
 
     ``backward`` takes a gradient for each tensor that ``forward`` returned, and returns one, or None, for each tensor
-    that it took.
+    that it took. An input that ``forward`` changes in place and returns gets ``backward`` as its gradient from then on.
     """
 
     @staticmethod
@@ -185,15 +197,29 @@ class PyLayer:
         raise NotImplementedError("a PyLayer must define backward.")
 
     @classmethod
-    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+    def apply(cls, /, *args: Any, **kwargs: Any) -> Any:
         """Run ``forward``, and record ``backward`` as its gradient."""
-        ctx = PyLayerContext()
+        ctx, arguments = PyLayerContext(), [*args, *kwargs.values()]
+        inputs = list(_tensors_in(arguments))
+        counts_before = _write_counts(inputs)
         with no_grad():
             result = cls.forward(ctx, *args, **kwargs)
-        arguments = [*args, *kwargs.values()]
-        inputs = list(_tensors_in(arguments))
         if not _core.grad_enabled() or all(tensor.stop_gradient for tensor in inputs):
             return result
+        outputs = list(_tensors_in([result]))
+        if not outputs:
+            raise ValueError(
+                f"{cls.__name__}.forward must return a Tensor, or a list or tuple that holds one, but returned "
+                f"{type(result).__name__}."
+            )
+        written = {
+            id(tensor)
+            for tensor, before, after in zip(inputs, counts_before, _write_counts(inputs), strict=True)
+            if before != after and (tensor.stop_gradient or not tensor.is_leaf)
+        }
         call = _Call(cls, ctx, arguments, result)
-        values, others = call.take_tensors(arguments, result)
-        return _fill(call.result_layout, iter(with_host_gradient(values, others, call.record)))
+        recorded = with_host_gradient(*call.take_tensors(inputs, outputs, written), call.record)
+        results = (
+            _ops.assign_(old, new) if id(old) in written else new for old, new in zip(outputs, recorded, strict=True)
+        )
+        return _fill(call.result_layout, results)
