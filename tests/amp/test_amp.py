@@ -29,6 +29,7 @@ def network():
         ({"level": "O0"}, "ffff"),
         ({"enable": False}, "ffff"),
         ({"custom_black_list": ["matmul_v2"]}, "ffff"),
+        ({"custom_black_list": "matmul_v2"}, "ffff"),
         ({"custom_white_list": {"elementwise_add", "softmax"}}, "hhhh"),
     ],
 )

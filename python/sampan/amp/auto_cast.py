@@ -36,6 +36,10 @@ def _half_name(function: str, dtype: DTypeLike) -> str:
     return name
 
 
+def _names(given: Iterable[str] | None) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given or ())
+
+
 @contextlib.contextmanager
 def under_policy(policy: _core.Autocast | None) -> Iterator[None]:
     outer = _core.set_autocast(policy)
@@ -66,7 +70,7 @@ def auto_cast(
     level = level.upper()
     if level not in ("O0", "OD", "O1", "O2"):
         raise ValueError(f"auto_cast: level should be O0, OD, O1 or O2, but is {level!r}.")
-    white, black = frozenset(custom_white_list or ()), frozenset(custom_black_list or ())
+    white, black = _names(custom_white_list), _names(custom_black_list)
     if white & black:
         raise ValueError(f"auto_cast: the custom white and black lists overlap in {sorted(white & black)}.")
     if not enable or level == "O0":

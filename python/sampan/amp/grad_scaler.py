@@ -54,7 +54,7 @@ class AmpScaler:
         self._incr_every_n_steps = incr_every_n_steps
         self._decr_every_n_nan_or_inf = decr_every_n_nan_or_inf
         self._incr_count = self._decr_count = 0
-        self._found_inf = False
+        self._found_inf = False  # Paddle's name, which training loops read
         self._progress: dict[Any, OptimizerState] = {}
         self._overflowed: set[Any] = set()
 

@@ -9,7 +9,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter_creation import make_parameter
-from sampan.nn import functional
+from sampan.nn._named_activations import activated
 from sampan.utils import unique_name
 
 __all__ = ["LayerHelper"]
@@ -42,8 +42,8 @@ class LayerHelper:
         return make_parameter(self.name, shape, attr, dtype, is_bias, default_initializer)
 
     def append_activation(self, input_var: Tensor) -> Any:
-        """Apply the function of ``nn.functional`` that the keyword ``act`` names, if any."""
-        return getattr(functional, self.kwargs["act"])(input_var) if self.kwargs.get("act") else input_var
+        """Apply the activation that the keyword ``act`` names, if any."""
+        return activated(input_var, self.kwargs.get("act"))
 
     def append_op(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raise ``NotImplementedError``: a graph is built by calling functions, in both modes."""

@@ -10,6 +10,7 @@ from sampan import static
 from sampan._core import Tensor
 from sampan.framework.aliases import write_out
 from sampan.framework.dtype import DTypeLike
+from sampan.nn._named_activations import activated
 from sampan.nn.functional import relu, sigmoid, softmax
 from sampan.static import Assert, Print, accuracy, create_global_var, create_parameter, py_func
 from sampan.static.nn import (
@@ -29,7 +30,6 @@ from sampan.static.nn import (
     switch_case,
     while_loop,
 )
-from sampan.static.nn._parameters import activated
 from sampan.tensor import (
     abs,
     cast,

@@ -10,6 +10,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import enable_grad, no_grad
 from sampan.nn.clip import ClipGradBase
+from sampan.nn.utils import vector_to_parameters
 from sampan.optimizer._arguments import Decay, Parameters
 from sampan.optimizer._line_search import (
     Trial,
@@ -80,11 +81,6 @@ class LBFGS(Optimizer):
     def learning_rate(self, value: float) -> None:
         self.set_lr(value)
 
-    def _move_to(self, position: Tensor) -> None:
-        params = self._params()
-        for param, part in zip(params, _ops.split(position, [param.size for param in params], 0), strict=True):
-            _ops.set_value_(param, _ops.reshape(part, param.shape).astype(param.dtype))
-
     def _evaluate(self, closure: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
         with enable_grad():
             loss = closure()
@@ -111,7 +107,7 @@ class LBFGS(Optimizer):
         start = _joined(self._params())
 
         def evaluate(step: float) -> tuple[float, Tensor]:
-            self._move_to(start + direction * step)
+            vector_to_parameters(start + direction * step, self._params())
             loss, grad = self._evaluate(closure)
             return float(loss), grad
 
@@ -122,7 +118,7 @@ class LBFGS(Optimizer):
             reached = origin._replace(step=step)
         else:
             return Trial(step, *evaluate(step), origin.slope)
-        self._move_to(start + direction * reached.step)
+        vector_to_parameters(start + direction * reached.step, self._params())
         return reached
 
     def step(self, closure: Callable[[], Tensor]) -> Tensor:  # type: ignore[override]

@@ -1,4 +1,4 @@
-"""What the static layers share: making their parameters, and their activation."""
+"""What the static layers share: making their parameters."""
 
 from __future__ import annotations
 
@@ -75,12 +75,3 @@ class LayerParameters:
 
     def bias(self, shape: Sequence[int], attr: ParamAttrLike) -> Any:
         return make_parameter(self._owner, self._checked(shape), attr, self._dtype, True, None)
-
-
-def activated(x: Tensor, act: str | None) -> Tensor:
-    if act is None:
-        return x
-    function = getattr(sampan.nn.functional, act, None) or getattr(sampan, act, None)
-    if function is None:
-        raise ValueError(f"there is no activation named {act!r}.")
-    return function(x)  # type: ignore[no-any-return]

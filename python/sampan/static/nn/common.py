@@ -13,8 +13,9 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import DTypeLike
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
+from sampan.nn._named_activations import activated
 from sampan.static.effects import with_gradient
-from sampan.static.nn._parameters import LayerParameters, activated
+from sampan.static.nn._parameters import LayerParameters
 from sampan.static.nn.sequence_lod import shifted_rows
 from sampan.tensor._lod import offsets_of, with_offsets
 

@@ -8,8 +8,9 @@ from typing import Any
 import sampan
 from sampan._core import Tensor
 from sampan.framework.param_attr import ParamAttrLike
+from sampan.nn._named_activations import activated
 from sampan.nn.functional._spatial_arguments import Sizes
-from sampan.static.nn._parameters import LayerParameters, activated
+from sampan.static.nn._parameters import LayerParameters
 
 
 def _each_axis(value: Sizes, count: int) -> list[int]:

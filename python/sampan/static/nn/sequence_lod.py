@@ -8,7 +8,8 @@ import sampan
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.param_attr import ParamAttrLike
-from sampan.static.nn._parameters import LayerParameters, activated
+from sampan.nn._named_activations import activated
+from sampan.static.nn._parameters import LayerParameters
 from sampan.tensor._lod import offsets_of, with_offsets
 
 _POOL_TYPES = ("sum", "average", "sqrt", "max", "first", "last")
