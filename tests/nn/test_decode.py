@@ -49,6 +49,11 @@ def test_beam_search(tmp_path):
     assert_array_equal(sampan.jit.load(str(tmp_path / "search"))(states)[0].numpy(), tokens)
 
 
+def test_each_row_is_tiled_for_its_beams():
+    x = sampan.randn([2, 3])
+    assert_array_equal(nn.BeamSearchDecoder.tile_beam_merge_with_batch(x, 4).numpy(), x.numpy().repeat(4, 0))
+
+
 class Countdown(Decoder):
     def initialize(self, inits):
         return inits, inits, inits <= 0

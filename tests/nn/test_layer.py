@@ -56,6 +56,25 @@ def test_state_dict_lists_every_path(net):
     assert "0.bias" in net.state_dict(use_hook=False)
 
 
+def test_members_by_their_paths(net):
+    assert net.get_buffer("steps") is net.steps
+    assert names(net.named_modules(prefix="p")) == ["p", "p.0", "p.1", "p.1.0"]
+    net.set_sublayer("1.0", replacement := Echo(), strict=True)
+    assert net.get_sublayer("1.0") is net[1][0] is replacement
+    for lookup, path in [(net.get_buffer, "0.weight"), (net.get_parameter, "steps"), (net.get_sublayer, "0.bias")]:
+        with pytest.raises(AttributeError, match=f"'{path}' is not a"):
+            lookup(path)
+
+
+def test_assigning_a_state_takes_its_storage_and_dtype():
+    layer, state = nn.Linear(1, 1, bias_attr=False), {"weight": sampan.ones([1, 1], "float64")}
+    weight = layer.weight
+    layer.load_state_dict(state, assign=True)
+    state["weight"].fill_(3)
+    assert layer.weight is weight
+    assert (weight.item(), weight.dtype, weight.stop_gradient) == (3, sampan.float64, False)
+
+
 def test_set_state_dict_skips_what_does_not_fit():
     layer = nn.Linear(1, 2)
     with pytest.warns(UserWarning, match=r"bias receives a shape \[3\], but the expected shape is \[2\]"):

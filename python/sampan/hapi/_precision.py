@@ -19,7 +19,7 @@ class Precision:
     """What the ``amp_configs`` of `Model.prepare` ask for. At level "O0" everything passes through."""
 
     def __init__(self, configs: str | dict[str, Any] | None) -> None:
-        options = {"level": configs} if isinstance(configs, str) else configs or {"level": "O0"}
+        options: dict[str, Any] = {"level": configs} if isinstance(configs, str) else configs or {"level": "O0"}
         if unknown := [key for key in options if key not in _CAST_OPTIONS + _SCALER_OPTIONS]:
             raise ValueError(f"amp_configs takes {[*_CAST_OPTIONS, *_SCALER_OPTIONS]}, but has {unknown}.")
         self._level = options.get("level", "O1")

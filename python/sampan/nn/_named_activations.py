@@ -11,7 +11,7 @@ from sampan.nn import functional as F
 # The names of Paddle's operators, with their defaults, where those are not a function's.
 _OPERATORS: dict[str, Callable[[Tensor], Tensor]] = {
     "brelu": lambda x: F.hardtanh(x, 0.0, 24.0),
-    "hard_shrink": F.hardshrink,
+    "hard_shrink": lambda x: F.hardshrink(x, 0.5),
     "hard_sigmoid": lambda x: F.hardsigmoid(x, 0.2),
     "hard_swish": F.hardswish,
     "tanh_shrink": F.tanhshrink,
