@@ -2,7 +2,8 @@
 # there are. It rewrites only files that changed, so an edit rebuilds one family.
 
 set(SAMPAN_GENERATED "${PROJECT_BINARY_DIR}/generated")
-file(GLOB generator_inputs CONFIGURE_DEPENDS src/ops/*/ops.yaml src/kernels/cuda/device/*.cuh codegen/*.py)
+file(GLOB generator_inputs CONFIGURE_DEPENDS src/ops/*/ops.yaml src/kernels/cuda/device/*.cuh src/kernels/formulas/*.h
+     codegen/*.py)
 file(GLOB gradient_headers CONFIGURE_DEPENDS src/ops/*/gradients.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(

@@ -16,7 +16,7 @@ def generate(folder: Path) -> dict[str, str]:
         "ops/families.cpp": definitions.families_source(list(families)),
         "python/_ops.py": python_module.MODULE,
         "python/_ops.pyi": python_module.stub(all_operators),
-        **cuda.generate(folder.parent / "kernels/cuda/device", all_operators),
+        **cuda.generate(folder.parent / "kernels", all_operators),
     }
     tables = []
     for family, operators in families.items():

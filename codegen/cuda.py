@@ -1,4 +1,4 @@
-"""What NVRTC compiles at run time: the files of device code, and the elementwise expressions."""
+"""What NVRTC compiles at run time: the files of device code and of formulas, and the elementwise expressions."""
 
 from __future__ import annotations
 
@@ -13,10 +13,13 @@ ANY_TYPE = ComputeType("", "T", "T", "bool", "T({})")
 COMPLEX_FUNCTIONS = {"Complex", "abs", "arg", "conj", "imag", "precedes", "real", "rint"}
 
 
-def device_files(folder: Path) -> str:
+def device_files(kernels: Path) -> str:
+    """Each file goes by the name under which the others include it."""
+    paths = {path.name: path for path in kernels.glob("cuda/device/*.cuh")}
+    paths |= {f"kernels/formulas/{path.name}": path for path in kernels.glob("formulas/*.h")}
     cases = [
-        f'  if (name == "{path.name}") return R"cuda({path.read_text(encoding="utf-8")})cuda";'
-        for path in sorted(folder.glob("*.cuh"))
+        f'  if (name == "{name}") return R"cuda({path.read_text(encoding="utf-8")})cuda";'
+        for name, path in sorted(paths.items())
     ]
     missing = '  fail(ErrorKind::not_found, "there is no device code named {}.", name);'
     function = ["std::string_view device_file(std::string_view name) {", *cases, missing, "}"]
@@ -47,8 +50,8 @@ def expression_table(operators: list[Operator]) -> str:
     return source(["kernels/cuda/families/elementwise.h"], ("sampan::cuda", [*table, function]))
 
 
-def generate(device_code: Path, operators: list[Operator]) -> dict[str, str]:
+def generate(kernels: Path, operators: list[Operator]) -> dict[str, str]:
     return {
-        "kernels/cuda/device_files.cpp": device_files(device_code),
+        "kernels/cuda/device_files.cpp": device_files(kernels),
         "kernels/cuda/expressions.cpp": expression_table(operators),
     }

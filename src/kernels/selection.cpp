@@ -1,5 +1,7 @@
 #include "kernels/selection.h"
 
+#include "sampan/core/windows.h"
+
 namespace sampan {
 
 Selection unfilled_selection(const Tensor& x, const TensorList& indices, int64_t axis, Shape picks, Device device) {
@@ -13,6 +15,17 @@ Selection unfilled_selection(const Tensor& x, const TensorList& indices, int64_t
   selection.shape.append(x.shape().begin() + after, x.shape().end());
   selection.rows = Tensor::empty(std::move(picks), DType::int64, device);
   return selection;
+}
+
+TensorList coordinates_of_points(const Tensor& index) {
+  const Shape points(index.shape().begin(), index.shape().end() - 1);
+  TensorList coordinates;
+  for (int64_t i = 0; i < index.size(-1); ++i) coordinates.push_back(index.alias(points, select_layout(index, -1, i)));
+  return coordinates;
+}
+
+Combine combine_named(std::string_view reduce) {
+  return reduce == "multiply" ? Combine::multiply : (reduce == "amin" ? Combine::minimum : Combine::maximum);
 }
 
 }  // namespace sampan

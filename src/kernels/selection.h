@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/formulas/index.h"
 #include "sampan/core/tensor.h"
 
 namespace sampan {
@@ -17,5 +18,14 @@ struct Selection {
 // The sizes of what `indices` select from the non-negative `axis` on. The caller fills `rows` and multiplies `extent`
 // up.
 Selection unfilled_selection(const Tensor& x, const TensorList& indices, int64_t axis, Shape picks, Device device);
+
+// The last axis of `index` holds the leading coordinates of points. These are its slices, one for each coordinate.
+TensorList coordinates_of_points(const Tensor& index);
+
+using formulas::Combine;
+
+inline Combine assign_or_add(bool accumulate) { return accumulate ? Combine::add : Combine::assign; }
+// For the `reduce` of `reduce_along_axis`.
+Combine combine_named(std::string_view reduce);
 
 }  // namespace sampan

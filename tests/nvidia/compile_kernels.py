@@ -16,7 +16,8 @@ from codegen.declarations import read_families
 from tests.nvidia import toolkit
 
 ROOT = Path(__file__).parents[2]
-DEVICE_CODE = "".join(path.read_text() for path in (ROOT / "src/kernels/cuda/device").glob("*.cuh"))
+DEVICE_FILES = [*ROOT.glob("src/kernels/cuda/device/*.cuh"), *ROOT.glob("src/kernels/formulas/*.h")]
+DEVICE_CODE = "".join(path.read_text() for path in DEVICE_FILES)
 ARCHITECTURES = "sm_80", "sm_90"
 BATCH = 24  # kernels that share the parsing of their headers
 ENTRY_NAME = re.compile(r"(?<=\(kThreads\) )sampan_\w+")

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "kernels/formulas/optimizer.h"
 #include "sampan/core/context.h"
 #include "sampan/core/tensor.h"
 
@@ -18,14 +19,7 @@ struct AdamTensors {
   Tensor beta2_pow;
 };
 
-struct AdamSettings {
-  double learning_rate;
-  double beta1;
-  double beta2;
-  double epsilon;
-  double l2;
-  double decay;
-};
+using formulas::AdamSettings;
 
 // Updates each in place, waking the threads once. All are contiguous and float32, and none overlaps another.
 void adam_together(const Context& context, std::span<const AdamTensors> all, const AdamSettings& settings);

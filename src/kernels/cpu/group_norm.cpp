@@ -1,10 +1,9 @@
-#include <cmath>
-
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/norm.h"
 #include "kernels/cpu/norm_loops.h"
 #include "kernels/cpu/workspace.h"
+#include "kernels/formulas/norm.h"
 
 namespace sampan::cpu {
 namespace {
@@ -123,7 +122,8 @@ void group_norm(const Context& context, const Tensor& x, Dim groups, const Tenso
         }
         const int64_t offset = block * blocks.channels % blocks.all_channels;
         for (int64_t first = 0; first < blocks.channels; first += blocks.members) {
-          const auto inverse = static_cast<T>(1 / std::sqrt(variances[blocks.group(block, first)] + epsilon));
+          const auto inverse =
+              static_cast<T>(formulas::inverse_deviation<double>(variances[blocks.group(block, first)], epsilon));
           for (int64_t c = first; c < first + blocks.members; ++c) {
             each.scale[c] = weights != nullptr ? weights[offset + c] * inverse : inverse;
             each.shift[c] = biases != nullptr ? biases[offset + c] : 0;
@@ -156,14 +156,17 @@ void group_norm_grad(const Context& context, const Tensor& x, const Tensor& y_gr
         each.add_up(loops, blocks, values, grads);
         const int64_t offset = block * blocks.channels % blocks.all_channels;
         for (int64_t first = 0; first < blocks.channels; first += blocks.members) {
-          const double inverse = 1 / std::sqrt(variance.data<T>()[blocks.group(block, first)] + epsilon);
+          const double inverse =
+              formulas::inverse_deviation<double>(variance.data<T>()[blocks.group(block, first)], epsilon);
           for (int64_t c = first; c < first + blocks.members; ++c) {
-            weight_grad.data<T>()[block * blocks.channels + c] = static_cast<T>(each.products[c] * inverse);
+            // For a sum and a product of one, since the gradient is proportional to them.
+            const formulas::ChannelGradient unit =
+                formulas::channel_gradient(weights != nullptr ? weights[offset + c] : 1, inverse, 1, 1, 1);
+            weight_grad.data<T>()[block * blocks.channels + c] = static_cast<T>(each.products[c] * unit.weight_grad);
             bias_grad.data<T>()[block * blocks.channels + c] = static_cast<T>(each.sums[c]);
-            const double factor = weights != nullptr ? weights[offset + c] * inverse : inverse;
-            each.y_scale[c] = static_cast<T>(factor);
-            each.sums[c] *= -factor;
-            each.products[c] *= -factor * inverse * inverse;
+            each.y_scale[c] = static_cast<T>(unit.y_scale);
+            each.sums[c] *= unit.shift;
+            each.products[c] *= unit.scale;
           }
           std::fill_n(each.scale + first, blocks.members, static_cast<T>(blocks.group_average(each.products + first)));
           std::fill_n(each.shift + first, blocks.members, static_cast<T>(blocks.group_average(each.sums + first)));

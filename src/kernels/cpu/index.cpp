@@ -5,7 +5,6 @@
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/selection.h"
-#include "sampan/core/windows.h"
 
 namespace sampan::cpu {
 namespace {
@@ -13,22 +12,16 @@ namespace {
 constexpr ErrorKind kIndexError = ErrorKind::out_of_range;
 constexpr ErrorKind kValueError = ErrorKind::invalid_argument;
 
-Combine assign_or_add(bool accumulate) { return accumulate ? Combine::add : Combine::assign; }
-
-// The last axis of `index` holds the leading coordinates of a point in x.
 Selection select_points(const Context& context, const Tensor& x, const Tensor& index, ErrorKind out_of_range) {
   const Shape picks(index.shape().begin(), index.shape().end() - 1);
-  TensorList coordinates;
-  for (int64_t i = 0; i < index.size(-1); ++i) coordinates.push_back(index.alias(picks, select_layout(index, -1, i)));
-  return select_by_indices(context, x, coordinates, 0, out_of_range, picks);
+  return select_by_indices(context, x, coordinates_of_points(index), 0, out_of_range, picks);
 }
 
-// Ids name classes, so a negative one is a mistake and does not count from the end.
 Tensor checked_ids(const Context& context, const Tensor& x, int64_t classes) {
   Tensor ids = contiguous_as(context, x, DType::int64);
   const int64_t* first = ids.data<int64_t>();
   for (int64_t i = 0, count = ids.numel(); i < count; ++i) {
-    check(first[i] >= 0 && first[i] < classes, "each id must be in [0, {}), but element {} of x is {}.", classes, i,
+    check(formulas::is_class(first[i], classes), "each id must be in [0, {}), but element {} of x is {}.", classes, i,
           first[i]);
   }
   return ids;
@@ -126,9 +119,7 @@ void put_along_axis(const Context& context, const Tensor& x, const Tensor& indic
 
 void reduce_along_axis(const Context& context, const Tensor& x, const Tensor& indices, const Tensor& values,
                        int64_t axis, const std::string& reduce, const Tensor& out) {
-  const Combine combine =
-      reduce == "multiply" ? Combine::multiply : (reduce == "amin" ? Combine::minimum : Combine::maximum);
-  write_rows(context, x, select_along_axis(context, x, indices, axis), values, combine, out);
+  write_rows(context, x, select_along_axis(context, x, indices, axis), values, combine_named(reduce), out);
 }
 
 void embedding(const Context& context, const Tensor& x, const Tensor& weight, int64_t padding_idx,
@@ -171,15 +162,10 @@ Tensor repeat_indices(const Context& context, const Tensor& repeats, Dim size) {
 }
 
 void pad_indices(const Context& context, Dim size, Dim before, Dim after, const std::string& mode, const Tensor& out) {
-  const int64_t last = size.value() - 1;
   const bool reflects = mode == "reflect";
   const bool wraps = mode == "circular";
   for (int64_t i = 0; i < out.numel(); ++i) {
-    const int64_t position = i - before.value();
-    int64_t source = std::clamp<int64_t>(position, 0, last);
-    if (reflects) source = 2 * source - position;
-    if (wraps) source = (position % (last + 1) + last + 1) % (last + 1);
-    out.data<int64_t>()[i] = source;
+    out.data<int64_t>()[i] = formulas::padding_source(i - before.value(), size.value(), reflects, wraps);
   }
 }
 

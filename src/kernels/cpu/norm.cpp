@@ -1,10 +1,10 @@
 #include "kernels/cpu/declared/norm.h"
 
-#include <cmath>
 #include <cstring>
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/norm_loops.h"
+#include "kernels/formulas/norm.h"
 #include "sampan/core/allocator.h"
 
 namespace sampan::cpu {
@@ -71,7 +71,7 @@ class Channels {
     const Scratch<T> scale(count());
     const Scratch<T> shift(count());
     for (int64_t c = 0; c < count(); ++c) {
-      scale[c] = (weight != nullptr ? weight[c] : 1) / std::sqrt(variance[c] + static_cast<T>(epsilon));
+      scale[c] = formulas::channel_scale<T>(weight != nullptr ? weight[c] : 1, variance[c], static_cast<T>(epsilon));
       shift[c] = bias != nullptr ? bias[c] : 0;
     }
     map(nullptr, {mean, scale.data(), shift.data(), nullptr}, out);
@@ -147,7 +147,7 @@ void batch_norm_training(const Context& context, const Tensor& x, const Tensor& 
                        epsilon, out.data<T>());
     const auto blend = [&](const T* running, const T* batch, T* result) {
       for (int64_t c = 0; c < channels.count(); ++c) {
-        result[c] = static_cast<T>(momentum * running[c] + (1 - momentum) * batch[c]);
+        result[c] = static_cast<T>(formulas::running_statistic(running[c], batch[c], momentum));
       }
     };
     blend(mean.data<T>(), batch_mean.data<T>(), new_mean.data<T>());
@@ -173,13 +173,14 @@ void batch_norm_grad(const Context& context, const Tensor& x, const Tensor& y_gr
     // The running statistics do not depend on x.
     const double share = training ? 1 / static_cast<double>(channels.samples()) : 0;
     for (int64_t c = 0; c < count; ++c) {
-      const double inverse = 1 / std::sqrt(variance.data<T>()[c] + epsilon);
-      const double factor = weight.defined() ? weight.data<T>()[c] * inverse : inverse;
-      weight_grad.data<T>()[c] = static_cast<T>(totals.second(c) * inverse);
+      const double inverse = formulas::inverse_deviation<double>(variance.data<T>()[c], epsilon);
+      const formulas::ChannelGradient gradient = formulas::channel_gradient(
+          weight.defined() ? weight.data<T>()[c] : 1, inverse, totals.first(c), totals.second(c), share);
+      weight_grad.data<T>()[c] = static_cast<T>(gradient.weight_grad);
       bias_grad.data<T>()[c] = static_cast<T>(totals.first(c));
-      grad_scale[c] = static_cast<T>(factor);
-      scale[c] = static_cast<T>(-factor * totals.second(c) * inverse * inverse * share);
-      shift[c] = static_cast<T>(-factor * totals.first(c) * share);
+      grad_scale[c] = static_cast<T>(gradient.y_scale);
+      scale[c] = static_cast<T>(gradient.scale);
+      shift[c] = static_cast<T>(gradient.shift);
     }
     channels.map(y_grad.data<T>(), {mean.data<T>(), scale.data(), shift.data(), grad_scale.data()}, x_grad.data<T>());
   });

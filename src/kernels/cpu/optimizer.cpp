@@ -1,7 +1,5 @@
 #include "kernels/cpu/declared/optimizer.h"
 
-#include <cmath>
-
 #include "kernels/cpu/adam_together.h"
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/matrix/packing.h"
@@ -22,20 +20,14 @@ template <class T>
 AdamStep<T> begin_adam(const AdamTensors& before, const AdamTensors& after, const AdamSettings& settings) {
   const T power1 = *before.beta1_pow.data<T>();
   const T power2 = *before.beta2_pow.data<T>();
-  const double correction = std::sqrt(1.0 - power2);
-  *after.beta1_pow.data<T>() = power1 * static_cast<T>(settings.beta1);
-  *after.beta2_pow.data<T>() = power2 * static_cast<T>(settings.beta2);
+  *after.beta1_pow.data<T>() = formulas::next_power(power1, settings.beta1);
+  *after.beta2_pow.data<T>() = formulas::next_power(power2, settings.beta2);
   return {.grad = before.grad.data<T>(),
           .param = updated<T>(before.param, after.param),
           .moment1 = updated<T>(before.moment1, after.moment1),
           .moment2 = updated<T>(before.moment2, after.moment2),
           .moment2_max = updated<T>(before.moment2_max, after.moment2_max),
-          .step_size = static_cast<T>(settings.learning_rate * correction / (1.0 - power1)),
-          .beta1 = static_cast<T>(settings.beta1),
-          .beta2 = static_cast<T>(settings.beta2),
-          .epsilon = static_cast<T>(settings.epsilon * correction),
-          .l2 = static_cast<T>(settings.l2),
-          .param_scale = static_cast<T>(1 - settings.learning_rate * settings.decay)};
+          .rule = {settings, power1, power2}};
 }
 
 }  // namespace
@@ -49,14 +41,11 @@ void momentum(const Context& context, const Tensor& param, const Tensor& grad, c
               const Tensor& velocity, double mu, bool nesterov, double l2, double grad_scale, const Tensor& new_param,
               const Tensor& new_velocity) {
   SAMPAN_WITH_LOOPS(OptimizerLoops, param.dtype(), [&]<class T>(const OptimizerLoops<T>& loops) {
-    const MomentumStep<T> step{.grad = grad.data<T>(),
-                               .param = updated<T>(param, new_param),
-                               .velocity = updated<T>(velocity, new_velocity),
-                               .learning_rate = static_cast<T>(learning_rate.as_double()),
-                               .l2 = static_cast<T>(l2),
-                               .grad_scale = static_cast<T>(grad_scale),
-                               .momentum = static_cast<T>(mu),
-                               .nesterov = nesterov};
+    const MomentumStep<T> step{
+        .grad = grad.data<T>(),
+        .param = updated<T>(param, new_param),
+        .velocity = updated<T>(velocity, new_velocity),
+        .rule = formulas::MomentumRule<T>({learning_rate.as_double(), mu, l2, grad_scale, nesterov})};
     context.parallel_for(param.numel(), 2 * kGrain,
                          [&](int64_t begin, int64_t end) { loops.momentum(step, begin, end); });
   });

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/cpu/float_loops.h"
+#include "kernels/formulas/optimizer.h"
 
 namespace sampan::cpu {
 
@@ -13,20 +14,16 @@ struct Updated {
   T* after = nullptr;
 };
 
-// Without a velocity, this is plain gradient descent.
+// Plain gradient descent has no `velocity`.
 template <class T>
 struct MomentumStep {
   const T* grad;
   Updated<T> param;
   Updated<T> velocity;
-  T learning_rate;
-  T l2;
-  T grad_scale = 1;
-  T momentum = 0;
-  bool nesterov = false;
+  formulas::MomentumRule<T> rule;
 };
 
-// The bias corrections are folded into `step_size` and `epsilon`. Only AMSGrad has a `moment2_max`.
+// Only AMSGrad has a `moment2_max`.
 template <class T>
 struct AdamStep {
   const T* grad;
@@ -34,12 +31,7 @@ struct AdamStep {
   Updated<T> moment1;
   Updated<T> moment2;
   Updated<T> moment2_max;
-  T step_size;
-  T beta1;
-  T beta2;
-  T epsilon;
-  T l2;
-  T param_scale;
+  formulas::AdamRule<T> rule;
 };
 
 template <class T>

@@ -1,18 +1,15 @@
 #pragma once
 
-// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers: As Easy as 1, 2, 3" (2011), and the
-// float32 loops that turn its words into samples.
+// The loops that make Philox's words, and float32 samples of them.
 
 #include <cstdint>
 
 #include "kernels/cpu/isa.h"
+#include "kernels/formulas/random.h"
 
 namespace sampan::cpu {
 
-// A stream is made a group of 16 blocks at a time: words 0 and 1 of each block, then words 2 and 3 of each. That order
-// needs no shuffle at any vector width, so every instruction set gives the same stream.
-inline constexpr int64_t kPhiloxGroupBlocks = 16;
-inline constexpr int64_t kPhiloxGroupWords = 4 * kPhiloxGroupBlocks;
+using formulas::kPhiloxGroupBlocks, formulas::kPhiloxGroupWords;
 
 SAMPAN_PER_ISA(
     // `seed` is the key. Block b has the counter (first_block + b, offset), low words first.

@@ -25,8 +25,9 @@ struct Tile {
   int64_t count;
 
   uint64_t wide(int64_t i) const { return words[2 * i] | uint64_t{words[2 * i + 1]} << 32; }
-  // The top 53 bits as a fraction in [0, 1).
-  double fraction(int64_t i) const { return static_cast<double>(wide(i) >> 11) * 0x1p-53; }
+  uint64_t below(uint64_t range, int64_t i) const {
+    return formulas::integer_below(range, wide(2 * i), wide(2 * i + 1));
+  }
 };
 
 // A sample's words depend only on the key and its number, so not on how threads share the tiles.
@@ -92,27 +93,20 @@ void fill_normal(const Context& context, const Tensor& key, double mean, double 
   for_each_tile(context, key, out.numel(), 2, [&](const Tile& tile) {
     double* samples = out.data<double>() + tile.first;
     for (int64_t i = 0; i < tile.count; i += 2) {
-      const double radius = stddev * std::sqrt(-2 * std::log(1 - tile.fraction(i)));
-      const double angle = 2 * std::numbers::pi * tile.fraction(i + 1);
-      samples[i] = mean + radius * std::cos(angle);
-      if (i + 1 < tile.count) samples[i + 1] = mean + radius * std::sin(angle);
+      const auto pair = formulas::normal_double_pair(tile.wide(i), tile.wide(i + 1), mean, stddev);
+      samples[i] = pair.first;
+      if (i + 1 < tile.count) samples[i + 1] = pair.second;
     }
   });
-}
-
-// The whole part of `range` times a 128-bit fraction, which is biased by less than 2^-64 for any range.
-uint64_t below(uint64_t range, const Tile& tile, int64_t i) {
-  using Wide = unsigned __int128;
-  return static_cast<uint64_t>((Wide{tile.wide(2 * i)} * range + (Wide{tile.wide(2 * i + 1)} * range >> 64)) >> 64);
 }
 
 template <class T>
 void draw_bernoulli(const Tile& tile, const T* chances, T* out) {
   for (int64_t i = 0; i < tile.count; ++i) {
     const T chance = chances[tile.first + i];
-    check(chance >= 0 && chance <= 1, ErrorKind::out_of_range, "a probability must be in [0, 1], but one is {}.",
+    check(formulas::is_probability(chance), ErrorKind::out_of_range, "a probability must be in [0, 1], but one is {}.",
           chance);
-    out[tile.first + i] = static_cast<T>(tile.fraction(i) < chance);
+    out[tile.first + i] = static_cast<T>(formulas::bernoulli_sample(tile.wide(i), chance));
   }
 }
 
@@ -133,7 +127,7 @@ uint64_t integer_range(int64_t first, int64_t end, DType dtype) {
 }
 
 DropoutRule dropout_rule(double chance, bool upscale) {
-  check(chance >= 0 && chance <= 1, "p must be in [0, 1], but is {}.", chance);
+  check(formulas::is_probability(chance), "p must be in [0, 1], but is {}.", chance);
   return {static_cast<uint64_t>(chance * 0x1p32), upscale ? 1 / (1 - chance) : 1};
 }
 
@@ -154,8 +148,10 @@ void uniform(const Context& context, const Tensor& key, const Shape& shape, cons
   }
   for_each_tile(context, key, out.numel(), 2, [&](const Tile& tile) {
     double* samples = out.data<double>() + tile.first;
-    for (int64_t i = 0; i < tile.count; ++i)
-      samples[i] = std::min(range.start + tile.fraction(i) * range.span, range.top);
+    for (int64_t i = 0; i < tile.count; ++i) {
+      samples[i] =
+          formulas::uniform_sample(formulas::double_fraction(tile.wide(i)), range.start, range.span, range.top);
+    }
   });
 }
 
@@ -178,7 +174,7 @@ void randint(const Context& context, const Tensor& key, const Shape& shape, cons
   const uint64_t range = integer_range(first, high.as_int(), dtype);
   for_each_tile(context, key, out.numel(), 4, [&](const Tile& tile) {
     const auto draw = [&]<class T>(T* samples) {
-      for (int64_t i = 0; i < tile.count; ++i) samples[tile.first + i] = static_cast<T>(first + below(range, tile, i));
+      for (int64_t i = 0; i < tile.count; ++i) samples[tile.first + i] = static_cast<T>(first + tile.below(range, i));
     };
     dtype == DType::int64 ? draw(out.data<int64_t>()) : draw(out.data<int32_t>());
   });
@@ -191,7 +187,7 @@ void randperm(const Context& context, const Tensor& key, Dim n, const Tensor& ou
     for (int64_t i = 0; i < tile.count; ++i) {
       const int64_t last = tile.first + i;
       order[last] = last;
-      std::swap(order[last], order[below(last + 1, tile, i)]);
+      std::swap(order[last], order[tile.below(last + 1, i)]);
     }
   });
 }
@@ -216,7 +212,8 @@ void dropout(const Context& context, const Tensor& x, const Tensor& key, const T
     }
     const double* source = x.data<double>() + tile.first;
     double* target = out.data<double>() + tile.first;
-    for (int64_t i = 0; i < tile.count; ++i) target[i] = tile.words[i] >= threshold ? source[i] * scale : 0;
+    for (int64_t i = 0; i < tile.count; ++i)
+      target[i] = formulas::after_dropout(source[i], tile.words[i], threshold, scale);
   });
 }
 

@@ -2,11 +2,11 @@
 
 #include "kernels/cpu/declared/scan.h"
 
-#include <cmath>
 #include <complex>
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
+#include "kernels/formulas/reduction.h"
 
 namespace sampan::cpu {
 namespace {
@@ -53,7 +53,8 @@ void scan(const Context& context, const Tensor& x, int64_t axis, bool reverse, c
 template <class T>
 void recur(const Context& context, const T* factors, const Tensor& term, int64_t axis, bool reverse,
            const Tensor& out) {
-  scan<T>(context, term, axis, reverse, out, [=](T sofar, T value, int64_t at) { return value + factors[at] * sofar; });
+  scan<T>(context, term, axis, reverse, out,
+          [=](T sofar, T value, int64_t at) { return formulas::next_in_recurrence(sofar, factors[at], value); });
 }
 
 template <class T>
@@ -65,7 +66,7 @@ void find_running_extremes(const Context& context, const Tensor& x, int64_t axis
       context, x, axis, false, [=](int64_t at) { positions[at] = 0; },
       [=](int64_t at, int64_t before) {
         const T best = values[before - positions[before] * inner];
-        const bool wins = values[at] != values[at] || (largest ? values[at] >= best : values[at] <= best);
+        const bool wins = formulas::replaces_last_extreme(largest, values[at], best);
         positions[at] = wins ? 0 : positions[before] + 1;
       });
   const int64_t size = AroundAxis(x, axis).size;
@@ -84,17 +85,15 @@ void linear_recurrence(const Context& context, const Tensor& factor, const Tenso
 }
 
 void cumprod(const Context& context, const Tensor& x, int64_t axis, const Tensor& out) {
-  const auto multiply = [](auto sofar, auto value, int64_t) { return sofar * value; };
+  const auto multiply = [](auto sofar, auto value, int64_t) { return formulas::Product::merge(sofar, value); };
   if (is_complex(x.dtype())) return scan<Complex>(context, x, axis, false, out, multiply);
   if (is_floating(x.dtype())) return scan<double>(context, x, axis, false, out, multiply);
-  scan<uint64_t>(context, x, axis, false, out, multiply);
+  scan<int64_t>(context, x, axis, false, out, multiply);
 }
 
 void logcumsumexp(const Context& context, const Tensor& x, int64_t axis, const Tensor& out) {
-  scan<double>(context, x, axis, false, out, [](double sofar, double value, int64_t) {
-    const double gap = sofar == value ? 0 : std::abs(sofar - value);  // equal infinities have no difference
-    return std::max(sofar, value) + std::log1p(std::exp(-gap));
-  });
+  scan<double>(context, x, axis, false, out,
+               [](double sofar, double value, int64_t) { return formulas::LogSumExp::merge(sofar, value); });
 }
 
 void running_extreme_position(const Context& context, const Tensor& x, int64_t axis, bool largest, const Tensor& out) {

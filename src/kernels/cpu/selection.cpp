@@ -19,8 +19,8 @@ constexpr int64_t kGrainRows = 16 << 10;
 }
 
 inline int64_t checked_position(int64_t index, int64_t axis, int64_t size, ErrorKind out_of_range) {
-  if (index < -size || index >= size) refuse_index(index, axis, size, out_of_range);
-  return index < 0 ? index + size : index;
+  if (!formulas::is_in_range(index, size)) refuse_index(index, axis, size, out_of_range);
+  return formulas::from_front(index, size);
 }
 
 // Adds each index, checked and counted from the front, times `stride` to `rows`.
@@ -95,15 +95,9 @@ void assign_block(const BlockUpdate& update) {
 template <Combine How, class T>
 T combined(T a, T b) {
   if constexpr (kIsHalf<T>) {
-    return T(combined<How>(static_cast<float>(a), static_cast<float>(b)));
-  } else if constexpr (How == Combine::minimum || How == Combine::maximum) {
-    return (How == Combine::minimum ? b < a : b > a) || b != b ? b : a;  // a NaN on either side stays
-  } else if constexpr (std::is_integral_v<T>) {
-    const auto left = static_cast<uint64_t>(a);  // unsigned, so that overflow wraps
-    const auto right = static_cast<uint64_t>(b);
-    return static_cast<T>(How == Combine::add ? left + right : left * right);
+    return T(formulas::combined<How>(static_cast<float>(a), static_cast<float>(b)));
   } else {
-    return How == Combine::add ? a + b : a * b;
+    return formulas::combined<How>(a, b);
   }
 }
 

@@ -17,8 +17,6 @@ void read_rows(const Context& context, const Tensor& x, const Selection& selecti
 // `read_rows` of `select_along_axis`, in one pass.
 void read_along_axis(const Context& context, const Tensor& x, const Tensor& indices, int64_t axis, const Tensor& out);
 
-enum class Combine : uint8_t { assign, add, multiply, minimum, maximum };
-
 // Makes `out` a copy of `x`, which it may be already, and combines `value`, broadcast and cast, into the rows.
 // Each row takes its values in order, so the result does not depend on the thread count.
 void write_rows(const Context& context, const Tensor& x, const Selection& selection, const Tensor& value,

@@ -1,10 +1,10 @@
 #include "kernels/cpu/declared/softmax.h"
 
-#include <cmath>
-
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/softmax_loops.h"
+#include "kernels/formulas/index.h"
+#include "kernels/formulas/softmax.h"
 #include "sampan/core/allocator.h"
 
 namespace sampan::cpu {
@@ -32,12 +32,12 @@ class Picks {
     double total_weight = 0;
     for (int64_t line = 0; line < count(); ++line) {
       if (ignored(line)) continue;
-      check(labels_[line] >= 0 && labels_[line] < axis.size, bad_label,
+      check(formulas::is_class(labels_[line], axis.size), bad_label,
             "label {} (at position {}) is out of range: there are {} classes, and ignore_index is {}.", labels_[line],
             line, axis.size, ignore_index);
       total_weight += weight_of(line);
     }
-    if (reduction == "mean" && total_weight != 0) divisor_ = total_weight;
+    if (reduction == "mean") divisor_ = formulas::mean_loss_divisor(total_weight);
     if (reduction == "mean_of_all") divisor_ = static_cast<double>(count());
   }
 
@@ -63,7 +63,9 @@ class Picks {
   // The gradient of a line's own loss.
   template <class T>
   T gradient(const T* out_grad, int64_t line) const {
-    return ignored(line) ? 0 : static_cast<T>(out_grad[reduces_ ? 0 : line] * weight_of(line) / divisor_);
+    if (ignored(line)) return 0;
+    return static_cast<T>(
+        formulas::line_loss_gradient<double>(out_grad[reduces_ ? 0 : line], weight_of(line), divisor_));
   }
 
  private:
@@ -140,8 +142,9 @@ void cross_entropy(const Context& context, const Tensor& logits, const Tensor& l
     const Scratch<T> log_sums(picks.count());
     split_lines(context, around,
                 [&](Lines lines) { loops.softmax(lines, x, probabilities.data<T>(), peaks.data(), log_sums.data()); });
-    picks.reduce(loss.data<T>(),
-                 [&](int64_t line) { return (peaks[line] - x[picks.position(line)]) + log_sums[line]; });
+    picks.reduce(loss.data<T>(), [&](int64_t line) {
+      return formulas::cross_entropy_loss(x[picks.position(line)], peaks[line], log_sums[line]);
+    });
   });
 }
 
@@ -161,7 +164,7 @@ void cross_entropy_grad(const Context& context, const Tensor& probabilities, con
       for (int64_t line = lines.begin; line < lines.end; ++line) {
         if (picks.ignored(line)) continue;
         const int64_t position = picks.position(line);
-        result[position] = (p[position] - 1) * factors[line];
+        result[position] = formulas::cross_entropy_gradient(p[position], true, factors[line]);
       }
     });
   });
@@ -169,14 +172,14 @@ void cross_entropy_grad(const Context& context, const Tensor& probabilities, con
 
 void binary_cross_entropy(const Context& context, const Tensor& x, const Tensor& label, const Tensor& out) {
   SAMPAN_WITH_LOOPS(SoftmaxLoops, x.dtype(), [&]<class T>(const SoftmaxLoops<T>&) {
-    constexpr T lowest_log = -100;  // keeps the loss of a certain and wrong prediction finite
     const T* p = x.data<T>();
     const T* y = label.data<T>();
     T* loss = out.data<T>();
     context.parallel_for(x.numel(), kGrain / 4, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        check(p[i] >= 0 && p[i] <= 1, "the input must hold probabilities, in [0, 1], but element {} is {}.", i, p[i]);
-        loss[i] = (y[i] - 1) * std::max(std::log1p(-p[i]), lowest_log) - y[i] * std::max(std::log(p[i]), lowest_log);
+        check(formulas::is_probability(p[i]), "the input must hold probabilities, in [0, 1], but element {} is {}.", i,
+              p[i]);
+        loss[i] = formulas::binary_cross_entropy_loss(p[i], y[i]);
       }
     });
   });

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <vector>
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/index.h"
+#include "kernels/formulas/sort.h"
 
 namespace sampan::cpu {
 namespace {
@@ -15,33 +15,13 @@ constexpr int64_t kRadixLength = 96;
 // A heap is used when it holds at most this fraction of the line, so that most elements pass it by.
 constexpr int64_t kHeapFraction = 16;
 
-// Every dtype is sorted as unsigned keys that have its order, so there is one sort.
-struct Entry {
-  uint64_t key;
-  int64_t position;
+using Entry = formulas::SortEntry;
 
-  bool operator<(const Entry& other) const {
-    return key < other.key || (key == other.key && position < other.position);
-  }
-};
-
-uint64_t key_of(int64_t value) { return static_cast<uint64_t>(value) ^ (uint64_t{1} << 63); }
-
-template <class Bits, class Float>
-uint64_t float_key(Float value) {
-  constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
-  const auto bits = std::bit_cast<Bits>(value + Float{0});  // the sum turns -0.0 into 0.0
-  const Bits flips = (Bits{0} - bits / kSign) | kSign;
-  return value != value ? ~Bits{0} : bits ^ flips;
-}
-uint64_t key_of(float value) { return float_key<uint32_t>(value); }
-uint64_t key_of(double value) { return float_key<uint64_t>(value); }
-
-// `invert` is all ones for a descending order, which keeps equal elements in their first order.
 template <class T>
-void read_keys(const Tensor& x, int64_t first, int64_t step, uint64_t invert, std::vector<Entry>& entries) {
+void read_keys(const Tensor& x, int64_t first, int64_t step, bool descending, std::vector<Entry>& entries) {
   const T* line = x.data<T>() + first;
-  for (int64_t i = 0, length = std::ssize(entries); i < length; ++i) entries[i] = {key_of(line[i * step]) ^ invert, i};
+  for (int64_t i = 0, length = std::ssize(entries); i < length; ++i)
+    entries[i] = formulas::sort_entry(line[i * step], i, descending);
 }
 
 // Least significant byte first. A byte that all keys share is skipped, as are the upper four of a float32.
@@ -80,7 +60,7 @@ void order_lines(const Context& context, const Tensor& x, int64_t axis, bool des
     for (int64_t line = begin; line < end; ++line) {
       const int64_t from = line / inner * length * inner + line % inner;
       const int64_t to = line / inner * kept * inner + line % inner;
-      read(source, from, inner, descending ? ~uint64_t{0} : 0, entries);
+      read(source, from, inner, descending, entries);
       if (kept <= length / kHeapFraction) {
         std::partial_sort(entries.begin(), entries.begin() + kept, entries.end());
       } else if (length < kRadixLength) {

@@ -1,27 +1,16 @@
 #include <algorithm>
 #include <complex>
-#include <functional>
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/elementwise.h"
 #include "kernels/cpu/declared/reduction.h"
 #include "kernels/cpu/reduction/reduce.h"
+#include "kernels/formulas/reduction.h"
 
 namespace sampan::cpu {
 namespace {
 
-struct Max {
-  template <class T>
-  T operator()(T a, T b) const {
-    return a > b || a != a ? a : b;
-  }
-};
-struct Min {
-  template <class T>
-  T operator()(T a, T b) const {
-    return a < b || a != a ? a : b;
-  }
-};
+using formulas::Maximum, formulas::Minimum, formulas::Product, formulas::Sum;
 
 // Independent totals hide the latency of the operation, and let the compiler use vectors.
 template <class T, class Op>
@@ -35,12 +24,12 @@ void reduce_rows(const void* source, int64_t count, int64_t length, void* out) {
       T totals[kTotals];
       std::copy_n(x, kTotals, totals);
       for (i = kTotals; i + kTotals <= length; i += kTotals) {
-        for (int64_t j = 0; j < kTotals; ++j) totals[j] = Op()(totals[j], x[i + j]);
+        for (int64_t j = 0; j < kTotals; ++j) totals[j] = Op::merge(totals[j], x[i + j]);
       }
       total = totals[0];
-      for (int64_t j = 1; j < kTotals; ++j) total = Op()(total, totals[j]);
+      for (int64_t j = 1; j < kTotals; ++j) total = Op::merge(total, totals[j]);
     }
-    for (; i < length; ++i) total = Op()(total, x[i]);
+    for (; i < length; ++i) total = Op::merge(total, x[i]);
     static_cast<T*>(out)[row] = total;
   }
 }
@@ -51,31 +40,39 @@ void reduce_columns(const void* source, int64_t count, int64_t stride, int64_t w
   T* __restrict totals = static_cast<T*>(out);
   std::copy_n(x, width, totals);
   for (int64_t row = 1; row < count; ++row) {
-    for (int64_t i = 0; i < width; ++i) totals[i] = Op()(totals[i], x[row * stride + i]);
+    for (int64_t i = 0; i < width; ++i) totals[i] = Op::merge(totals[i], x[row * stride + i]);
   }
 }
 
 template <class T, class Op>
 constexpr Reducer kReducer{reduce_rows<T, Op>, reduce_columns<T, Op>};
 
-// A reducer, and the dtype that it works in.
+// A reducer, the dtype that it works in, and its result for no elements.
 struct Method {
   const Reducer& reducer;
   DType dtype;
+  int64_t neutral = 0;
 };
 
 template <class Op>
 Method arithmetic_method(DType dtype) {
-  if (is_complex(dtype)) return {kReducer<std::complex<double>, Op>, DType::complex128};
-  if (is_floating(dtype)) return {kReducer<double, Op>, DType::float64};
-  return {kReducer<uint64_t, Op>, DType::int64};  // unsigned, so that overflow wraps
+  const auto neutral = Op::template neutral<int64_t>();
+  if (is_complex(dtype)) return {kReducer<std::complex<double>, Op>, DType::complex128, neutral};
+  if (is_floating(dtype)) return {kReducer<double, Op>, DType::float64, neutral};
+  return {kReducer<int64_t, Op>, DType::int64, neutral};
 }
 
 Method sum_method(DType dtype) {
-  if (dtype == DType::float32) return {SAMPAN_SELECT(kFloatSum), dtype};
-  return arithmetic_method<std::plus<>>(dtype);
+  if (dtype == DType::float32) return {SAMPAN_SELECT(kFloatSum), dtype, Sum::neutral<int64_t>()};
+  return arithmetic_method<Sum>(dtype);
 }
 
+template <class Op>
+Method truth_method() {
+  return {kReducer<uint8_t, Op>, DType::boolean, Op::template neutral<bool>()};
+}
+
+// The shape function lets no empty input reach these.
 template <class Op>
 Method extreme_method(DType dtype, const Reducer& for_floats) {
   if (dtype == DType::float32) return {for_floats, dtype};
@@ -86,11 +83,11 @@ Method extreme_method(DType dtype, const Reducer& for_floats) {
 
 // `finish` is given the result in the method's dtype.
 void run(
-    const Context& context, Method method, const Tensor& x, AxisSet axes, int identity, const Tensor& out,
+    const Context& context, Method method, const Tensor& x, AxisSet axes, const Tensor& out,
     FunctionRef<void(const Tensor&)> finish = [](const Tensor&) {}) {
   const Tensor result = out.dtype() == method.dtype ? out : Tensor::empty(out.shape(), method.dtype, out.device());
   if (x.numel() == 0) {
-    copy(context, Tensor::number(identity), result);
+    copy(context, Tensor::number(method.neutral), result);
   } else {
     reduce(context, method.reducer, contiguous_as(context, x, x.dtype()), axes, result);
   }
@@ -101,7 +98,7 @@ void run(
 }  // namespace
 
 void sum(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, sum_method(x.dtype()), x, {axis, x.rank()}, 0, out);
+  run(context, sum_method(x.dtype()), x, {axis, x.rank()}, out);
 }
 
 void sum_to(const Context& context, const Tensor& x, const Shape& shape, const Tensor& out) {
@@ -109,11 +106,11 @@ void sum_to(const Context& context, const Tensor& x, const Shape& shape, const T
   for (int64_t back = 1; back <= x.rank(); ++back) {
     if (back > out.rank() || out.size(-back) == 1) axes.insert(x.rank() - back);
   }
-  run(context, sum_method(x.dtype()), x, axes, 0, out);
+  run(context, sum_method(x.dtype()), x, axes, out);
 }
 
 void mean(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, sum_method(x.dtype()), x, {axis, x.rank()}, 0, out, [&](const Tensor& total) {
+  run(context, sum_method(x.dtype()), x, {axis, x.rank()}, out, [&](const Tensor& total) {
     if (x.dtype() == DType::boolean) return;  // any fraction but zero is true
     const Tensor count = contiguous_as(context, Tensor::number(x.numel() / out.numel()), total.dtype());
     (is_inexact(total.dtype()) ? divide : truncate_divide)(context, total, count, total);
@@ -121,24 +118,23 @@ void mean(const Context& context, const Tensor& x, const IntList& axis, bool kee
 }
 
 void prod(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, arithmetic_method<std::multiplies<>>(x.dtype()), x, {axis, x.rank()}, 1, out);
+  run(context, arithmetic_method<Product>(x.dtype()), x, {axis, x.rank()}, out);
 }
 
-// The shape function lets no empty input reach these two.
 void max(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, extreme_method<Max>(x.dtype(), SAMPAN_SELECT(kFloatMax)), x, {axis, x.rank()}, 0, out);
+  run(context, extreme_method<Maximum>(x.dtype(), SAMPAN_SELECT(kFloatMax)), x, {axis, x.rank()}, out);
 }
 
 void min(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, extreme_method<Min>(x.dtype(), SAMPAN_SELECT(kFloatMin)), x, {axis, x.rank()}, 0, out);
+  run(context, extreme_method<Minimum>(x.dtype(), SAMPAN_SELECT(kFloatMin)), x, {axis, x.rank()}, out);
 }
 
 void all(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, {kReducer<uint8_t, Min>, DType::boolean}, x, {axis, x.rank()}, 1, out);
+  run(context, truth_method<Minimum>(), x, {axis, x.rank()}, out);
 }
 
 void any(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {
-  run(context, {kReducer<uint8_t, Max>, DType::boolean}, x, {axis, x.rank()}, 0, out);
+  run(context, truth_method<Maximum>(), x, {axis, x.rank()}, out);
 }
 
 }  // namespace sampan::cpu

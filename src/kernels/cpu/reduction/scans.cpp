@@ -1,12 +1,12 @@
 // Operators that walk one axis in order.
 
 #include <algorithm>
-#include <functional>
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/reduction.h"
 #include "kernels/cpu/reduction/reducer.h"
+#include "kernels/formulas/reduction.h"
 
 namespace sampan::cpu {
 namespace {
@@ -27,9 +27,9 @@ void for_each_strip(const Context& context, const AroundAxis& split,
   });
 }
 
-template <class T, class Better>
+template <class T, class Extreme>
 void find_extremes(const Context& context, const Tensor& x, const AroundAxis& split, const Tensor& out) {
-  const auto beats = [](T value, T best) { return Better()(value, best) || (value != value && best == best); };
+  const auto beats = [](T value, T best) { return formulas::replaces_first_extreme<Extreme>(value, best); };
   for_each_strip(context, split, [&](int64_t slab, int64_t column, int64_t width) {
     const T* line = x.data<T>() + slab * split.size * split.inner + column;
     int64_t* positions = out.data<int64_t>() + slab * split.inner + column;
@@ -68,15 +68,15 @@ void find_row_extremes(const Context& context, const Reducer& reducer, const Ten
   });
 }
 
-template <class Better>
+template <class Extreme>
 void find_extremes(const Context& context, const Reducer& for_floats, const Tensor& x, int64_t axis,
                    const Tensor& out) {
   const AroundAxis split(x, axis);
   if (x.dtype() == DType::float32 && split.inner == 1) return find_row_extremes(context, for_floats, x, split, out);
-  if (x.dtype() == DType::float32) return find_extremes<float, Better>(context, x, split, out);
-  if (x.dtype() == DType::float64) return find_extremes<double, Better>(context, x, split, out);
-  if (x.dtype() == DType::uint8) return find_extremes<uint8_t, Better>(context, x, split, out);
-  find_extremes<int64_t, Better>(context, contiguous_as(context, x, DType::int64), split, out);
+  if (x.dtype() == DType::float32) return find_extremes<float, Extreme>(context, x, split, out);
+  if (x.dtype() == DType::float64) return find_extremes<double, Extreme>(context, x, split, out);
+  if (x.dtype() == DType::uint8) return find_extremes<uint8_t, Extreme>(context, x, split, out);
+  find_extremes<int64_t, Extreme>(context, contiguous_as(context, x, DType::int64), split, out);
 }
 
 template <class T, class Total>
@@ -84,17 +84,18 @@ void accumulate(const Context& context, const Tensor& x, const AroundAxis& split
   const T* values = x.data<T>();
   T* results = out.data<T>();
   const int64_t step = reverse ? -split.inner : split.inner;
+  const auto add = [](Total& total, Total value) { return static_cast<T>(total = formulas::Sum::merge(total, value)); };
   for_each_strip(context, split, [&](int64_t slab, int64_t column, int64_t width) {
     int64_t at = (slab * split.size + (reverse ? split.size - 1 : 0)) * split.inner + column;
     if (width == 1) {
       Total total = 0;
-      for (int64_t i = 0; i < split.size; ++i, at += step) results[at] = static_cast<T>(total += values[at]);
+      for (int64_t i = 0; i < split.size; ++i, at += step) results[at] = add(total, values[at]);
       return;
     }
     Total totals[kStrip];
     std::fill_n(totals, width, Total{0});
     for (int64_t i = 0; i < split.size; ++i, at += step) {
-      for (int64_t j = 0; j < width; ++j) results[at + j] = static_cast<T>(totals[j] += values[at + j]);
+      for (int64_t j = 0; j < width; ++j) results[at + j] = add(totals[j], values[at + j]);
     }
   });
 }
@@ -102,11 +103,11 @@ void accumulate(const Context& context, const Tensor& x, const AroundAxis& split
 }  // namespace
 
 void argmax(const Context& context, const Tensor& x, int64_t axis, bool keepdim, const Tensor& out) {
-  find_extremes<std::greater<>>(context, SAMPAN_SELECT(kFloatMax), x, axis, out);
+  find_extremes<formulas::Maximum>(context, SAMPAN_SELECT(kFloatMax), x, axis, out);
 }
 
 void argmin(const Context& context, const Tensor& x, int64_t axis, bool keepdim, const Tensor& out) {
-  find_extremes<std::less<>>(context, SAMPAN_SELECT(kFloatMin), x, axis, out);
+  find_extremes<formulas::Minimum>(context, SAMPAN_SELECT(kFloatMin), x, axis, out);
 }
 
 void cumsum(const Context& context, const Tensor& x, int64_t axis, bool reverse, const Tensor& out) {
@@ -115,8 +116,7 @@ void cumsum(const Context& context, const Tensor& x, int64_t axis, bool reverse,
   switch (real_dtype(x.dtype())) {
     case DType::float32: return accumulate<float, double>(context, x, split, reverse, out);
     case DType::float64: return accumulate<double, double>(context, x, split, reverse, out);
-    default:
-      return accumulate<uint64_t, uint64_t>(context, contiguous_as(context, x, DType::int64), split, reverse, out);
+    default: return accumulate<int64_t, int64_t>(context, contiguous_as(context, x, DType::int64), split, reverse, out);
   }
 }
 

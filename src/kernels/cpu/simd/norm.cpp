@@ -1,3 +1,4 @@
+#include "kernels/formulas/norm.h"
 #include "kernels/cpu/norm_loops.h"
 #include "kernels/cpu/simd/vector_loop.h"
 
@@ -58,7 +59,8 @@ template <class T>
     for (int64_t row = range.begin; row < range.end; ++row) {
       for_each_vector<T>(0, channels, [=](int64_t c, auto part) {
         const int64_t i = row * channels + c;
-        Vec<T> v = (part.read(x + i) - part.read(map.center + c)) * part.read(map.scale + c) + part.read(map.shift + c);
+        Vec<T> v = formulas::mapped_channel(part.read(x + i), part.read(map.center + c), part.read(map.scale + c),
+                                            part.read(map.shift + c));
         if (y != nullptr) v += part.read(y + i) * part.read(map.y_scale + c);
         part.write(out + i, v);
       });
@@ -71,7 +73,7 @@ template <class T>
     const T shift = map.shift[c];
     const T y_scale = y != nullptr ? map.y_scale[c] : 0;
     for_each_vector<T>(row * inner, (row + 1) * inner, [=](int64_t i, auto part) {
-      Vec<T> v = (part.read(x + i) - center) * scale + shift;
+      Vec<T> v = formulas::mapped_channel(part.read(x + i), center, scale, shift);
       if (y != nullptr) v += part.read(y + i) * y_scale;
       part.write(out + i, v);
     });
@@ -97,9 +99,9 @@ template <class T>
       const Vec<T> centered = part.fill_rest(part.read(x + i) - mean, 0);
       return centered * centered;
     });
-    const auto scale = static_cast<T>(1 / __builtin_sqrt(squares * share + epsilon));
+    const auto scale = static_cast<T>(formulas::inverse_deviation(squares * share, epsilon));
     for_each_vector<T>(0, size, [=](int64_t i, auto part) {
-      Vec<T> v = (part.read(x + i) - mean) * scale;
+      Vec<T> v = formulas::normalized(part.read(x + i), mean, scale);
       if (weight != nullptr) v *= part.read(weight + i);
       if (bias != nullptr) v += part.read(bias + i);
       part.write(out + i, v);
@@ -134,13 +136,12 @@ template <class T>
       grads += add_lanes<T>(grad);
       products += add_lanes<T>(product);
     }
-    const auto scale = static_cast<T>(1 / __builtin_sqrt(squares * share + epsilon));
-    const auto mean_grad = static_cast<T>(grads * share);
-    const auto projection = static_cast<T>(products * share * scale);
+    const auto scale = static_cast<T>(formulas::inverse_deviation(squares * share, epsilon));
+    const formulas::RowGradient<T> gradient(scale, grads, products, share);
     for_each_vector<T>(0, size, [=](int64_t i, auto part) {
-      const Vec<T> normalized = (part.read(x + i) - mean) * scale;
+      const Vec<T> normalized = formulas::normalized(part.read(x + i), mean, scale);
       const Vec<T> grad = part.read(out_grad + i);
-      part.write(x_grad + i, (weighted(i, part) - mean_grad - normalized * projection) * scale);
+      part.write(x_grad + i, gradient.x_grad(normalized, weighted(i, part)));
       part.write(weight_grad + i, part.read(weight_grad + i) + grad * normalized);
       part.write(bias_grad + i, part.read(bias_grad + i) + grad);
     });

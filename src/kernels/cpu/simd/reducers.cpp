@@ -1,23 +1,13 @@
 #include "kernels/cpu/reduction/reducer.h"
 #include "kernels/cpu/simd/elementwise_functions.h"
+#include "kernels/formulas/reduction.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
 constexpr int64_t kWidth = kLanes<float>;
 
-struct Sum {
-  static constexpr float kIdentity = 0.0F;
-  static Floats combine(Floats a, Floats b) { return a + b; }
-};
-struct Max {
-  static constexpr float kIdentity = -__builtin_inff();
-  static Floats combine(Floats a, Floats b) { return max(a, b); }
-};
-struct Min {
-  static constexpr float kIdentity = __builtin_inff();
-  static Floats combine(Floats a, Floats b) { return min(a, b); }
-};
+using formulas::Maximum, formulas::Minimum, formulas::Sum;
 
 // Combines `Count` vectors that lie `stride` elements apart, pairwise.
 template <class Op, int Count>
@@ -25,8 +15,8 @@ template <class Op, int Count>
   if constexpr (Count == 1) {
     return load(x);
   } else {
-    return Op::combine(combine_vectors<Op, Count / 2>(x, stride),
-                       combine_vectors<Op, Count / 2>(x + Count / 2 * stride, stride));
+    return Op::merge(combine_vectors<Op, Count / 2>(x, stride),
+                     combine_vectors<Op, Count / 2>(x + Count / 2 * stride, stride));
   }
 }
 
@@ -49,21 +39,21 @@ float combine_lanes(Floats v) {
   if constexpr (Bit == 0) {
     return v[0];
   } else {
-    return combine_lanes<Op, Bit / 2>(Op::combine(v, swap_lanes<Bit>(v)));
+    return combine_lanes<Op, Bit / 2>(Op::merge(v, swap_lanes<Bit>(v)));
   }
 }
 
 template <class Op>
 void reduce_rows(const void* source, int64_t count, int64_t length, void* out) {
-  const Floats identity = splat(Op::kIdentity);
+  const Floats neutral = splat(Op::template neutral<float>());
   const int64_t rest = length % kWidth;
   const Vec<int32_t> in_rest = first_lanes(rest);
   const auto* x = static_cast<const float*>(source);
   for (int64_t row = 0; row < count; ++row, x += length) {
-    Floats total = rest == 0 ? identity : (in_rest ? load_partial(x + length - rest, rest) : identity);
+    Floats total = rest == 0 ? neutral : (in_rest ? load_partial(x + length - rest, rest) : neutral);
     int64_t i = 0;
-    for (; i + 8 * kWidth <= length; i += 8 * kWidth) total = Op::combine(total, combine_vectors<Op, 8>(x + i, kWidth));
-    for (; i + kWidth <= length; i += kWidth) total = Op::combine(total, load(x + i));
+    for (; i + 8 * kWidth <= length; i += 8 * kWidth) total = Op::merge(total, combine_vectors<Op, 8>(x + i, kWidth));
+    for (; i + kWidth <= length; i += kWidth) total = Op::merge(total, load(x + i));
     static_cast<float*>(out)[row] = combine_lanes<Op>(total);
   }
 }
@@ -75,8 +65,9 @@ void reduce_columns(const void* source, int64_t count, int64_t stride, int64_t w
   auto* totals = static_cast<float*>(out);
   const int64_t rest = width % kWidth;
   const int64_t whole = width - rest;
+  const Floats neutral = splat(Op::template neutral<float>());
   const auto accumulate = [&](int64_t row, int64_t i, Floats values) {
-    store(totals + i, Op::combine(row == 0 ? splat(Op::kIdentity) : load(totals + i), values));
+    store(totals + i, Op::merge(row == 0 ? neutral : load(totals + i), values));
   };
   int64_t row = 0;
   for (; row + 8 <= count; row += 8) {
@@ -87,8 +78,8 @@ void reduce_columns(const void* source, int64_t count, int64_t stride, int64_t w
     for (int64_t i = 0; i < whole; i += kWidth) accumulate(row, i, load(x + row * stride + i));
   }
   if (rest == 0) return;
-  Floats total = splat(Op::kIdentity);
-  for (row = 0; row < count; ++row) total = Op::combine(total, load_partial(x + row * stride + whole, rest));
+  Floats total = neutral;
+  for (row = 0; row < count; ++row) total = Op::merge(total, load_partial(x + row * stride + whole, rest));
   store_partial(totals + whole, total, rest);
 }
 
@@ -102,7 +93,7 @@ int64_t find_value(const float* x, int64_t length, float value) {
 }
 
 const Reducer kFloatSum{reduce_rows<Sum>, reduce_columns<Sum>};
-const Reducer kFloatMax{reduce_rows<Max>, reduce_columns<Max>};
-const Reducer kFloatMin{reduce_rows<Min>, reduce_columns<Min>};
+const Reducer kFloatMax{reduce_rows<Maximum>, reduce_columns<Maximum>};
+const Reducer kFloatMin{reduce_rows<Minimum>, reduce_columns<Minimum>};
 
 }  // namespace sampan::cpu::SAMPAN_ISA

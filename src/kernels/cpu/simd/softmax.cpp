@@ -1,25 +1,27 @@
+#include "kernels/formulas/softmax.h"
 #include "kernels/cpu/simd/vector_loop.h"
 #include "kernels/cpu/softmax_loops.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 namespace {
 
-// e^x for x <= 0. In float32 a subnormal result becomes zero, which is quicker here and in whatever reads it.
 template <class T>
-[[gnu::always_inline]] inline Vec<T> exp_of_negative(Vec<T> x) {
-  if constexpr (sizeof(T) == 4) {
-    const auto vanishes = x < -87.3F;
-    const auto [exponent, fraction] = math_detail::split_exponential((Vec<T>)((Vec<int32_t>)x & ~vanishes));
-    const auto scale = (Vec<T>)((Vec<int32_t>)math_detail::power_of_two(exponent) & ~vanishes);
-    return fraction * scale + scale;
-  } else {
-    for (int i = 0; i < kLanes<T>; ++i) x[i] = __builtin_exp(x[i]);
-    return x;
+struct Math {
+  // e^x for x <= 0. In float32 a subnormal result becomes zero, which is quicker here and in whatever reads it.
+  [[gnu::always_inline]] static Vec<T> exp_of_negative(Vec<T> x) {
+    if constexpr (sizeof(T) == 4) {
+      const auto vanishes = x < -87.3F;
+      const auto [exponent, fraction] = math_detail::split_exponential((Vec<T>)((Vec<int32_t>)x & ~vanishes));
+      const auto scale = (Vec<T>)((Vec<int32_t>)math_detail::power_of_two(exponent) & ~vanishes);
+      return fraction * scale + scale;
+    } else {
+      for (int i = 0; i < kLanes<T>; ++i) x[i] = __builtin_exp(x[i]);
+      return x;
+    }
   }
-}
+};
 
-// Passes over a NaN in `v`, which reaches the result through the sum.
-constexpr auto kHigher = [](auto v, auto best) { return v > best ? v : best; };
+constexpr auto kHigher = [](auto v, auto best) { return formulas::higher_peak(v, best); };
 
 // The two ways to walk lines. Both call body(i, part, slot) for the vector at position i. A reduction gives a
 // `PerLine`, in whose vector number `slot` each lane has the result for the line that the lane is on.
@@ -136,7 +138,7 @@ void softmax(Lines lines, const T* x, T* out, T* peaks, T* log_sums) {
   for_each_line<T>(lines, [=](auto walk) {
     auto peak = walk.peak(x);
     auto factor = walk.sum([=, &peak](int64_t i, auto part, int64_t slot) {
-      const Vec<T> power = exp_of_negative<T>(part.read(x + i) - peak[slot]);
+      const Vec<T> power = formulas::softmax_term<Math<T>>(part.read(x + i), peak[slot]);
       part.write(out + i, power);
       return power;
     });
@@ -159,11 +161,12 @@ template <class T>
 void log_softmax(Lines lines, const T* x, T* out) {
   for_each_line<T>(lines, [=](auto walk) {
     auto peak = walk.peak(x);
-    auto log_sum =
-        walk.sum([&](int64_t i, auto part, int64_t slot) { return exp_of_negative<T>(part.read(x + i) - peak[slot]); });
+    auto log_sum = walk.sum([&](int64_t i, auto part, int64_t slot) {
+      return formulas::softmax_term<Math<T>>(part.read(x + i), peak[slot]);
+    });
     walk.each_slot([&](int64_t, auto, int64_t slot) { log_sum[slot] = log_lanes<T>(log_sum[slot]); });
     walk.each([=, &peak, &log_sum](int64_t i, auto part, int64_t slot) {
-      part.write(out + i, (part.read(x + i) - peak[slot]) - log_sum[slot]);
+      part.write(out + i, formulas::log_probability(part.read(x + i), peak[slot], log_sum[slot]));
     });
   });
 }
@@ -173,7 +176,7 @@ void softmax_grad(Lines lines, const T* out, const T* out_grad, T* x_grad) {
   for_each_line<T>(lines, [=](auto walk) {
     auto dot = walk.sum([=](int64_t i, auto part, int64_t) { return part.read(out + i) * part.read(out_grad + i); });
     walk.each([=, &dot](int64_t i, auto part, int64_t slot) {
-      part.write(x_grad + i, part.read(out + i) * (part.read(out_grad + i) - dot[slot]));
+      part.write(x_grad + i, formulas::softmax_gradient(part.read(out + i), part.read(out_grad + i), dot[slot]));
     });
   });
 }
@@ -183,7 +186,8 @@ void log_softmax_grad(Lines lines, const T* out, const T* out_grad, T* x_grad) {
   for_each_line<T>(lines, [=](auto walk) {
     auto sum = walk.sum([=](int64_t i, auto part, int64_t) { return part.read(out_grad + i); });
     walk.each([=, &sum](int64_t i, auto part, int64_t slot) {
-      part.write(x_grad + i, part.read(out_grad + i) - exp_of_negative<T>(part.read(out + i)) * sum[slot]);
+      part.write(x_grad + i,
+                 formulas::log_softmax_gradient<Math<T>>(part.read(out + i), part.read(out_grad + i), sum[slot]));
     });
   });
 }

@@ -5,7 +5,7 @@
 
 namespace sampan::cuda {
 
-// Generated: the text of a file of the folder `device`.
+// Generated: the text of a file of the folders `device` and `formulas`, by the name under which it is included.
 std::string_view device_file(std::string_view name);
 
 // `source` with each #include of such a file replaced by its text, once.

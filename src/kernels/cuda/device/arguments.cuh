@@ -3,11 +3,11 @@
 // The files of this folder are text for NVRTC. A kernel takes one struct, and the host includes the same file to fill
 // it in; what only the card runs is under __CUDACC_RTC__. Here are the parts that those structs are made of.
 
+#include "kernels/formulas/basics.h"
+
 namespace sampan::cuda::device {
 
-using Size = long long;
-using Word = unsigned;
-using Bits = unsigned long long;
+using formulas::Bits, formulas::Size, formulas::Word;
 
 constexpr int kThreads = 256;  // of every block
 
@@ -28,13 +28,6 @@ enum Type : int { kBool, kUint8, kInt8, kInt16, kInt32, kInt64, kFloat16, kBFloa
 struct Array {
   void* data;
   Type type;
-};
-
-// One number: on the card, or else given here in both forms.
-struct Number {
-  Array on_card;
-  double real;
-  Size integer;
 };
 
 // The first rule that the data broke, and the values for its message. Zero stands for none.

@@ -7,6 +7,8 @@
 #ifdef __CUDACC_RTC__
 namespace sampan::cuda::device {
 
+using formulas::infinity, formulas::kIsFloat, formulas::kSame, formulas::OneLane;
+
 struct Float16 {
   unsigned short bits;
 };
@@ -22,14 +24,8 @@ struct alignas(2 * sizeof(T)) Complex {
   Complex(T real, T imaginary = 0) : real(real), imaginary(imaginary) {}
 };
 
-template <class A, class B>
-constexpr bool kSame = false;
-template <class A>
-constexpr bool kSame<A, A> = true;
 template <class T>
 constexpr bool kIsHalf = kSame<T, Float16> || kSame<T, BFloat16>;
-template <class T>
-constexpr bool kIsFloat = kSame<T, float> || kSame<T, double>;
 template <class T>
 constexpr bool kIsComplex = kSame<T, Complex<float>> || kSame<T, Complex<double>>;
 
@@ -96,10 +92,6 @@ template <class T>
 using Wide = decltype(widen(T{}));
 
 template <class T>
-T infinity() {
-  return __uint_as_float(0x7f800000U);
-}
-template <class T>
 T lesser(T a, T b) {
   return a < b ? a : b;
 }
@@ -155,13 +147,6 @@ void put(const Array& array, Size i, T value) {
       default: return as(convert<unsigned char>(value));
     }
   }
-}
-
-template <class T>
-T value_of(const Number& number) {
-  const Array& array = number.on_card;
-  if (array.data == nullptr) return kIsFloat<T> ? convert<T>(number.real) : convert<T>(number.integer);
-  return array.type >= kFloat16 ? convert<T>(real_at<double>(array, 0)) : convert<T>(integer_at(array, 0));
 }
 
 inline void report(const Alarm& alarm, double real, Size first = 0, Size second = 0, Size third = 0) {
@@ -251,6 +236,23 @@ void write(T* first, Size step, int count, const Pack<From, N>& values) {
       if (j < count) first[j * step] = stored[j];
     });
   }
+}
+
+// The same for consecutive elements of type T, from number `first` on.
+template <class To, int N, class T>
+Pack<To, N> read_from(const void* data, Size first, int count) {
+  return read<To, N>(static_cast<const T*>(data) + first, 1, count);
+}
+template <class To, int N, class T>
+Pack<To, N> read_or(const void* data, Size first, int count, To missing) {
+  if (data != nullptr) return read_from<To, N, T>(data, first, count);
+  Pack<To, N> values;
+  unrolled<N>([&](int j) { values[j] = missing; });
+  return values;
+}
+template <class T, class From, int N>
+void write_to(void* data, Size first, int count, const Pack<From, N>& values) {
+  write(static_cast<T*>(data) + first, 1, count, values);
 }
 
 // Shares the numbers below `count` among the threads of a grid of any size.

@@ -2,6 +2,7 @@
 
 // The statistics of lines, and what the norms make of them. Statistics and factors have the type Wide<T>.
 
+#include "kernels/formulas/norm.h"
 #include "lines.cuh"
 
 namespace sampan::cuda::device {
@@ -16,7 +17,7 @@ struct LayerNormCall {
   // Only for the gradient, which leaves the statistics for `sum_gradient_parts`.
   const void* y_grad;
   void* mean;
-  void* variance;
+  void* inverse;  // of the deviation
 };
 
 struct MomentsCall {
@@ -30,9 +31,8 @@ struct GradientSumsCall {
   const void* x;
   const void* y_grad;
   const void* mean;
-  const void* variance;
-  double epsilon;
-  bool is_by_position;  // the statistics go along the lines. Otherwise a line has number line / members % statistics.
+  // Given only where the statistics go along the lines. Otherwise a line has number line / members % statistics.
+  const void* inverse;
   Divisor members;
   Divisor statistics;
   void* parts;  // two numbers for each
@@ -98,26 +98,18 @@ Moments<Wide<T>> moments_of(const Line& line, const void* data) {
   return line.sum(moments);
 }
 
-template <class Real, int N, class T>
-Pack<Real, N> read_or(const void* data, Size first, int count, Real missing) {
-  if (data != nullptr) return read<Real, N>(static_cast<const T*>(data) + first, 1, count);
-  Pack<Real, N> values;
-  unrolled<N>([&](int j) { values[j] = missing; });
-  return values;
-}
-
 template <class T, class Weight>
 void layer_norm(const LayerNormCall& call) {
   using Real = Wide<T>;
   constexpr int N = pack_width(sizeof(T));
   for_each_line(call.lines, [&](const Line& line) {
     const Moments<Real> moments = moments_of<T>(line, call.x);
-    const Real inverse = 1 / sqrt(moments.variance() + static_cast<Real>(call.epsilon));
+    const Real inverse = formulas::inverse_deviation(moments.variance(), static_cast<Real>(call.epsilon));
     line.each<N>([&](Size k, int count) {
       Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
       const Pack<Real, N> weight = read_or<Real, N, Weight>(call.weight, k, count, 1);
       const Pack<Real, N> bias = read_or<Real, N, Weight>(call.bias, k, count, 0);
-      unrolled<N>([&](int j) { x[j] = (x[j] - moments.mean) * inverse * weight[j] + bias[j]; });
+      unrolled<N>([&](int j) { x[j] = formulas::normalized(x[j], moments.mean, inverse) * weight[j] + bias[j]; });
       line.write<T>(call.out, k, count, x);
     });
   });
@@ -129,31 +121,32 @@ void layer_norm_grad(const LayerNormCall& call) {
   constexpr int N = pack_width(sizeof(T));
   for_each_line(call.lines, [&](const Line& line) {
     const Moments<Real> moments = moments_of<T>(line, call.x);
-    const Real inverse = 1 / sqrt(moments.variance() + static_cast<Real>(call.epsilon));
+    const Real inverse = formulas::inverse_deviation(moments.variance(), static_cast<Real>(call.epsilon));
     if (line.leads()) {
       static_cast<Real*>(call.mean)[line.whole] = moments.mean;
-      static_cast<Real*>(call.variance)[line.whole] = moments.variance();
+      static_cast<Real*>(call.inverse)[line.whole] = inverse;
     }
-    // Calls body(k, count, normalised x, its gradient).
+    // Calls body(k, count, x, the gradient of its normalised form).
     const auto each = [&](auto body) {
       line.each<N>([&](Size k, int count) {
-        Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
+        const Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
         Pack<Real, N> grad = line.read<Real, N, T>(call.y_grad, k, count);
         const Pack<Real, N> weight = read_or<Real, N, Weight>(call.weight, k, count, 1);
-        unrolled<N>([&](int j) { x[j] = (x[j] - moments.mean) * inverse, grad[j] *= weight[j]; });
+        unrolled<N>([&](int j) { grad[j] *= weight[j]; });
         body(k, count, x, grad);
       });
     };
     Pair<Real> sums = {};
     each([&](Size, int count, const Pack<Real, N>& x, const Pack<Real, N>& grad) {
       unrolled<N>([&](int j) {
-        if (j < count) sums = sums + Pair<Real>{grad[j] * x[j], grad[j]};
+        if (j < count) sums = sums + Pair<Real>{grad[j] * (x[j] - moments.mean), grad[j]};
       });
     });
     sums = line.sum(sums);
-    const Pair<Real> means = {sums.first / moments.count, sums.second / moments.count};
+    const formulas::RowGradient<Real> gradient(inverse, sums.second, sums.first, 1 / moments.count);
     each([&](Size k, int count, const Pack<Real, N>& x, Pack<Real, N>& grad) {
-      unrolled<N>([&](int j) { grad[j] = (grad[j] - means.second - x[j] * means.first) * inverse; });
+      unrolled<N>(
+          [&](int j) { grad[j] = gradient.x_grad(formulas::normalized(x[j], moments.mean, inverse), grad[j]); });
       line.write<T>(call.out, k, count, grad);
     });
   });
@@ -167,25 +160,22 @@ void measure_parts(const MomentsCall& call) {
   });
 }
 
-// The gradients of a weight and of a bias.
+// The sums of y_grad * (x - mean), each term times its `inverse` if there is one, and of y_grad.
 template <class T>
 void sum_gradient_parts(const GradientSumsCall& call) {
   using Real = Wide<T>;
   constexpr int N = pack_width(sizeof(T));
   const auto* means = static_cast<const Real*>(call.mean);
-  const auto* variances = static_cast<const Real*>(call.variance);
-  const auto epsilon = static_cast<Real>(call.epsilon);
   for_each_line(call.lines, [&](const Line& line) {
-    const Size own = line.whole / call.members % call.statistics;
-    const Real center = means[own];
+    const Real center = means[line.whole / call.members % call.statistics];
     Pair<Real> sums = {};
     line.each<N>([&](Size k, int count) {
       Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
       const Pack<Real, N> grad = line.read<Real, N, T>(call.y_grad, k, count);
-      if (call.is_by_position) {
-        const Pack<Real, N> mean = read<Real, N>(means + k, 1, count);
-        const Pack<Real, N> variance = read<Real, N>(variances + k, 1, count);
-        unrolled<N>([&](int j) { x[j] = (x[j] - mean[j]) * rsqrt(variance[j] + epsilon); });
+      if (call.inverse != nullptr) {
+        const Pack<Real, N> mean = read_from<Real, N, Real>(means, k, count);
+        const Pack<Real, N> inverse = read_from<Real, N, Real>(call.inverse, k, count);
+        unrolled<N>([&](int j) { x[j] = formulas::normalized(x[j], mean[j], inverse[j]); });
       } else {
         unrolled<N>([&](int j) { x[j] -= center; });
       }
@@ -194,7 +184,6 @@ void sum_gradient_parts(const GradientSumsCall& call) {
       });
     });
     sums = line.sum(sums);
-    if (!call.is_by_position) sums.first /= sqrt(variances[own] + epsilon);
     if (line.leads()) static_cast<Pair<Real>*>(call.parts)[line.number] = sums;
   });
 }
@@ -233,13 +222,13 @@ void map_channels(const AffineCall& call) {
     return i / call.inner % call.channels + i / call.sample_size * call.channels.value;
   };
   for_each_pack<N>(call.size, [&](Size first, int count) {
-    Pack<Real, N> x = read<Real, N>(static_cast<const T*>(call.x) + first, 1, count);
+    Pack<Real, N> x = read_from<Real, N, T>(call.x, first, count);
     const Pack<Real, N> y = read_or<Real, N, T>(call.y, first, count, 0);
     const auto apply = [&](auto factors) {
       const Pack<Real, N> center = factors(static_cast<const Real*>(call.center));
       const Pack<Real, N> scale = factors(static_cast<const Real*>(call.scale));
       const Pack<Real, N> shift = factors(static_cast<const Real*>(call.shift));
-      unrolled<N>([&](int j) { x[j] = (x[j] - center[j]) * scale[j] + shift[j]; });
+      unrolled<N>([&](int j) { x[j] = formulas::mapped_channel(x[j], center[j], scale[j], shift[j]); });
       if (call.y == nullptr) return;
       const Pack<Real, N> y_scale = factors(static_cast<const Real*>(call.y_scale));
       unrolled<N>([&](int j) { x[j] += y[j] * y_scale[j]; });
@@ -258,7 +247,7 @@ void map_channels(const AffineCall& call) {
         return values;
       });
     }
-    write(static_cast<T*>(call.out) + first, 1, count, x);
+    write_to<T>(call.out, first, count, x);
   });
 }
 

@@ -2,6 +2,7 @@
 
 // Reductions along lines.
 
+#include "kernels/formulas/reduction.h"
 #include "lines.cuh"
 
 namespace sampan::cuda::device {
@@ -25,58 +26,12 @@ struct ExtremeCall {
 
 #ifdef __CUDACC_RTC__
 
-// Integers are added and multiplied without a sign, so that they wrap.
-template <class T>
-struct Sum {
-  using State = T;
-  static T neutral() { return 0; }
-  static T merge(T a, T b) {
-    if constexpr (kIsFloat<T>)
-      return a + b;
-    else
-      return static_cast<T>(static_cast<Bits>(a) + static_cast<Bits>(b));
-  }
-};
-template <class T>
-struct Product {
-  using State = T;
-  static T neutral() { return 1; }
-  static T merge(T a, T b) {
-    if constexpr (kIsFloat<T>)
-      return a * b;
-    else
-      return static_cast<T>(static_cast<Bits>(a) * static_cast<Bits>(b));
-  }
-};
-template <class T>
-struct Maximum {
-  using State = T;
-  static T neutral() {
-    if constexpr (kIsFloat<T>)
-      return -infinity<T>();
-    else
-      return kSame<T, bool> ? T{} : static_cast<T>(Bits{1} << 63);
-  }
-  static T merge(T a, T b) { return a > b || a != a ? a : b; }
-};
-template <class T>
-struct Minimum {
-  using State = T;
-  static T neutral() {
-    if constexpr (kIsFloat<T>)
-      return infinity<T>();
-    else
-      return static_cast<T>(~Bits{0} >> 1);
-  }
-  static T merge(T a, T b) { return a < b || a != a ? a : b; }
-};
-template <class T, class Method>
+template <class T, class Method, class State>
 void reduce(const ReduceCall& call) {
-  using State = typename Method::State;
   constexpr int N = pack_width(sizeof(T));
   for_each_line(call.lines, [&](const Line& line) {
     Pack<State, N> totals;
-    unrolled<N>([&](int j) { totals[j] = Method::neutral(); });
+    unrolled<N>([&](int j) { totals[j] = Method::template neutral<State>(); });
     line.each<N>([&](Size k, int count) {
       Pack<State, N> values = line.read<State, N, T>(call.x, k, count);
       unrolled<N>([&](int j) {
@@ -92,7 +47,6 @@ void reduce(const ReduceCall& call) {
   });
 }
 
-// The first extreme wins, and a NaN counts as the most extreme.
 template <class T>
 void find_extreme(const ExtremeCall& call) {
   using Value = Wide<T>;
@@ -103,9 +57,11 @@ void find_extreme(const ExtremeCall& call) {
   };
   const auto better = [largest = call.largest](Best a, Best b) {
     if (a.position < 0 || b.position < 0) return a.position < 0 ? b : a;
-    const bool a_is_nan = a.value != a.value;
-    if (a.value == b.value || (a_is_nan && b.value != b.value)) return a.position < b.position ? a : b;
-    return a_is_nan || (largest ? a.value > b.value : a.value < b.value) ? a : b;
+    const Best earlier = a.position < b.position ? a : b;
+    const Best later = a.position < b.position ? b : a;
+    const bool replaces = largest ? formulas::replaces_first_extreme<formulas::Maximum>(later.value, earlier.value)
+                                  : formulas::replaces_first_extreme<formulas::Minimum>(later.value, earlier.value);
+    return replaces ? later : earlier;
   };
   for_each_line(call.lines, [&](const Line& line) {
     Best best{-1, Value{}};

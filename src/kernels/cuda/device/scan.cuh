@@ -2,7 +2,8 @@
 
 // Running results along lines.
 
-#include "reduce.cuh"
+#include "kernels/formulas/reduction.h"
+#include "lines.cuh"
 
 namespace sampan::cuda::device {
 
@@ -26,21 +27,14 @@ struct InOrderCall {
 
 #ifdef __CUDACC_RTC__
 
-template <class T>
-struct LogSumExp {
-  using State = T;
-  static T neutral() { return -infinity<T>(); }
-  static T merge(T a, T b) { return (a > b ? a : b) + log1p(exp(a == b ? T(0) : -fabs(a - b))); }
-};
-
-template <class T, class Out, class Method>
+template <class T, class Out, class Method, class State>
 void scan(const ScanCall& call) {
-  using State = typename Method::State;
   constexpr int N = pack_width(sizeof(T));
+  const auto neutral = Method::template neutral<State>();
   const auto merge = [](State a, State b) { return Method::merge(a, b); };
   auto* part_totals = static_cast<State*>(call.part_totals);
   for_each_line(call.lines, [&](Line line) {
-    State carried = Method::neutral();
+    State carried = neutral;
     if (call.out != nullptr && part_totals != nullptr) {
       // Each member takes a run of the parts before this one, which keeps them in order.
       const Size earlier = line.begin / call.lines.part_size;
@@ -59,9 +53,9 @@ void scan(const ScanCall& call) {
       const int count = k < line.end ? static_cast<int>(lesser<Size>(N, line.end - k)) : 0;
       Pack<State, N> values = {};
       if (count > 0) values = line.read<State, N, T>(call.x, k, count);
-      State own = Method::neutral();
+      State own = neutral;
       unrolled<N>([&](int j) { values[j] = own = j < count ? merge(own, values[j]) : own; });
-      State before = Method::neutral();
+      State before = neutral;
       const State total = line.combine(own, merge, &before);
       before = merge(carried, before);
       carried = merge(carried, total);
@@ -79,13 +73,13 @@ void linear_recurrence(const InOrderCall& call) {
     line.each<1>([&](Size k, int) {
       const Size at = line.origin + (call.reverse ? line.end - 1 - k : k) * line.step;
       const double term = convert<double>(static_cast<const T*>(call.x)[at]);
-      result = k == 0 ? term : term + convert<double>(static_cast<const T*>(call.factor)[at]) * result;
+      const double factor = convert<double>(static_cast<const T*>(call.factor)[at]);
+      result = k == 0 ? term : formulas::next_in_recurrence(result, factor, term);
       static_cast<T*>(call.out)[at] = convert<T>(result);
     });
   });
 }
 
-// The last of equal elements wins, and a NaN counts as the most extreme.
 template <class T>
 void running_extreme_position(const InOrderCall& call) {
   for_each_line(call.lines, [&](const Line& line) {
@@ -94,7 +88,7 @@ void running_extreme_position(const InOrderCall& call) {
     line.each<1>([&](Size k, int) {
       const Size at = line.origin + k * line.step;
       const Wide<T> value = widen(static_cast<const T*>(call.x)[at]);
-      if (k == 0 || value != value || (call.largest ? value >= best : value <= best)) {
+      if (k == 0 || formulas::replaces_last_extreme(call.largest, value, best)) {
         best = value;
         position = k;
       }

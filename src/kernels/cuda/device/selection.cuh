@@ -3,11 +3,12 @@
 // The one gather and the one scatter. A contiguous tensor is seen as [outer, extent, inner], and the selected values as
 // [outer, picks, inner]. A row of -1 reads as zeros and is not written.
 
-#include "reduce.cuh"
+#include "elements.cuh"
+#include "kernels/formulas/index.h"
 
 namespace sampan::cuda::device {
 
-enum class Combine : int { assign, add, multiply, minimum, maximum };
+using formulas::Combine;
 
 struct SelectionCall {
   Size outer;
@@ -65,9 +66,12 @@ void assign_rows(const SelectionCall& call) {
 
 template <class T>
 T combined(Combine how, T old, T value) {
-  if (how == Combine::add) return Sum<T>::merge(old, value);
-  if (how == Combine::multiply) return Product<T>::merge(old, value);
-  return how == Combine::minimum ? Minimum<T>::merge(old, value) : Maximum<T>::merge(old, value);
+  switch (how) {
+    case Combine::add: return formulas::combined<Combine::add>(old, value);
+    case Combine::multiply: return formulas::combined<Combine::multiply>(old, value);
+    case Combine::minimum: return formulas::combined<Combine::minimum>(old, value);
+    default: return formulas::combined<Combine::maximum>(old, value);
+  }
 }
 
 // `Raw` is the unsigned type of T's size.
@@ -75,11 +79,7 @@ template <class Raw, class T>
 void combine_by_swapping(Combine how, T* target, T value) {
   Raw seen = *reinterpret_cast<Raw*>(target);
   for (;;) {
-    T result;
-    memcpy(&result, &seen, sizeof result);
-    result = combined(how, result, value);
-    Raw wanted;
-    memcpy(&wanted, &result, sizeof result);
+    const Raw wanted = formulas::same_bits<Raw>(combined(how, formulas::same_bits<T>(seen), value));
     const Raw found = atomicCAS(reinterpret_cast<Raw*>(target), seen, wanted);
     if (found == seen) return;
     seen = found;

@@ -2,14 +2,17 @@
 
 // Softmax along lines, and the losses that pick one element of each.
 
+#include "kernels/formulas/index.h"
+#include "kernels/formulas/softmax.h"
 #include "lines.cuh"
 
 namespace sampan::cuda::device {
 
 struct Labels {
   Array label;
-  Array weight;
-  Array total_weight;  // by which each loss is divided, unless it is zero or left out
+  // These two have the type that is computed in, and may be null.
+  const void* weight;
+  const void* total_weight;  // for a mean
   Size classes;
   Size ignore_index;
 };
@@ -57,20 +60,24 @@ struct LossGradCall {
 
 #ifdef __CUDACC_RTC__
 
-// A line's class, or -1 if its label is ignored or out of range, and the factor by which its loss counts.
+// A line's class, or -1 if its label is ignored or out of range, and how much its loss counts.
 template <class T>
 struct Pick {
   Size position;
-  T factor;
+  T weight = 0;
+  T divisor = 1;
 
-  Pick(const Labels& labels, Size line) : position(integer_at(labels.label, line)), factor(0) {
-    if (position == labels.ignore_index || position < 0 || position >= labels.classes) {
+  Pick(const Labels& labels, Size line) : position(integer_at(labels.label, line)) {
+    if (position == labels.ignore_index || !formulas::is_class(position, labels.classes)) {
       position = -1;
       return;
     }
-    const T total = real_or(labels.total_weight, 0, T(0));
-    factor = real_or(labels.weight, position, T(1)) / (total != 0 ? total : T(1));
+    weight = labels.weight != nullptr ? static_cast<const T*>(labels.weight)[position] : T(1);
+    if (labels.total_weight != nullptr)
+      divisor = formulas::mean_loss_divisor(*static_cast<const T*>(labels.total_weight));
   }
+
+  T weighted(T loss) const { return weight * loss / divisor; }
 };
 
 // Checks the labels, and adds up their weights.
@@ -82,7 +89,7 @@ void weigh_labels(const WeighCall& call) {
       const Pick<T> pick(call.labels, k);
       const Size label = integer_at(call.labels.label, k);
       if (pick.position < 0 && label != call.labels.ignore_index) report(call.alarm, 0, label, k, call.labels.classes);
-      total += pick.factor;
+      total += pick.weight;
     });
     total = line.sum(total);
     if (line.leads()) put(call.out, line.number, total);
@@ -93,6 +100,7 @@ template <class T>
 void softmax(const SoftmaxCall& call) {
   using Real = Wide<T>;
   constexpr int N = pack_width(sizeof(T));
+  const auto term = [](Real x, Real peak) { return formulas::softmax_term<OneLane>(x, peak); };
   for_each_line(call.lines, [&](const Line& line) {
     // One pass finds the peak and the sum, which is scaled down when the peak rises. A finite start lets -inf vanish.
     Real own_peak = static_cast<Real>(sizeof(Real) == 4 ? -0x1.fffffep127 : -0x1.fffffffffffffp1023);
@@ -100,22 +108,25 @@ void softmax(const SoftmaxCall& call) {
     line.each<N>([&](Size k, int count) {
       const Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
       const Real earlier = own_peak;
-      unrolled<N>([&](int j) { own_peak = x[j] > own_peak ? x[j] : own_peak; });
-      total *= exp(earlier - own_peak);
-      unrolled<N>([&](int j) { total += j < count ? exp(x[j] - own_peak) : Real(0); });
+      unrolled<N>([&](int j) { own_peak = formulas::higher_peak(x[j], own_peak); });
+      total *= term(earlier, own_peak);
+      unrolled<N>([&](int j) { total += j < count ? term(x[j], own_peak) : Real(0); });
     });
-    const Real peak = line.combine(own_peak, [](Real a, Real b) { return a > b ? a : b; });
-    total = line.sum(total * exp(own_peak - peak));
+    const Real peak = line.combine(own_peak, [](Real a, Real b) { return formulas::higher_peak(a, b); });
+    total = line.sum(total * term(own_peak, peak));
     const Real log_total = log(total);
     if (call.losses.data != nullptr && line.leads()) {
       const Pick<Real> pick(call.labels, line.whole);
       const T* picked = static_cast<const T*>(call.x) + line.origin + pick.position * line.step;
-      put(call.losses, line.whole, pick.position < 0 ? Real(0) : pick.factor * ((peak - widen(*picked)) + log_total));
+      put(call.losses, line.whole,
+          pick.position < 0 ? Real(0) : pick.weighted(formulas::cross_entropy_loss(widen(*picked), peak, log_total)));
     }
     const Real inverse = 1 / total;
     line.each<N>([&](Size k, int count) {
       Pack<Real, N> x = line.read<Real, N, T>(call.x, k, count);
-      unrolled<N>([&](int j) { x[j] = call.logarithm ? (x[j] - peak) - log_total : exp(x[j] - peak) * inverse; });
+      unrolled<N>([&](int j) {
+        x[j] = call.logarithm ? formulas::log_probability(x[j], peak, log_total) : term(x[j], peak) * inverse;
+      });
       line.write<T>(call.out, k, count, x);
     });
   });
@@ -139,7 +150,10 @@ void softmax_grad(const SoftmaxGradCall& call) {
     line.each<N>([&](Size k, int count) {
       const Pack<Real, N> y = line.read<Real, N, T>(call.y, k, count);
       Pack<Real, N> grad = line.read<Real, N, T>(call.y_grad, k, count);
-      unrolled<N>([&](int j) { grad[j] = call.logarithm ? grad[j] - exp(y[j]) * total : (grad[j] - total) * y[j]; });
+      unrolled<N>([&](int j) {
+        grad[j] = call.logarithm ? formulas::log_softmax_gradient<OneLane>(y[j], grad[j], total)
+                                 : formulas::softmax_gradient(y[j], grad[j], total);
+      });
       line.write<T>(call.out, k, count, grad);
     });
   });
@@ -151,7 +165,7 @@ void pick_losses(const PickCall& call) {
     if (!line.leads()) return;
     const Pick<T> pick(call.labels, line.whole);
     const Size picked = line.origin + pick.position * line.step;
-    put(call.losses, line.whole, pick.position < 0 ? T(0) : -pick.factor * real_at<T>(call.x, picked));
+    put(call.losses, line.whole, pick.position < 0 ? T(0) : pick.weighted(-real_at<T>(call.x, picked)));
   });
 }
 
@@ -162,12 +176,14 @@ void loss_grad(const LossGradCall& call) {
   for_each_line(call.lines, [&](const Line& line) {
     const Pick<Real> pick(call.labels, line.whole);
     const Real upstream = real_at<Real>(call.loss_grad, call.is_per_line ? line.whole : 0);
-    const Real factor = pick.position < 0 ? Real(0) : upstream * pick.factor / static_cast<Real>(call.divisor);
+    const Real divisor = pick.divisor * static_cast<Real>(call.divisor);
+    const Real factor = pick.position < 0 ? Real(0) : formulas::line_loss_gradient(upstream, pick.weight, divisor);
     line.each<N>([&](Size k, int count) {
       Pack<Real, N> values;
       if (call.probabilities != nullptr) {
         values = line.read<Real, N, T>(call.probabilities, k, count);
-        unrolled<N>([&](int j) { values[j] = (k + j == pick.position ? values[j] - 1 : values[j]) * factor; });
+        unrolled<N>(
+            [&](int j) { values[j] = formulas::cross_entropy_gradient(values[j], k + j == pick.position, factor); });
       } else {
         unrolled<N>([&](int j) { values[j] = k + j == pick.position ? -factor : Real(0); });
       }

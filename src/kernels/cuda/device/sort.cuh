@@ -1,19 +1,15 @@
 #pragma once
 
-// Batcher's bitonic sort of each line, and searching sorted lines. Every dtype is compared as unsigned keys that have
-// its order, with NaN last.
+// Batcher's bitonic sort of each line, and searching sorted lines.
 
 #include "elements.cuh"
+#include "kernels/formulas/sort.h"
 
 namespace sampan::cuda::device {
 
 constexpr int kSortTile = 1024;
 
-// The position breaks ties, which makes the sort stable.
-struct alignas(16) SortEntry {
-  Bits key;
-  Size position;
-};
+using formulas::SortEntry;
 
 // Between a tensor [outer, size, inner] and its lines of entries, each padded to a power of two.
 struct EntriesCall {
@@ -52,18 +48,6 @@ struct SearchCall {
 #ifdef __CUDACC_RTC__
 
 template <class T>
-Bits key_of(T element) {
-  constexpr Bits kSign = Bits{1} << 63;
-  if constexpr (kIsFloat<Wide<T>>) {
-    const double value = convert<double>(element);
-    const Bits bits = value == 0 ? 0 : static_cast<Bits>(__double_as_longlong(value));
-    return value != value ? ~Bits{0} : ((bits & kSign) != 0 ? ~bits : bits | kSign);
-  } else {
-    return static_cast<Bits>(static_cast<Size>(element)) ^ kSign;
-  }
-}
-
-template <class T>
 void sort_entries(const EntriesCall& call) {
   const auto element = [&](Size line, Size position) {
     return static_cast<const T*>(call.x)[line + (line / call.inner * (call.size - 1) + position) * call.inner.value];
@@ -71,9 +55,9 @@ void sort_entries(const EntriesCall& call) {
   for_each_number(call.count, [&](Size i) {
     if (call.out == nullptr) {
       const Size position = i % call.padded;
-      const Bits flips = call.descending ? ~Bits{0} : 0;
-      call.entries[i] = {position < call.size ? key_of(element(i / call.padded, position)) ^ flips : ~Bits{0},
-                         position};
+      call.entries[i] = position < call.size
+                            ? formulas::sort_entry(widen(element(i / call.padded, position)), position, call.descending)
+                            : SortEntry{~Bits{0}, position};
       return;
     }
     const Size line = i / call.inner / call.kept * call.inner.value + i % call.inner;
@@ -89,8 +73,7 @@ inline void sort_steps(const SortCall& call) {
     const Size low = 2 * pair - (pair & (distance - 1));
     const SortEntry a = entries[low];
     const SortEntry b = entries[low + distance];
-    const bool is_ascending = a.key < b.key || (a.key == b.key && a.position < b.position);
-    if (is_ascending == (((origin + low) & (call.padded - 1) & span) == 0)) return;
+    if ((a < b) == (((origin + low) & (call.padded - 1) & span) == 0)) return;
     entries[low] = b;
     entries[low + distance] = a;
   };
@@ -117,11 +100,11 @@ template <class T>
 void search_sorted(const SearchCall& call) {
   for_each_number(call.count, [&](Size i) {
     const T* row = static_cast<const T*>(call.sequence) + i / call.row_values * call.size;
-    const Bits key = key_of(static_cast<const T*>(call.values)[i]);
+    const Bits key = formulas::sort_key(widen(static_cast<const T*>(call.values)[i]));
     Size low = 0;
     for (Size high = call.size; low < high;) {
       const Size middle = (low + high) / 2;
-      const Bits found = key_of(row[middle]);
+      const Bits found = formulas::sort_key(widen(row[middle]));
       if (found < key || (call.right && found == key)) {
         low = middle + 1;
       } else {

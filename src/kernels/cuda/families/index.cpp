@@ -9,12 +9,8 @@
 namespace sampan::cuda {
 namespace {
 
-using device::Combine;
-
 constexpr ErrorKind kIndexError = ErrorKind::out_of_range;
 constexpr ErrorKind kValueError = ErrorKind::invalid_argument;
-
-Combine assign_or_add(bool accumulate) { return accumulate ? Combine::add : Combine::assign; }
 
 bool read(const KernelCall& call, const Tensor& x, const Selection& selection) {
   read_rows(x, selection, call.outputs[0]);
@@ -32,15 +28,13 @@ bool write(const KernelCall& call, const Tensor& x, const Selection& selection, 
 
 Selection select_points(const KernelCall& call, const Tensor& x, const Tensor& index, ErrorKind out_of_range) {
   const Shape picks(index.shape().begin(), index.shape().end() - 1);
-  TensorList coordinates;
-  for (int64_t i = 0; i < index.size(-1); ++i) coordinates.push_back(index.alias(picks, select_layout(index, -1, i)));
-  return select_by_indices(call, x, coordinates, 0, out_of_range, picks);
+  return select_by_indices(call, x, coordinates_of_points(index), 0, out_of_range, picks);
 }
 
-// Ids name classes, so a negative one is a mistake. `skipped` selects nothing.
+// `skipped` selects nothing.
 Tensor checked_ids(const KernelCall& call, const Tensor& x, int64_t classes, int64_t skipped) {
   Tensor ids = Tensor::empty(x.shape(), DType::int64, call.device);
-  map("check_ids", R"(const bool fits = x0 >= 0 && x0 < x2;
+  map("check_ids", R"(const bool fits = formulas::is_class(x0, x2);
     if (!fits) report(call.alarm, 0, x2, x1, x0);
     const Size y0 = fits && x0 != x3 ? x0 : -1;)",
       {x, positions(x.shape()), Tensor::number(classes), Tensor::number(skipped)}, {ids},
@@ -99,9 +93,7 @@ bool put_along_axis(const KernelCall& call, const Tensor& x, const Tensor& indic
 
 bool reduce_along_axis(const KernelCall& call, const Tensor& x, const Tensor& indices, const Tensor& values,
                        int64_t axis, const std::string& reduce) {
-  const Combine combine =
-      reduce == "multiply" ? Combine::multiply : (reduce == "amin" ? Combine::minimum : Combine::maximum);
-  return write(call, x, select_along_axis(call, x, indices, axis), values, combine);
+  return write(call, x, select_along_axis(call, x, indices, axis), values, combine_named(reduce));
 }
 
 bool embedding(const KernelCall& call, const Tensor& x, const Tensor& weight, int64_t padding_idx) {
@@ -144,8 +136,7 @@ bool coordinates_of_true(const KernelCall& call, const Tensor& x) {
 
 bool pad_indices(const KernelCall& call, Dim size, Dim before, Dim after, const std::string& mode) {
   const Tensor& out = call.outputs[0];
-  map("pad_indices", R"(const Size position = x0 - x2, nearest = min(max(position, Size{0}), x1 - 1);
-    const Size y0 = x3 ? 2 * nearest - position : (x4 ? modulo(position, x1) : nearest);)",
+  map("pad_indices", "const Size y0 = formulas::padding_source(x0 - x2, x1, x3, x4);",
       {positions(out.shape()), Tensor::number(size.value()), Tensor::number(before.value()),
        Tensor::number(mode == "reflect"), Tensor::number(mode == "circular")},
       {out});

@@ -62,15 +62,16 @@ struct Channels {
     merge("Moments", parts, cut.parts.value, members, mean, variance);
   }
 
-  // For each channel of each sample. With `is_by_repeat`, that is what the statistics are for.
-  void sum_gradients(const Tensor& y_grad, const Tensor& mean, const Tensor& variance, double epsilon,
-                     bool is_by_repeat, const Tensor& weight_grad, const Tensor& bias_grad) const {
+  // For each channel of each sample, the sums of y_grad * (x - mean) and of y_grad. With an `inverse`, the statistics
+  // are for each repeat, and x is normalised by them.
+  void sum_gradients(const Tensor& y_grad, const Tensor& mean, const Tensor& inverse, const Tensor& products,
+                     const Tensor& sums) const {
     const device::Lines cut = lines();
     const Tensor parts = scratch({cut.count, 2});
     launch(x.device(), "norm.cuh", instance("sum_gradient_parts", {x.dtype()}), blocks_for(cut),
-           device::GradientSumsCall{cut, x.bytes(), y_grad.bytes(), mean.bytes(), variance.bytes(), epsilon,
-                                    is_by_repeat, divisor(members), divisor(mean.numel()), parts.bytes()});
-    merge("Pair", parts, cut.parts.value, 1, weight_grad, bias_grad);
+           device::GradientSumsCall{cut, x.bytes(), y_grad.bytes(), mean.bytes(), address(inverse), divisor(members),
+                                    divisor(mean.numel()), parts.bytes()});
+    merge("Pair", parts, cut.parts.value, 1, products, sums);
   }
 
   void apply(const Factors& factors, const Tensor& y, const Tensor& out) const {
@@ -85,27 +86,37 @@ struct Channels {
                  const Tensor& out) const {
     const Factors factors{scratch(by_channel()), scratch(by_channel()), scratch(by_channel()), {}};
     map("norm_factors", R"(using T = decltype(widen(x0));
-    const T y0 = widen(x0), y1 = convert<T>(x2) / sqrt(convert<T>(x1) + T(x4)), y2 = convert<T>(x3);)",
+    const T y0 = widen(x0), y2 = convert<T>(x3);
+    const T y1 = formulas::channel_scale(convert<T>(x2), convert<T>(x1), T(x4));)",
         {mean.alias(by_group()), variance.alias(by_group()), or_number(reshaped(weight, of_weight()), 1),
          or_number(reshaped(bias, of_weight()), 0), Tensor::number(epsilon)},
         {factors.center, factors.scale, factors.shift});
     apply(factors, {}, out);
   }
 
-  // `products` and `sums` are those of a group's weight and bias gradients, each times its channel's weight if
-  // `are_weighted`.
+  // `grads` are those of x, and of the weight and the bias for each channel of each sample.
   void back_propagate(const Tensor& y_grad, const Tensor& mean, const Tensor& variance, const Tensor& weight,
-                      double epsilon, const Tensor& products, const Tensor& sums, bool are_weighted, double share,
-                      const Tensor& x_grad) const {
+                      double epsilon, double share, const TensorList& grads) const {
+    const Tensor products = scratch(by_channel());
+    sum_gradients(y_grad, mean, {}, products, grads[2]);
     const Factors factors{scratch(by_channel()), scratch(by_channel()), scratch(by_channel()), scratch(by_channel())};
-    map("norm_grad_factors", R"(using T = decltype(widen(x0));
-    const T inverse = 1 / sqrt(x1 + T(x5)), y0 = x0, y3 = convert<T>(x2) * inverse;
-    const T factor = -(x7 ? inverse : y3) * T(x6), y1 = factor * inverse * x3, y2 = factor * x4;)",
+    map("norm_grad_factors", R"(const double inverse = formulas::inverse_deviation<double>(x1, x5);
+    const auto gradient = formulas::channel_gradient(convert<double>(x2), inverse, x3, x4, x6);
+    const double y0 = x0, y1 = gradient.scale, y2 = gradient.shift, y3 = gradient.y_scale, y4 = gradient.weight_grad;)",
         {mean.alias(by_group()), variance.alias(by_group()), or_number(reshaped(weight, of_weight()), 1),
-         products.alias(by_group()), sums.alias(by_group()), Tensor::number(epsilon), Tensor::number(share),
-         Tensor::number(are_weighted)},
-        {factors.center, factors.scale, factors.shift, factors.y_scale});
-    apply(factors, y_grad, x_grad);
+         grads[2].alias(by_channel()), products, Tensor::number(epsilon), Tensor::number(share)},
+        {factors.center, factors.scale, factors.shift, factors.y_scale, grads[1].alias(by_channel())});
+    if (members > 1) {
+      for (const Tensor& factor : {factors.scale, factors.shift}) add_up_groups(factor);
+    }
+    apply(factors, y_grad, grads[0]);
+  }
+
+  // Gives each channel the sum over its group.
+  void add_up_groups(const Tensor& factor) const {
+    const Tensor totals = scratch(by_group());
+    sum_lines(factor, {totals.numel(), members, 1}, totals);
+    copy(totals, factor);
   }
 };
 
@@ -137,7 +148,8 @@ bool batch_norm_training(const KernelCall& call, const Tensor& x, const Tensor& 
   }
   channels.measure(outputs[3], outputs[4]);
   channels.normalize(outputs[3], outputs[4], weight, bias, epsilon, outputs[0]);
-  map("running_statistics", "const double y0 = x4 * widen(x0) + (1 - x4) * x2, y1 = x4 * widen(x1) + (1 - x4) * x3;",
+  map("running_statistics", R"(const double y0 = formulas::running_statistic(widen(x0), x2, x4);
+    const double y1 = formulas::running_statistic(widen(x1), x3, x4);)",
       {mean, variance, outputs[3], outputs[4], Tensor::number(momentum)}, {outputs[1], outputs[2]});
   return true;
 }
@@ -151,12 +163,9 @@ bool batch_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_gr
     return fill_with_zeros(outputs[1], outputs[2]);
   }
   if (y_grad.dtype() != x.dtype()) return false;
-  const Tensor wide_mean = contiguous_as(mean, channels.wide());
-  const Tensor wide_variance = contiguous_as(variance, channels.wide());
-  channels.sum_gradients(y_grad, wide_mean, wide_variance, epsilon, false, outputs[1], outputs[2]);
   // The running statistics do not depend on x.
-  channels.back_propagate(y_grad, wide_mean, wide_variance, weight, epsilon, outputs[1], outputs[2], false,
-                          training ? channels.share() : 0, outputs[0]);
+  channels.back_propagate(y_grad, contiguous_as(mean, channels.wide()), contiguous_as(variance, channels.wide()),
+                          weight, epsilon, training ? channels.share() : 0, outputs);
   return true;
 }
 
@@ -176,14 +185,7 @@ bool group_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_gr
   if (x.numel() == 0) return fill_with_zeros(outputs[1], outputs[2]);
   if (y_grad.dtype() != x.dtype()) return false;
   const Channels channels = by_sample(x, mean.size(1), channels_last);
-  channels.sum_gradients(y_grad, mean, variance, epsilon, false, outputs[1], outputs[2]);
-  const Tensor weighted[] = {channels.scratch(outputs[1].shape()), channels.scratch(outputs[1].shape())};
-  map("weigh_channels", "const auto y0 = x0 * widen(x2), y1 = x1 * widen(x2);",
-      {outputs[1], outputs[2], or_number(weight, 1)}, {weighted[0], weighted[1]});
-  const Tensor totals[] = {channels.scratch(mean.shape()), channels.scratch(mean.shape())};
-  for (const int i : {0, 1}) sum_lines(weighted[i], {mean.numel(), channels.members, 1}, totals[i]);
-  channels.back_propagate(y_grad, mean, variance, weight, epsilon, totals[0], totals[1], true, channels.share(),
-                          outputs[0]);
+  channels.back_propagate(y_grad, mean, variance, weight, epsilon, channels.share(), outputs);
   return true;
 }
 
@@ -210,12 +212,12 @@ bool layer_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_gr
   const device::Lines lines = rows_of(x, normalized_shape);
   const Channels columns{x, 1, lines.count, lines.size, 1, 1};
   const Tensor mean = columns.scratch({lines.count});
-  const Tensor variance = columns.scratch({lines.count});
+  const Tensor inverse = columns.scratch({lines.count});
   launch(call.device, "norm.cuh", instance("layer_norm_grad", {x.dtype(), (weight.defined() ? weight : x).dtype()}),
          blocks_for(lines),
          device::LayerNormCall{lines, x.bytes(), address(weight), nullptr, outputs[0].bytes(), epsilon, y_grad.bytes(),
-                               mean.bytes(), variance.bytes()});
-  columns.sum_gradients(y_grad, mean, variance, epsilon, true, outputs[1], outputs[2]);
+                               mean.bytes(), inverse.bytes()});
+  columns.sum_gradients(y_grad, mean, inverse, outputs[1], outputs[2]);
   return true;
 }
 

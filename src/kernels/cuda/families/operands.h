@@ -83,10 +83,4 @@ inline device::Array array(const Tensor& tensor) {
   return {tensor.bytes(), static_cast<device::Type>(tensor.dtype())};
 }
 
-// For one real element, on the host or on the card.
-inline device::Number number(const Tensor& tensor) {
-  if (is_gpu(tensor.device())) return {array(tensor), 0, 0};
-  return {{}, tensor.as_double(), tensor.as_int()};
-}
-
 }  // namespace sampan::cuda

@@ -1,5 +1,6 @@
 #include "kernels/cuda/device/optimizer.cuh"
 
+#include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/operands.h"
 
@@ -8,6 +9,20 @@ namespace {
 
 device::Updated updated(const Tensor& before, const Tensor& after) { return {address(before), address(after)}; }
 
+// A learning rate is read where it is.
+struct Rate {
+  Tensor on_card;
+  double on_host = 0;
+
+  explicit Rate(const Tensor& rate) {
+    if (is_gpu(rate.device())) {
+      on_card = is_floating(rate.dtype()) ? rate : contiguous_as(rate, DType::float64);
+    } else {
+      on_host = rate.as_double();
+    }
+  }
+};
+
 int64_t blocks_to_step(const Tensor& param) {
   return blocks_for(divide_up(param.numel(), pack_width(compute_dtype(param.dtype()))));
 }
@@ -15,12 +30,16 @@ int64_t blocks_to_step(const Tensor& param) {
 bool momentum(const KernelCall& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
               const Tensor& velocity, double mu, bool nesterov, double l2, double grad_scale) {
   if (!are_on_card({param, grad, velocity})) return false;
+  const Rate rate(learning_rate);
   const DType state = (velocity.defined() ? velocity : param).dtype();
   launch(call.device, "optimizer.cuh", instance("momentum", {param.dtype(), grad.dtype(), state}),
          blocks_to_step(param),
-         device::MomentumCall{param.numel(), grad.bytes(), updated(param, call.outputs[0]),
-                              updated(velocity, call.outputs.back()), number(learning_rate), mu, l2, grad_scale,
-                              nesterov});
+         device::MomentumCall{param.numel(),
+                              grad.bytes(),
+                              updated(param, call.outputs[0]),
+                              updated(velocity, call.outputs.back()),
+                              array(rate.on_card),
+                              {rate.on_host, mu, l2, grad_scale, nesterov}});
   return true;
 }
 
@@ -60,7 +79,8 @@ bool amsgrad(const KernelCall& call, const Tensor& param, const Tensor& grad, co
   const Tensor before[] = {param, grad, moment1, moment2, moment2_max, beta1_pow, beta2_pow};
   const Tensor after[] = {outputs[0],    {}, outputs[1], outputs[2], outputs[3], outputs[outputs.size() - 2],
                           outputs.back()};
-  AdamCall step{0, 0, false, number(learning_rate), {beta1, beta2}, epsilon, l2, decay};
+  const Rate rate(learning_rate);
+  AdamCall step{0, 0, false, array(rate.on_card), {rate.on_host, beta1, beta2, epsilon, l2, decay}};
   add_parameter(step, before, after);
   launch_adam(call.device, {param.dtype(), grad.dtype(), moment1.dtype()}, step);
   return true;
@@ -71,7 +91,7 @@ bool adam_together(const KernelCall& call, const TensorList& tensors, double lea
                    double epsilon, double l2, double decay) {
   constexpr size_t kEach = 7;
   for (size_t done = 0; done < tensors.size();) {
-    AdamCall step{0, 0, false, {{}, learning_rate, 0}, {beta1, beta2}, epsilon, l2, decay};
+    AdamCall step{0, 0, false, {}, {learning_rate, beta1, beta2, epsilon, l2, decay}};
     for (; done < tensors.size() && step.count < AdamCall::kRoom; done += kEach) {
       add_parameter(step, &tensors[done], &tensors[done]);
     }

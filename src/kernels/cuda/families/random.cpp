@@ -1,6 +1,7 @@
 #include "kernels/cuda/device/random.cuh"
 
 #include "kernels/cpu/random_settings.h"
+#include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/faults.h"
 #include "kernels/cuda/families/operands.h"
@@ -57,7 +58,11 @@ bool bernoulli(const KernelCall& call, const Tensor& x, const Tensor& key) {
 bool dropout(const KernelCall& call, const Tensor& x, const Tensor& key, const Tensor& p, bool upscale) {
   if (!are_on_card({x})) return false;
   const auto [threshold, scale] = cpu::dropout_rule(p.as_double(), upscale);
-  draw(call, key, 1, {.x = x.bytes(), .scale = scale, .range = threshold});
+  if (threshold > UINT32_MAX) {
+    fill(call.outputs[0], 0);
+  } else {
+    draw(call, key, 1, {.x = x.bytes(), .scale = scale, .range = threshold});
+  }
   return true;
 }
 

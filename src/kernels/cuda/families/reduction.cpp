@@ -8,7 +8,7 @@
 namespace sampan::cuda {
 namespace {
 
-// A template of reduce.cuh, and the dtype that it works in.
+// A struct of formulas/reduction.h, and the dtype that it works in.
 struct Method {
   std::string_view name;
   DType state;
@@ -21,7 +21,8 @@ void reduce_lines(const Tensor& x, Extents extents, Method method, const Tensor&
   const bool is_last = lines.parts.value == 1;
   const Tensor results = is_last ? out : Tensor::empty({lines.count}, method.state, out.device());
   launch(out.device(), "reduce.cuh",
-         format_text("reduce<{}, {}>", type_name(x.dtype()), instance(method.name, {method.state})), blocks_for(lines),
+         format_text("reduce<{}, formulas::{}, {}>", type_name(x.dtype()), method.name, type_name(method.state)),
+         blocks_for(lines),
          device::ReduceCall{lines, x.bytes(), array(results), is_last ? method.divisor : 1, method.squares});
   method.squares = false;
   if (!is_last) reduce_lines(results, {extents.outer, lines.parts.value, extents.inner}, method, out);

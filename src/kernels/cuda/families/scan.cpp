@@ -11,8 +11,8 @@ bool scan(const Tensor& x, Extents extents, std::string_view name, bool reverse,
   if (is_complex(x.dtype()) || !are_on_card({x})) return false;
   const DType state = is_floating(x.dtype()) ? DType::float64 : DType::int64;
   const device::Lines lines = plan_lines(out.device(), extents, pack_width(x.dtype()), Cut::into_parts);
-  const std::string function =
-      format_text("scan<{}, {}, {}>", type_name(x.dtype()), type_name(out.dtype()), instance(name, {state}));
+  const std::string function = format_text("scan<{}, {}, formulas::{}, {}>", type_name(x.dtype()),
+                                           type_name(out.dtype()), name, type_name(state));
   Tensor totals;
   if (lines.parts.value > 1) {
     totals = Tensor::empty({lines.count}, state, out.device());

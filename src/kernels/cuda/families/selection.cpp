@@ -1,5 +1,6 @@
 #include "kernels/cuda/families/selection.h"
 
+#include "kernels/cuda/device/selection.cuh"
 #include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/faults.h"
 #include "kernels/cuda/families/map.h"
@@ -11,15 +12,15 @@ namespace {
 // rows = start + index * stride, with the index checked and counted from the front.
 void add_offsets(const KernelCall& call, const Tensor& start, const Tensor& index, int64_t axis, int64_t size,
                  int64_t stride, ErrorKind out_of_range, const Tensor& rows) {
-  map("locate", R"(const bool fits = x1 >= -x3 && x1 < x3;
+  map("locate", R"(const bool fits = formulas::is_in_range(x1, x3);
     if (!fits) report(call.alarm, 0, x1, x2, x3);
-    const Size y0 = fits && x0 >= 0 ? x0 + (x1 < 0 ? x1 + x3 : x1) * x4 : -1;)",
+    const Size y0 = fits && x0 >= 0 ? x0 + formulas::from_front(x1, x3) * x4 : -1;)",
       {start, index, Tensor::number(axis), Tensor::number(size), Tensor::number(stride)}, {rows},
       make_alarm(call.device, call.name, out_of_range, "index {0} is out of range for axis {1} of size {2}."));
 }
 
 void move_rows(const std::string& function, const Selection& selection, int width, const Tensor& whole,
-               const Tensor& selected, const Tensor& last_picks = {}, device::Combine combine = {}) {
+               const Tensor& selected, const Tensor& last_picks = {}, Combine combine = {}) {
   const int64_t row_packs = divide_up(selection.inner, width);
   launch(selected.device(), "selection.cuh", function, blocks_for(selection.outer * selection.rows.numel() * row_packs),
          device::SelectionCall{selection.outer, selection.extent, selection.inner, divisor(selection.rows.numel()),
@@ -71,14 +72,14 @@ void read_rows(const Tensor& x, const Selection& selection, const Tensor& out) {
             on_card(x, x.dtype(), out.device()), out);
 }
 
-void write_rows(const Selection& selection, const Tensor& value, device::Combine combine, const Tensor& out) {
+void write_rows(const Selection& selection, const Tensor& value, Combine combine, const Tensor& out) {
   Tensor values = value;
   if (value.shape() != selection.shape || !are_on_card_as(out.dtype(), {value}) || !value.is_contiguous()) {
     values = Tensor::empty(selection.shape, out.dtype(), out.device());
     copy(value, values);
   }
   if (values.numel() == 0) return;
-  if (combine == device::Combine::assign) return assign_rows(selection, values, value.numel() == 1, out);
+  if (combine == Combine::assign) return assign_rows(selection, values, value.numel() == 1, out);
   if (is_complex(out.dtype())) {
     const Selection parts{selection.outer, selection.extent, 2 * selection.inner, selection.rows, {2 * values.numel()}};
     return write_rows(parts, as_parts(values), combine, as_parts(out));

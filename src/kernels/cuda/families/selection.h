@@ -2,7 +2,6 @@
 
 // What kernels/cpu/selection.h does, on a card. An index that is out of range raises an alarm, and selects nothing.
 
-#include "kernels/cuda/device/selection.cuh"
 #include "kernels/cuda/families/operands.h"
 #include "kernels/selection.h"
 
@@ -14,6 +13,6 @@ Selection select_along_axis(const KernelCall& call, const Tensor& x, const Tenso
 
 void read_rows(const Tensor& x, const Selection& selection, const Tensor& out);
 // Combines `value`, broadcast and cast, into the rows of `out`. A complex one can only be assigned or added.
-void write_rows(const Selection& selection, const Tensor& value, device::Combine combine, const Tensor& out);
+void write_rows(const Selection& selection, const Tensor& value, Combine combine, const Tensor& out);
 
 }  // namespace sampan::cuda

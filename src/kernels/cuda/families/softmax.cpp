@@ -35,7 +35,7 @@ class Picks {
   bool reduces() const { return reduction_ != "none"; }
   int64_t divisor() const { return reduction_ == "mean_of_all" ? label_.numel() : 1; }
   device::Labels labels() const {
-    return {array(label_), array(weight_), array(total_weight_), classes_, ignore_index_};
+    return {array(label_), address(weight_), address(total_weight_), classes_, ignore_index_};
   }
 
   // A gradient passes no alarm: its loss has checked the labels.
@@ -134,9 +134,8 @@ bool nll_loss_grad(const KernelCall& call, const Tensor& loss_grad, const Tensor
 bool binary_cross_entropy(const KernelCall& call, const Tensor& x, const Tensor& label) {
   const Tensor& out = call.outputs[0];
   map("binary_cross_entropy", R"(using T = decltype(widen(x0));
-    const T p = widen(x0), y = convert<T>(x1);
-    if (!(p >= 0 && p <= 1)) report(call.alarm, p, x2);
-    const T y0 = (y - 1) * max(log1p(-p), T(-100)) - y * max(log(p), T(-100));)",
+    if (!formulas::is_probability(widen(x0))) report(call.alarm, widen(x0), x2);
+    const T y0 = formulas::binary_cross_entropy_loss(widen(x0), convert<T>(x1));)",
       {x.alias(out.shape()), label.alias(out.shape()), positions(out.shape())}, {out},
       make_alarm(call.device, call.name, ErrorKind::invalid_argument,
                  "the input must hold probabilities, in [0, 1], but element {0} is {real}."));

@@ -40,7 +40,6 @@ inline unsigned __shfl_xor_sync(unsigned lanes, unsigned value, int flipped_bits
 
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
-inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;
@@ -98,9 +97,5 @@ UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY
 UNARY(exp) UNARY(expm1) UNARY(fabs) UNARY(floor) UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(rint)
 UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
 BINARY(atan2) BINARY(copysign) BINARY(fmod) BINARY(hypot) BINARY(pow)
-inline double rsqrt(double x) { return 1 / sqrt(x); }
-inline float rsqrt(float x) { return 1 / sqrt(x); }
-inline float sinpif(float x) { return sin(3.141592653589793 * x); }
-inline float cospif(float x) { return cos(3.141592653589793 * x); }
 inline bool signbit(double x) { return __builtin_signbit(x); }
 // clang-format on
