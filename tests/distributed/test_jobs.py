@@ -72,6 +72,48 @@ def test_a_killed_launcher_leaves_no_process(run, tmp_path, waits_for_a_host):
     assert started and not still_running(started)
 
 
+LEAVING = """
+import time, sampan, sampan.distributed as dist
+world = dist.init_parallel_env()
+dist.destroy_process_group()
+dist.init_parallel_env()
+try:
+    dist.barrier(world)
+except RuntimeError as error:
+    print(error, "训练")
+task = dist.all_reduce(x := sampan.ones([1_000_000]), sync_op=False)
+if dist.get_rank() == 1:
+    time.sleep(0.3)
+    assert task.wait() and (x == 2).all()
+"""
+
+
+def test_a_rank_may_end_without_waiting_and_print_in_any_encoding(run, tmp_path):
+    (tmp_path / "job.py").write_text(LEAVING, "utf-8")
+    result = run("sh", "-c", '"$@" >shown', "sh", *LAUNCH, 2, "job.py", PYTHONIOENCODING="gbk")
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "shown").read_text("gbk").endswith("has been destroyed. 训练\n")
+
+
+INTERRUPTED = """
+import os, signal, time, psutil, sampan
+def work(parent):
+    os.kill(parent, signal.SIGINT)
+    time.sleep(60)
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        sampan.distributed.spawn(work, [os.getpid()], nprocs=1)
+    except KeyboardInterrupt:
+        print("left", psutil.Process().children())
+"""
+
+
+def test_ctrl_c_ends_the_ranks_of_spawn(run, tmp_path):
+    (tmp_path / "job.py").write_text(INTERRUPTED)
+    assert run(sys.executable, "job.py").stdout.endswith("left []\n")
+
+
 def test_a_program_that_cannot_start_is_named(run):
     result = run(*LAUNCH, 1, "./absent")
     assert result.returncode == 127 and "No such file or directory: './absent'" in result.stderr
@@ -113,6 +155,8 @@ def test_what_is_not_offered_is_refused_by_name():
         sampan.distributed.new_group(backend="xccl")
     with pytest.raises(NotImplementedError, match="pipeline"):
         fleet.DistributedStrategy().pipeline = True
+    with pytest.raises(AssertionError, match="no key 'mp_degre'"):
+        fleet.DistributedStrategy().hybrid_configs = {"mp_degre": 2}
 
 
 @pytest.mark.skipif(sampan.is_compiled_with_cuda(), reason="there is a GPU")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,31 @@ class Batch:
         _core.note_write(tensor)
         self._written.append((tensor, staged, divisor))
         return staged
+
+    def expect_alike(self, tensors: Iterable[Tensor]) -> None:
+        """Called first, has the task fail if the ranks' tensors differ. MPI might hang, or combine only some elements.
+
+        The comparison travels beside the data, which does not wait for it.
+        """
+        on_host = [x for x in tensors if self._card_for(x) == HOST]
+        if self._comm is None or not on_host:
+            return
+        size, kinds = sum(x.size for x in on_host), ", ".join({dtypes.dtype_name(x.dtype): 0 for x in on_host})
+        code = zlib.crc32(kinds.encode())
+        bounds = np.array([size, -size, code, -code], np.int64)
+        request = self._comm.Iallreduce(_mpi.library().IN_PLACE, bounds, mpi_operation(ReduceOp.MAX))
+
+        def are_alike() -> bool:
+            if not request.Test():
+                return False
+            if bounds.tolist() != [size, -size, code, -code]:
+                raise ValueError(
+                    f"{self._name}: the ranks' tensors must have one size and dtype. They have {-bounds[1]} to "
+                    f"{bounds[0]} elements, and this rank's {size} of {kinds}."
+                )
+            return True
+
+        self._tests.append(are_alike)
 
     def reduce(self, op: int, source: Tensor, target: Tensor | None, root: int | None) -> None:
         """Combine the sources into the root's target, or into every rank's."""

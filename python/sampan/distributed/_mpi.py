@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import collections
 import contextlib
 import ctypes
@@ -107,10 +108,17 @@ def _unlink_shared_memory(ranks_on_host: Any) -> None:
                 os.unlink(path)
 
 
+def _finish_tasks(rank_pid: int) -> None:
+    has_raised = hasattr(sys, "last_value")
+    if os.getpid() == rank_pid and not has_raised and not library().Is_finalized():
+        _tasks.finish_before_exit()
+
+
 def prepare_process(ranks_on_host: Any) -> None:
     if _prepared.is_set():
         return
     _prepared.set()
+    atexit.register(_finish_tasks, os.getpid())
     _share_cores(ranks_on_host)
     _unlink_shared_memory(ranks_on_host)
     if ranks_on_host.size < library().COMM_WORLD.size and library().Query_thread() == library().THREAD_MULTIPLE:

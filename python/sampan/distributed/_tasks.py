@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,9 +12,11 @@ _TESTS_PER_ROUND = 100
 _SHORT_PAUSE, _LONG_PAUSE = 2e-5, 1e-3
 _SLEEPS_AFTER = 5e-3  # seconds; the shortest sleep is as long as a message takes, and holds up the peer
 _PATIENT_AFTER = 1.0  # seconds of waiting, after which the peer is probably busy with something else
+_SECONDS_AT_EXIT = 3.0
 
 # Holds each unfinished task, and so the memory that it is using, even if its caller lets go of it.
 _unfinished: dict[Task, None] = {}
+_abandoned: list[object] = []  # what failed tasks held, which MPI may still be using
 _testing = threading.Lock()
 _has_work = threading.Event()
 
@@ -35,7 +38,7 @@ class Task:
         """
         self._name, self._test, self._finish, self._timeout = name, test, finish, timeout
         self._needs_calls = needs_calls
-        self._error: RuntimeError | None = None
+        self._error: Exception | None = None
         if test is not None:
             _unfinished[self] = None
         if test is not None and needs_calls:
@@ -46,7 +49,8 @@ class Task:
             try:
                 if self._test is not None and self._test():
                     self._test = None
-            except RuntimeError as error:  # mpi4py's errors are of this kind too
+            except (RuntimeError, ValueError) as error:  # mpi4py's errors are of the first kind
+                _abandoned.append((self._test, self._finish))
                 self._test, self._error = None, error
             return self._test is None
 
@@ -59,6 +63,8 @@ class Task:
             finish, self._finish = self._finish, int
             if self._error is None:
                 finish()
+        if isinstance(self._error, ValueError):
+            raise self._error
         if self._error is not None:
             raise RuntimeError(
                 f"{self._name} failed. Either the ranks' tensors differ in size, or a rank has died: {self._error}"
@@ -106,6 +112,15 @@ def advance_oldest() -> None:
 def wait_for_all() -> None:
     for task in list(_unfinished):
         task.wait()
+
+
+def finish_before_exit() -> None:
+    """The peers of a task that nobody waited for need this rank's part. A failing rank must not stay for long."""
+    deadline = time.monotonic() + _SECONDS_AT_EXIT
+    for task in list(_unfinished):
+        if not task._completes_within(deadline - time.monotonic()):
+            print(f"This rank ends with its {task._name} unfinished. Call wait() on each task.", file=sys.stderr)
+            return
 
 
 def advance_in_background() -> None:

@@ -50,6 +50,7 @@ def reduce(name: str, group: Group, op: int, parts: Sequence[tuple[Tensor, Tenso
     batch, targets = Batch(name, group), [target for _, target, _ in parts if target is not None]
     # Every copy is made before the first transfer begins.
     sources = [x if y is not None and is_same_memory(x, y) else _apart_from(targets, x) for x, y, _ in parts]
+    batch.expect_alike(sources)
     for source, (_, target, root) in zip(sources, parts, strict=True):
         if group._comm is not None:
             batch.reduce(op, source, target, root)
@@ -77,6 +78,7 @@ def combine_numbers(name: str, group: Group, op: int, numbers: Sequence[float]) 
 def broadcast(name: str, group: Group, parts: Sequence[tuple[Tensor, int]]) -> Task:
     """For each (tensor, root), overwrite the other ranks' tensors with the root's."""
     batch = Batch(name, group)
+    batch.expect_alike(tensor for tensor, _ in parts)
     for tensor, root in parts if group._comm is not None else ():
         batch.broadcast(tensor, root)
     return batch.start()

@@ -48,12 +48,13 @@ class ParallelEnv:
 
 
 class Group:
-    """Ranks that communicate. ``rank`` is this process's place among ``ranks``, or -1 if it is not one of them."""
+    """Ranks that communicate. ``rank`` is this process's place in ``ranks``; outside, it and ``world_size`` are -1."""
 
     def __init__(self, id: int, ranks: Sequence[int], comm: Any, timeout: float, backend: str = "auto") -> None:
         self.id, self.ranks, self.name = id, list(ranks), f"group_{id}"
         self.rank = self.get_group_rank(job.rank_and_size()[0])
-        self.nranks = self.world_size = len(self.ranks)
+        self.nranks = len(self.ranks)
+        self.world_size = self.nranks if self.is_member() else -1
         self._comm = comm  # None in a group of one, which needs no MPI
         self._timeout = timeout
         self._queue = _mpi.Queue()
@@ -137,7 +138,7 @@ def resolve(group: Group | None) -> Group:
         return _groups[0]
     if not isinstance(group, Group):
         raise TypeError(f"group must be None or come from new_group, but is {group!r}.")
-    if group.id and group.id not in _groups:
+    if group is not _ALONE and _groups.get(group.id) is not group:
         raise RuntimeError(f"{group} has been destroyed.")
     return group
 
@@ -212,8 +213,8 @@ def get_rank(group: Group | None = None) -> int:
 
 
 def get_world_size(group: Group | None = None) -> int:
-    """How many processes the job, or ``group``, has."""
-    return job.rank_and_size()[1] if group is None else resolve(group).nranks
+    """How many processes the job, or ``group``, has. A process outside ``group`` gets -1."""
+    return job.rank_and_size()[1] if group is None else resolve(group).world_size
 
 
 def get_backend(group: Group | None = None) -> str:

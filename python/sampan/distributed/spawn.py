@@ -43,10 +43,12 @@ class MultiprocessContext:
     def __init__(self, call: bytes, count: int, daemon: bool, settings: dict[str, Any]) -> None:
         self.return_queues: list[queue.SimpleQueue[Any]] = [queue.SimpleQueue() for _ in range(count)]
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, args=(call, settings), daemon=True)
-        self._thread.start()
+        # Once Ctrl-C has interrupted a `Thread.join`, some versions of Python take the thread for ended.
+        self._is_over, self._cancelled = threading.Event(), threading.Event()
+        thread = threading.Thread(target=self._run, args=(call, settings), daemon=True)
+        thread.start()
         if not daemon:
-            atexit.register(self._thread.join)
+            atexit.register(thread.join)
 
     def _run(self, call: bytes, settings: dict[str, Any]) -> None:
         from sampan.distributed.launch._job import Job
@@ -56,7 +58,7 @@ class MultiprocessContext:
                 folder = Path(name)
                 (folder / "call").write_bytes(call)
                 command = [sys.executable, "-c", _RANK_PROGRAM, name, os.pathsep.join(sys.path)]
-                for failure in Job(command, len(self.return_queues), **settings).run():
+                for failure in Job(command, len(self.return_queues), cancelled=self._cancelled, **settings).run():
                     error = folder / f"error.{failure.rank}"
                     raise RuntimeError(failure.report + (error.read_text() if error.exists() else ""))
                 for rank, results in enumerate(self.return_queues):
@@ -64,13 +66,19 @@ class MultiprocessContext:
                     results.put(pickle.loads(result.read_bytes()) if result.exists() else None)
         except Exception as error:
             self._error = error
+        finally:
+            self._is_over.set()
+
+    def _end(self) -> None:
+        self._cancelled.set()
+        self._is_over.wait()
 
     def join(self, timeout: float | None = None) -> bool:
         """Whether all ranks have ended within ``timeout`` seconds. Raises ``RuntimeError`` with a rank's error."""
-        self._thread.join(timeout)
+        is_over = self._is_over.wait(timeout)
         if self._error is not None:
             raise self._error
-        return not self._thread.is_alive()
+        return is_over
 
 
 _RANK_PROGRAM = """
@@ -120,5 +128,8 @@ def spawn(
     log_dir = Path(options["log_dir"]) if options.get("log_dir") else None
     context = MultiprocessContext(call, count, daemon or join, {"log_dir": log_dir, "cards": cards, "backend": backend})
     if join:
-        context.join()
+        try:
+            context.join()
+        finally:
+            context._end()  # after Ctrl-C in a notebook, nothing else could
     return context

@@ -1,4 +1,5 @@
 import datetime
+import functools
 
 import numpy as np
 import pytest
@@ -107,8 +108,8 @@ def test_objects():
 
 
 def test_a_group_of_some_ranks():
-    dist.all_reduce(x := T(R + 1), group=dist.new_group([0, N - 1]))
-    assert x.item() == (N + 1 if R in (0, N - 1) else R + 1)
+    dist.all_reduce(x := T(R + 1), group=(group := dist.new_group([0, N - 1])))
+    assert (x.item(), dist.get_world_size(group)) == ((N + 1, 2) if R in (0, N - 1) else (R + 1, -1))
 
 
 def test_waiting_for_a_rank_that_never_sends_ends():
@@ -124,6 +125,16 @@ def test_tensors_of_different_sizes_are_an_error():
     elif R == 1:
         with pytest.raises(ValueError, match="rank 0 sent 16 bytes for a tensor of 24"):
             dist.recv(sampan.zeros([3]), 0, group)
+
+
+@pytest.mark.parametrize("call", [dist.all_reduce, functools.partial(dist.broadcast, src=0)])
+@pytest.mark.parametrize(
+    ("size", "dtype", "shown"), [(3, "int32", "2 to 3"), (0, "int32", "0 to 2"), (2, "float32", "2 to 2")]
+)
+def test_a_collective_of_unlike_tensors_is_an_error_on_every_rank(call, size, dtype, shown):
+    x = sampan.zeros([size], dtype) if R == 0 else sampan.zeros([2], "int32")
+    with pytest.raises(ValueError, match=f"one size and dtype. They have {shown} elements"):
+        call(x, group=dist.new_group(backend="mpi"))
 
 
 def test_collectives_in_a_graph():

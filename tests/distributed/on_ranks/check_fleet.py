@@ -40,6 +40,13 @@ def test_weights_equal_those_of_one_process(converted, degrees):
     assert_same(net, alone, group)
 
 
+@pytest.mark.parametrize("order", [["dp", "pp", "sharding", "mp"], ["mp", "sharding", "dp"]])
+def test_the_order_of_the_axes(order):
+    group = model_group(mp_degree=2, order=order)
+    apart = 1 if order[-1] == "mp" else N // 2
+    assert group.ranks[1] - group.ranks[0] == apart and group.rank == R // apart % 2
+
+
 def test_parallel_cross_entropy():
     model_group(mp_degree=N)
     logits, labels = 300 * np.random.default_rng(0).normal(size=(4, 3 * N)), np.array([0, 3 * N - 1, -100, 4])

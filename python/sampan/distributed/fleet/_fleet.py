@@ -12,7 +12,7 @@ from sampan.distributed.collectives import barrier
 from sampan.distributed.fleet._split_gradients import adapt_optimizer, is_split
 from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from sampan.distributed.fleet.base.role_maker import PaddleCloudRoleMaker, check_collective
-from sampan.distributed.fleet.base.topology import HybridCommunicateGroup
+from sampan.distributed.fleet.base.topology import AXES, HybridCommunicateGroup
 from sampan.distributed.fleet.base.util_factory import UtilBase
 from sampan.distributed.parallel import DataParallel, copy_from_first_rank, state_of
 from sampan.nn import Layer
@@ -45,7 +45,7 @@ class Fleet:
         if data * model * shards != size:
             raise ValueError(f"The degrees in {degrees} do not multiply to the number of ranks, {size}.")
         groups.init_parallel_env()
-        self._strategy, self._grid = strategy, HybridCommunicateGroup(data, shards, model)
+        self._strategy, self._grid = strategy, HybridCommunicateGroup(data, shards, model, degrees.get("order", AXES))
         if model > 1:
             from sampan.distributed.fleet.meta_parallel import model_parallel_random_seed
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import random
-from collections.abc import Iterator
 from typing import Any
 
 import sampan
@@ -13,6 +12,7 @@ from sampan._core import Tensor
 from sampan.distributed._differentiable import enter_ranks, join_columns, reduced, split_columns, sum_ranks
 from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.fleet._fleet import fleet
+from sampan.distributed.fleet._random_streams import OWN_STREAM, get_rng_state_tracker, streams
 from sampan.distributed.groups import Group, get_rank
 from sampan.distributed.objects import gathered
 from sampan.nn import Layer, functional
@@ -27,44 +27,12 @@ __all__ = [
     "model_parallel_random_seed",
 ]
 
-_OWN_STREAM = "model_parallel_rng"
-
-
-class _RandomStreams:
-    def __init__(self) -> None:
-        self.states_: dict[str, tuple[int, int]] = {}
-
-    def add(self, name: str, seed: int) -> None:
-        if name in self.states_:
-            raise ValueError(f"The random stream {name!r} exists already.")
-        self.states_[name] = seed, 0
-
-    @contextlib.contextmanager
-    def rng_state(self, name: str = _OWN_STREAM) -> Iterator[None]:
-        if name not in self.states_:
-            raise ValueError(f"There is no random stream {name!r}, only {list(self.states_)}.")
-        outer = _core.random_state()
-        _core.set_random_state(*self.states_[name])
-        try:
-            yield
-        finally:
-            self.states_[name] = _core.random_state()
-            _core.set_random_state(*outer)
-
-
-_streams = _RandomStreams()
-
-
-def get_rng_state_tracker() -> _RandomStreams:
-    """Within its ``rng_state()`` random numbers differ between ranks, as dropout on a split tensor needs."""
-    return _streams
-
 
 def model_parallel_random_seed(seed: int | None = None) -> None:
     """Give the ranks of a model-parallel group one shared random stream, and one each of their own."""
     group = fleet.get_hybrid_communicate_group().get_model_parallel_group()
     shared = gathered(_core.random_state()[0] if seed is None else seed, group)[0]
-    _streams.states_[_OWN_STREAM] = random.Random(f"{shared} {get_rank()}").getrandbits(63), 0
+    streams.states_[OWN_STREAM] = random.Random(f"{shared} {get_rank()}").getrandbits(63), 0
     sampan.seed(shared)
 
 
@@ -85,7 +53,7 @@ class _Split(Layer):
                 f"{type(self).__name__}: {self.world_size} ranks cannot share a size of {shape[axis]}."
             )
         shape[axis] //= self.world_size
-        with _streams.rng_state() if _OWN_STREAM in _streams.states_ else contextlib.nullcontext():
+        with streams.rng_state() if OWN_STREAM in streams.states_ else contextlib.nullcontext():
             param: Any = self.create_parameter(shape, attr, is_bias=is_bias)
         param.is_distributed, param.split_axis = self.is_mp, axis
         return param

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +12,7 @@ from sampan import _core
 from sampan._core import Tensor
 from sampan.amp.auto_cast import under_policy
 from sampan.autograd import enable_grad, saved_tensors_hooks
+from sampan.distributed.fleet._random_streams import RandomSnapshot
 from sampan.utils.layers_utils import flatten
 
 __all__ = ["recompute", "recompute_sequential"]
@@ -28,7 +30,7 @@ class _Segment:
     def __init__(self, call: Callable[[], Any], arguments: Any, preserve_rng_state: bool) -> None:
         self._call = call
         self._inputs = [(item, item._inplace_version()) for item in flatten(arguments) if isinstance(item, Tensor)]
-        self._random_state = _core.random_state() if preserve_rng_state else None
+        self._same_draws = RandomSnapshot().replayed if preserve_rng_state else contextlib.nullcontext
         self._policy = _core.autocast()
         self._slots: list[weakref.ref[_Slot]] = []
 
@@ -54,15 +56,9 @@ class _Segment:
             saved.append(tensor)
             return tensor
 
-        outer_state = _core.random_state()
-        _core.set_random_state(*(self._random_state or outer_state))
-        try:
-            # A function that takes gradients itself unpacks what it has just saved.
-            with enable_grad(), under_policy(self._policy), saved_tensors_hooks(keep, lambda x: x):
-                self._call()
-        finally:
-            if self._random_state is not None:
-                _core.set_random_state(*outer_state)
+        # A function that takes gradients itself unpacks what it has just saved.
+        with self._same_draws(), enable_grad(), under_policy(self._policy), saved_tensors_hooks(keep, lambda x: x):
+            self._call()
         if len(saved) < len(self._slots):
             raise RuntimeError(
                 f"recompute: the function saved {len(self._slots)} tensors for its gradient, but {len(saved)} when it "
@@ -76,8 +72,9 @@ class _Segment:
 def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """``function(*args, **kwargs)``, keeping only its arguments for the gradient, which runs it a second time.
 
-    That run has the same `auto_cast` and, unless ``preserve_rng_state=False``, the same random numbers.
-    ``use_reentrant`` chooses between two methods in Paddle, and changes no result. In a graph it is a plain call.
+    That run has the same `auto_cast` and, unless ``preserve_rng_state=False``, the same random numbers, NumPy's and
+    Python's too. ``use_reentrant`` chooses between two methods in Paddle, and changes no result. In a graph it is a
+    plain call.
     """
     preserve_rng_state = kwargs.pop("preserve_rng_state", True)
     kwargs.pop("use_reentrant", None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import dataclasses
 import fcntl
@@ -15,6 +14,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -69,12 +69,16 @@ def chosen_cards(listed: str) -> list[int]:
 
 @contextlib.contextmanager
 def _following(log: Path) -> Iterator[Callable[[], None]]:
-    """Gives a function that prints what has been added to ``log``."""
+    """Gives a function that copies what has been added to ``log`` to standard output, in whatever encoding it has."""
     log.touch()
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    with log.open("rb") as file:
+    with log.open("rb") as file, open(1, "wb", closefd=False) as output:
+
+        def show() -> None:
+            shutil.copyfileobj(file, output)
+            output.flush()
+
         file.seek(0, os.SEEK_END)
-        yield lambda: print(decoder.decode(file.read()), end="", flush=True)
+        yield show
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -87,6 +91,8 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 @dataclasses.dataclass
 class Job:
+    """``per_host`` ranks of ``command``. Each has a keeper, which reports to this process through files in a folder."""
+
     command: Sequence[str]
     per_host: int
     hosts: Sequence[str] = ("127.0.0.1",)
@@ -95,6 +101,7 @@ class Job:
     log_dir: Path | None = None
     cards: Sequence[int] = ()  # by local rank
     backend: str = "auto"
+    cancelled: threading.Event = dataclasses.field(default_factory=threading.Event)  # another thread ends it with this
 
     def _environment(self) -> dict[str, str]:
         outer = {name for names in STARTERS[:-1] for name in names}
@@ -190,7 +197,7 @@ class Job:
             with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
                 fcntl.flock(lifeline, fcntl.LOCK_EX)
                 watched = self._start(folder, processes)
-                while self._is_running(watched, folder):
+                while self._is_running(watched, folder) and not self.cancelled.is_set():
                     show()
                     time.sleep(_POLL_SECONDS)
                 fcntl.flock(lifeline, fcntl.LOCK_UN)  # closing would not do, if this process has forked

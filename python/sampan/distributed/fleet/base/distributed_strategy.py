@@ -14,10 +14,22 @@ _NOT_OFFERED = """
     a_sync adaptive_localsgd amp asp auto dgc elastic fp16_allreduce gradient_merge heter_ccl_mode lamb lars localsgd
     pipeline qat recompute semi_auto sharding sync_batch_norm tensor_parallel
 """
+_DEGREES = "dp mp sharding pp sep ep cp cp_sharding moe_sharding"
+_HYBRID_TUNING = """
+    cp_configs cp_mp_configs cp_sharding_configs default_comm_group_configs dp_configs dp_cp_configs dp_sep_configs
+    enable_optimizer_timer ep_configs moe_sharding_configs mp_configs pp_configs pp_tp_configs sep_configs
+    sharding_configs split_norm_comm
+"""
+_KEYS = {
+    "hybrid_configs": {"order", *(f"{axis}_degree" for axis in _DEGREES.split()), *_HYBRID_TUNING.split()},
+    "tensor_parallel_configs": {"tensor_init_seed", "tensor_parallel_degree"},
+}
 
 
 class DistributedStrategy:
     """``hybrid_configs`` has ``dp_degree``, ``sharding_degree`` and ``mp_degree``; the first takes the ranks left over.
+
+    Its ``order`` lists ``"dp"``, ``"sharding"`` and ``"mp"`` as the axes of the grid of ranks, the outermost first.
 
     Turning on what Sampan does not offer raises ``NotImplementedError``.
     """
@@ -44,4 +56,6 @@ class DistributedStrategy:
         if value and name in _NOT_OFFERED.split():
             what = "Parameter-server mode (a_sync)" if name == "a_sync" else f"DistributedStrategy.{name}"
             raise NotImplementedError(f"{what} is not offered. See docs/distributed.md for what is.")
+        if name in _KEYS and (unknown := sorted(value.keys() - _KEYS[name])):
+            raise AssertionError(f"DistributedStrategy.{name} has no key {unknown[0]!r}.")
         vars(self)[name] = {**current, **value} if isinstance(current, dict) else value

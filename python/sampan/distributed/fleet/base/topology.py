@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 
 import numpy as np
 
 from sampan.distributed.groups import Group, get_rank, new_group
+
+AXES = ("dp", "sharding", "mp")  # neighbouring ranks share a model, since they exchange the most
 
 
 class ParallelMode(enum.IntEnum):
@@ -25,10 +28,13 @@ def _own_group(rows: np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> Group:
 
 
 class HybridCommunicateGroup:
-    """This rank's groups. Neighbouring ranks share a model, since they exchange the most."""
+    """This rank's groups, in a grid whose axes are in ``order``. Axes that it leaves out come last."""
 
-    def __init__(self, dp_degree: int, sharding_degree: int, mp_degree: int) -> None:
-        grid = np.arange(dp_degree * sharding_degree * mp_degree).reshape(dp_degree, sharding_degree, mp_degree)
+    def __init__(self, dp_degree: int, sharding_degree: int, mp_degree: int, order: Sequence[str] = AXES) -> None:
+        degrees = dict(zip(AXES, (dp_degree, sharding_degree, mp_degree), strict=True))
+        axes = [axis for axis in dict.fromkeys([*order, *AXES]) if axis in AXES]
+        ranks = np.arange(dp_degree * sharding_degree * mp_degree).reshape([degrees[axis] for axis in axes])
+        grid = ranks.transpose([axes.index(axis) for axis in AXES])
         self._data, self._sharding, self._model = (_own_group(np.moveaxis(grid, axis, -1)) for axis in range(3))
         self._replicas = _own_group(grid.reshape(-1, mp_degree).T)  # the same weights, and other data
 
