@@ -76,6 +76,11 @@ def test_features_build_on_each_other():
     close(sampan.jit.to_static(mfcc, input_spec=[spec], full_graph=True)(to_tensor(sound)), expected)
 
 
+def test_silence_has_a_gradient_under_a_root():
+    silence = to_tensor(np.zeros((1, 32), "float32"), requires_grad=True)
+    close(sampan.grad(features.Spectrogram(16, 4, power=0.3)(silence), silence)[0], np.zeros((1, 32)))
+
+
 def test_buffers_have_paddles_names():
     assert {key: value.shape for key, value in features.MFCC().state_dict().items()} == {
         "dct_matrix": [64, 40],

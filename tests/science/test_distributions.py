@@ -142,6 +142,26 @@ def test_probabilities_at_the_edges():
     close(D.Dirichlet(sampan.full([3], 0.01)).sample([500]).sum(-1), np.ones(500))
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [(lambda: D.Exponential(2.0), stats.expon(0, 0.5)), (lambda: D.Geometric(0.3), stats.geom(0.3, -1))],
+)
+def test_nothing_lies_below_the_support(ours, theirs):
+    points = np.array([-3, -1, 0], "float32")
+    close(ours().log_prob(to_tensor(points)), log_density(theirs)(points))
+    close(ours().cdf(to_tensor(points)), theirs.cdf(points))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_samples_of_tiny_concentrations(dtype):
+    tiny = sampan.full([3], 1e-3, dtype)
+    for ours in (D.Gamma(tiny, 1.0), D.Beta(tiny, tiny), D.Dirichlet(tiny)):
+        assert ours.log_prob(ours.sample(np.array([500]))).isfinite().all()
+    close(D.Beta(tiny, tiny).sample([2000]).var(), stats.beta(1e-3, 1e-3).var(), 0.005)
+    with pytest.raises(ValueError, match="must not be negative"):
+        D.Dirichlet(-tiny).sample()
+
+
 def test_categorical():
     sampan.seed(0)
     logits = np.array([[1.0, 2, 3], [3, 1, 1]])

@@ -4,6 +4,7 @@ import os
 import sys
 import tarfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,23 @@ def test_archives_are_unpacked(server, tmp_path, pack, names, result, probe):
         assert path == str(tmp_path / result)
         assert Path(path, probe).read_bytes() == b"text"
     assert sorted(os.listdir(tmp_path)) == sorted(["pack.bin", result])
+
+
+def test_many_who_ask_at_once_share_one_download(server, tmp_path):
+    server.files["/pack.tgz"] = tarred({f"top/{number}": b"text" for number in range(50)})
+
+    def count_files(_):
+        return len(os.listdir(download.get_path_from_url(f"{server.url}/pack.tgz", str(tmp_path / "cache"))))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(count_files, range(4))) == [50] * 4
+    assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize("path", ["/my 权重/w", "/my%20%E6%9D%83%E9%87%8D/w"])
+def test_an_address_may_be_quoted_or_not(server, tmp_path, path):
+    server.files["/my%20%E6%9D%83%E9%87%8D/w"] = b"text"
+    assert Path(download.get_path_from_url(server.url + path, tmp_path)).read_bytes() == b"text"
 
 
 @pytest.mark.parametrize("name", ["../outside", "top/../../outside"])

@@ -160,3 +160,11 @@ def test_folders(tmp_path, monkeypatch):
     vision.set_image_backend("cv2")
     np.testing.assert_array_equal(vision.image_load(path), COLOURS[0, ..., ::-1])
     np.testing.assert_array_equal(datasets.ImageFolder(root)[0][0], COLOURS[0], strict=True)
+
+
+def test_folders_that_link_to_each_other_are_not_read_in_circles(tmp_path):
+    for name, other in ("ab", "ba"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / f"{name}.png").touch()
+        (tmp_path / name / "link").symlink_to(tmp_path / other)
+    assert datasets.ImageFolder(tmp_path / "a").samples == [str(tmp_path / "a/a.png"), str(tmp_path / "a/link/b.png")]

@@ -48,6 +48,12 @@ def erased():
         (T.RandomVerticalFlip(1), PIXELS[::-1]),
         (T.RandomVerticalFlip(0), PIXELS),
         (T.CenterCrop((9, 8)), PIXELS[6:15, 11:19]),
+        (T.CenterCrop(np.array([9, 8])), PIXELS[6:15, 11:19]),
+        (T.RandomCrop(np.array([21, 30])), PIXELS),
+        (T.RandomRotation(np.zeros(2), center=(3, 4)), PIXELS),
+        (lambda image: T.affine(image, 0, [0, 0], 1, 0, center=np.array([3, 4])), PIXELS),
+        (T.BrightnessTransform(np.float32(0)), PIXELS),
+        (T.Pad((1, -2, -3, 0)), np.pad(PIXELS[2:, :-3], [(0, 0), (1, 0), (0, 0)])),
         (T.CenterCrop((25, 8)), np.pad(PIXELS[:, 11:19], [(2, 2), (0, 0), (0, 0)])),
         (T.Resize((42, 90), "nearest"), PIXELS.repeat(2, 0).repeat(3, 1)),
         (lambda image: T.erase(image, 1, 2, 3, 4, 7), erased()),
@@ -108,6 +114,10 @@ def test_colours(kind):
     hsv = np.apply_along_axis(lambda pixel: colorsys.rgb_to_hsv(*pixel / 255), 2, rgb)
     turned = np.apply_along_axis(lambda pixel: colorsys.hsv_to_rgb((pixel[0] - 0.2) % 1, *pixel[1:]), 2, hsv) * 255
     close(T.HueTransform((-0.2, -0.2)), turned[..., ::-1] if kind == "array" else turned, 1 if kind == "tensor" else 9)
+
+
+def test_saturation_leaves_opacity_alone():
+    assert (T.adjust_saturation(np.dstack([PIXELS, PIXELS[..., 0]]), 0)[..., 3] == PIXELS[..., 0]).all()
 
 
 def test_the_usual_pipeline():
@@ -179,7 +189,8 @@ def test_a_subclass_transforms_several_items_alike():
     [
         (lambda: T.hflip([1]), TypeError, "got a list"),
         (lambda: T.resize(PIXELS, 4, "box"), KeyError, "interpolation must be one of"),
-        (lambda: T.pad(PIXELS, [1, 2, 3]), ValueError, "1, 2 or 4"),
+        (lambda: T.pad(PIXELS, [1, 2, 3]), ValueError, "2 or 4 of them"),
+        (lambda: T.pad(PIXELS, -11), ValueError, "leaves nothing of an image of 21x30"),
         (lambda: T.RandomCrop(25)(PIXELS), ValueError, "25x25 out of 21x30"),
         (lambda: T.HueTransform(0.7), ValueError, "hue must give a range"),
         (lambda: T.RandomRotation(-1), ValueError, "degrees"),

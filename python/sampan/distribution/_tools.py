@@ -19,6 +19,12 @@ Parameter: TypeAlias = "Tensor | complex | Sequence[Any] | np.ndarray[Any, Any]"
 Shape: TypeAlias = Sequence[Size]
 
 _EPSILON = {dtypes.float16: 2.0**-10, dtypes.bfloat16: 2.0**-7, dtypes.float32: 2.0**-23, dtypes.float64: 2.0**-52}
+_SMALLEST = {
+    dtypes.float16: 2.0**-14,
+    dtypes.bfloat16: 2.0**-126,
+    dtypes.float32: 2.0**-126,
+    dtypes.float64: 2.0**-1022,
+}
 
 
 def as_parameters(*values: Parameter) -> list[Tensor]:
@@ -64,6 +70,22 @@ def gammas(concentration: Tensor, shape: Shape) -> Tensor:
     """Of rate 1, in float64: for small concentrations, float32 would often round them to zero."""
     orders = _ops.expand(_ops.cast(_ops.detach(concentration), dtypes.float64), shape)
     return _ops.maximum(_ops.standard_gamma(orders, _ops.random_key()), 1e-300)
+
+
+def log_gammas(concentration: Tensor, shape: Shape) -> Tensor:
+    """The logarithms of `gammas`, also where those are too small for float64 (Marsaglia and Tsang, 2000)."""
+    orders = _ops.cast(_ops.detach(concentration), dtypes.float64)
+    orders = _ops.require(orders, orders >= 0, "a concentration must not be negative")
+    return _ops.log(gammas(orders + 1, shape)) + _ops.log(uniforms(shape, dtypes.float64)) / orders
+
+
+def above_zero(draws: Tensor, dtype: DType) -> Tensor:
+    """In ``dtype``, and not rounded to zero, where a density may be infinite."""
+    return _ops.cast(_ops.maximum(draws, _SMALLEST[dtype]), dtype)
+
+
+def below_one(draws: Tensor) -> Tensor:
+    return _ops.minimum(draws, 1 - _EPSILON[draws.dtype] / 2)
 
 
 def categories(weights: Tensor, count: Size) -> Tensor:

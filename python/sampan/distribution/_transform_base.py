@@ -10,10 +10,7 @@ from typing import Any, cast
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.distribution import variable
-from sampan.distribution._tools import (
-    Shape,
-    sum_last,
-)
+from sampan.distribution._tools import Shape, sum_last
 from sampan.distribution.distribution import Distribution
 
 

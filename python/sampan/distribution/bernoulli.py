@@ -4,15 +4,7 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    check_same_kind,
-    open_unit,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, open_unit, to_value, uniforms
 from sampan.distribution.exponential_family import ExponentialFamily
 
 

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    check_same_kind,
-    to_value,
-)
+from sampan.distribution._tools import Parameter, Shape, below_one, broadcast, check_same_kind, to_value
 from sampan.distribution.dirichlet import Dirichlet
 from sampan.distribution.exponential_family import ExponentialFamily
 
@@ -36,7 +30,7 @@ class Beta(ExponentialFamily):
         return self.alpha * self.beta / (total * total * (total + 1))
 
     def sample(self, shape: Shape = ()) -> Tensor:
-        return self._dirichlet.sample(shape)[..., 0]
+        return below_one(self._dirichlet.sample(shape)[..., 0])
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = to_value(value, self.alpha.dtype)

@@ -7,15 +7,7 @@ from collections.abc import Callable
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    check_same_kind,
-    counts_below,
-    to_value,
-    xlogy,
-)
+from sampan.distribution._tools import Parameter, Shape, broadcast, check_same_kind, counts_below, to_value, xlogy
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
 

@@ -7,13 +7,7 @@ from collections.abc import Callable
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    categories,
-    check_same_kind,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, categories, check_same_kind
 from sampan.distribution.distribution import Distribution
 
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan.distribution._tools import (
-    Parameter,
-    as_parameters,
-)
+from sampan.distribution._tools import Parameter, as_parameters
 from sampan.distribution.gamma import Gamma
 
 

@@ -6,15 +6,7 @@ from collections.abc import Callable
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    at_least_1d,
-    check_same_kind,
-    open_unit,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, at_least_1d, check_same_kind, open_unit, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
 

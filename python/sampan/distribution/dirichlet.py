@@ -7,10 +7,11 @@ from sampan._core import Tensor
 from sampan.distribution._tools import (
     Parameter,
     Shape,
+    above_zero,
     as_parameters,
     check_same_kind,
-    gammas,
     log_beta,
+    log_gammas,
     to_value,
     xlogy,
 )
@@ -43,8 +44,8 @@ class Dirichlet(ExponentialFamily):
         return self.mean * (1 - self.mean) / (self._total + 1)
 
     def sample(self, shape: Shape = ()) -> Tensor:
-        draws = gammas(self.concentration, self._extend_shape(shape))
-        return _ops.cast(draws / _ops.sum(draws, [-1], True), self.concentration.dtype)
+        logs = log_gammas(self.concentration, self._extend_shape(shape))
+        return above_zero(_ops.softmax(logs, -1), self.concentration.dtype)
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = to_value(value, self.concentration.dtype)

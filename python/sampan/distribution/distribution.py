@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
-from sampan.distribution._tools import (
-    Shape,
-)
+from sampan.distribution._tools import Shape
 from sampan.tensor._sizes import Size
 
 
@@ -83,6 +83,7 @@ class Distribution:
             return self.prob(value)
 
     def _extend_shape(self, sample_shape: Shape) -> tuple[Size, ...]:
+        sample_shape = sample_shape.tolist() if isinstance(sample_shape, np.ndarray) else sample_shape
         if not isinstance(sample_shape, Sequence):
             raise TypeError(f"the shape of a sample must be a sequence of sizes, but is {sample_shape!r}.")
         return (*sample_shape, *self._batch_shape, *self._event_shape)

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    check_same_kind,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, to_value, uniforms
 from sampan.distribution.exponential_family import ExponentialFamily
 
 
@@ -35,11 +30,12 @@ class Exponential(ExponentialFamily):
         return -_ops.log(uniforms(self._extend_shape(shape), self.dtype)) / self.rate
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return _ops.log(self.rate) - self.rate * to_value(value, self.dtype)
+        value = to_value(value, self.dtype)
+        return _ops.where(value < 0, -math.inf, _ops.log(self.rate) - self.rate * value)
 
     def cdf(self, value: Tensor) -> Tensor:
         """The probability of at most ``value``."""
-        return -_ops.expm1(-self.rate * to_value(value, self.dtype))
+        return -_ops.expm1(-self.rate * _ops.maximum(to_value(value, self.dtype), 0))
 
     def icdf(self, value: Tensor) -> Tensor:
         """The inverse of ``cdf``."""

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.autograd import enable_grad, grad, is_grad_enabled
-from sampan.distribution._tools import (
-    sum_last,
-)
+from sampan.distribution._tools import sum_last
 from sampan.distribution.distribution import Distribution
 
 

@@ -4,15 +4,7 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    check_same_kind,
-    gammas,
-    to_value,
-    xlogy,
-)
+from sampan.distribution._tools import Parameter, Shape, above_zero, broadcast, check_same_kind, gammas, to_value, xlogy
 from sampan.distribution.exponential_family import ExponentialFamily
 
 
@@ -34,7 +26,7 @@ class Gamma(ExponentialFamily):
 
     def rsample(self, shape: Shape = ()) -> Tensor:
         """Random values with a gradient for ``rate``. As in Paddle, there is none for ``concentration``."""
-        return _ops.cast(gammas(self.concentration, self._extend_shape(shape)), self.dtype) / self.rate
+        return above_zero(gammas(self.concentration, self._extend_shape(shape)), self.dtype) / self.rate
 
     def log_prob(self, value: Tensor) -> Tensor:
         value, order = to_value(value, self.dtype), self.concentration

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    check_same_kind,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
 
@@ -42,7 +36,8 @@ class Geometric(Distribution):
 
     def log_prob(self, value: Tensor | int) -> Tensor:
         k = self._count(value)
-        return k * _ops.log1p(-_ops.where((k == 0) & (self.probs == 1), 0, self.probs)) + _ops.log(self.probs)
+        failures = k * _ops.log1p(-_ops.where((k == 0) & (self.probs == 1), 0, self.probs))
+        return _ops.where(k < 0, -math.inf, failures + _ops.log(self.probs))
 
     def log_pmf(self, k: Tensor | int) -> Tensor:
         """The logarithm of the probability of ``k`` failures."""
@@ -54,7 +49,8 @@ class Geometric(Distribution):
 
     def cdf(self, k: Tensor | int) -> Tensor:
         """The probability of at most ``k`` failures."""
-        return -_ops.expm1((self._count(k) + 1) * _ops.log1p(-self.probs))
+        count = self._count(k)
+        return _ops.where(count < 0, 0, -_ops.expm1((count + 1) * _ops.log1p(-self.probs)))
 
     def entropy(self) -> Tensor:
         return -self.log_prob(self.mean)

@@ -8,13 +8,7 @@ import numpy as np
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, broadcast, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Shape,
-    sum_last,
-)
+from sampan.distribution._tools import Shape, sum_last
 from sampan.distribution.distribution import Distribution
 
 

@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    check_same_kind,
-    to_value,
-    uniforms,
-)
+from sampan.distribution._tools import Parameter, Shape, broadcast, check_same_kind, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
 

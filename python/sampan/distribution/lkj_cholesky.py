@@ -6,14 +6,7 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    gammas,
-    normals,
-    to_value,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, gammas, normals, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DType

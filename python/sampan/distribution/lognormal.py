@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    check_same_kind,
-)
+from sampan.distribution._tools import Parameter, check_same_kind
 from sampan.distribution.normal import Normal
 from sampan.distribution.transform import ExpTransform
 from sampan.distribution.transformed_distribution import TransformedDistribution

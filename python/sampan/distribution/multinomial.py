@@ -8,14 +8,7 @@ import numpy as np
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    categories,
-    to_value,
-    xlogy,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, categories, to_value, xlogy
 from sampan.distribution.binomial import Binomial
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -56,7 +49,6 @@ class Multinomial(Distribution):
     def entropy(self) -> Tensor:
         probs = _ops.cast(self.probs, dtypes.float64)
         marginals = Binomial(self.total_count, probs)
-        terms = marginals._expectation(lambda k: _ops.lgamma(k + 1), probs.ndim) - self.total_count * xlogy(
-            probs, probs
-        )
+        log_factorials = marginals._expectation(lambda k: _ops.lgamma(k + 1), probs.ndim)
+        terms = log_factorials - self.total_count * xlogy(probs, probs)
         return _ops.cast(_ops.sum(terms, [-1]) - math.lgamma(self.total_count + 1), self.probs.dtype)

@@ -6,14 +6,7 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    check_same_kind,
-    normals,
-    to_value,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, normals, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.tensor._matrices import as_column, as_row, check_square, identity, transposed
 

@@ -6,14 +6,7 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-    broadcast,
-    check_same_kind,
-    to_value,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters, broadcast, check_same_kind, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
 from sampan.tensor._uniform_and_normal import stream_key

@@ -6,15 +6,7 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    at_least_1d,
-    check_same_kind,
-    counts_below,
-    to_value,
-    xlogy,
-)
+from sampan.distribution._tools import Parameter, Shape, at_least_1d, check_same_kind, counts_below, to_value, xlogy
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
 

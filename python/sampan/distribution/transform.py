@@ -9,11 +9,7 @@ from typing import Any
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.distribution import constraint, variable
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    as_parameters,
-)
+from sampan.distribution._tools import Parameter, Shape, as_parameters
 from sampan.distribution._transform_base import ChainTransform, IndependentTransform, StackTransform, Transform
 from sampan.distribution._transform_base import Type as Type
 from sampan.framework.dtype import DType

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Shape,
-)
+from sampan.distribution._tools import Shape
 from sampan.distribution._transform_base import ChainTransform, Transform, log_volume
 from sampan.distribution.distribution import Distribution
 from sampan.distribution.independent import Independent

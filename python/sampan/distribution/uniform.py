@@ -6,12 +6,7 @@ import math
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.distribution._tools import (
-    Parameter,
-    Shape,
-    broadcast,
-    to_value,
-)
+from sampan.distribution._tools import Parameter, Shape, broadcast, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.tensor._uniform_and_normal import stream_key
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import importlib
 import os
 import posixpath
 import shutil
+import string
 import tarfile
 import tempfile
 import urllib.parse
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from sampan.framework.atomic_file import replacing
 
@@ -51,12 +54,31 @@ def get_path_from_url(
         raise AssertionError(f"method must be 'get' or 'wget', but is {method!r}.")
     path = os.path.join(root_dir, _file_name(url))
     if not (check_exist and _holds(path, md5sum)):
-        _fetch(url, path, md5sum)
+        with _alone_in(root_dir):
+            if not (check_exist and _holds(path, md5sum)):  # another process may have been first
+                _fetch(url, path, md5sum)
     return _decompress(path) if decompress and _is_archive(path) else path
 
 
 def _download(url: str, path: str, md5sum: str | None = None, method: str = "get") -> str:
     return get_path_from_url(url, path, md5sum, decompress=False, method=method)
+
+
+@contextlib.contextmanager
+def _alone_in(folder: str) -> Iterator[None]:
+    """The ranks of a job all ask for a file at once. They take turns, where the file system has locks."""
+    import fcntl
+
+    os.makedirs(folder or ".", exist_ok=True)
+    descriptor = os.open(folder or ".", os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, if this process has forked
+        os.close(descriptor)
 
 
 def _file_name(url: str) -> str:
@@ -96,9 +118,10 @@ def _fetch(url: str, path: str, checksum: str | None = None, algorithm: str = "m
 
     if not is_url(url):
         raise ValueError(f"{url!r} is not an HTTP or HTTPS address.")
+    address = urllib.parse.quote(url, safe=string.punctuation)  # spaces, and letters beyond ASCII
     for attempts_left in reversed(range(DOWNLOAD_RETRY_LIMIT)):
         try:
-            with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, replacing(path) as file:
+            with urllib.request.urlopen(address, timeout=_TIMEOUT_SECONDS) as response, replacing(path) as file:
                 digest, expected = hashlib.new(algorithm, usedforsecurity=False), response.length
                 with tqdm(desc=os.path.basename(path), total=expected, unit="B", unit_scale=True, disable=None) as bar:
                     while chunk := response.read(_CHUNK_BYTES):
@@ -125,7 +148,9 @@ def _is_archive(path: str) -> bool:
 def _unpack(path: str, folder: str) -> None:
     """Nothing is written outside `folder`, whatever the members are called."""
     if tarfile.is_tarfile(path):
-        with tarfile.open(path) as archive:
+        # Filters came with Python 3.10.12 and 3.11.4. Debian 12 has 3.11.2.
+        library = tarfile if hasattr(tarfile, "data_filter") else importlib.import_module("backports.tarfile")
+        with library.open(path) as archive:
             archive.extractall(folder, filter="data")
     else:
         with zipfile.ZipFile(path) as zipped:
@@ -153,17 +178,18 @@ def _decompress(fname: str) -> str:
     target = os.path.join(parent, single) if single else os.path.splitext(fname)[0]
     if os.path.abspath(target) == os.path.abspath(fname):
         target += "_unpacked"
-    # The rename comes last, so a target that is no older than its archive is whole.
-    if os.path.exists(target) and os.path.getmtime(target) >= os.path.getmtime(fname):
-        return target
-    with tempfile.TemporaryDirectory(dir=parent or ".", prefix=".sampan-") as draft:
-        _unpack(fname, unpacked := os.path.join(draft, "contents"))
-        source = os.path.join(unpacked, single) if single else unpacked
-        if os.path.isdir(target):
-            shutil.copytree(source, target, dirs_exist_ok=True)  # the user may keep other files there
-        else:
-            os.replace(source, target)
-    os.utime(target)
+    with _alone_in(parent):
+        # The rename comes last, so a target that is no older than its archive is whole.
+        if os.path.exists(target) and os.path.getmtime(target) >= os.path.getmtime(fname):
+            return target
+        with tempfile.TemporaryDirectory(dir=parent or ".", prefix=".sampan-") as draft:
+            _unpack(fname, unpacked := os.path.join(draft, "contents"))
+            source = os.path.join(unpacked, single) if single else unpacked
+            if os.path.isdir(target):
+                shutil.copytree(source, target, dirs_exist_ok=True)  # the user may keep other files there
+            else:
+                os.replace(source, target)
+        os.utime(target)
     return target
 
 

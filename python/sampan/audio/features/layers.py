@@ -35,7 +35,10 @@ class Spectrogram(Layer):
         self.register_buffer("fft_window", get_window(window, win_length or n_fft, dtype=dtype))
 
     def forward(self, x: Tensor) -> Tensor:
-        return _ops.abs(stft(x, *self._framing, self.fft_window, self._center, self._pad_mode)) ** self.power
+        magnitude = _ops.abs(stft(x, *self._framing, self.fft_window, self._center, self._pad_mode))
+        if self.power < 1:  # a root is infinitely steep at 0, which would make the gradient of silence NaN
+            magnitude = _ops.where(magnitude == 0, 0, magnitude)
+        return magnitude**self.power
 
 
 class MelSpectrogram(Layer):

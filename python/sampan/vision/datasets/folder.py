@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -72,14 +73,12 @@ class _Folder(Dataset[Any]):
 
 def _files(root: str, accepts: Callable[[str], bool]) -> list[str]:
     found = {}
+    ways = {root: {os.path.realpath(root)}}  # the real folders on the way to each; a link back to one would never end
     for folder, children, names in os.walk(root, followlinks=True):
-        # A link to a folder that holds it would never end.
-        above = os.path.join(os.path.realpath(folder), "")
-        children[:] = [
-            name
-            for name in children
-            if not above.startswith(os.path.join(os.path.realpath(os.path.join(folder, name)), ""))
-        ]
+        way = ways.pop(folder)
+        real = {name: os.path.realpath(os.path.join(folder, name)) for name in children}
+        children[:] = [name for name in children if not any(PurePath(x).is_relative_to(real[name]) for x in way)]
+        ways.update({os.path.join(folder, name): way | {real[name]} for name in children})
         found[folder] = [path for name in sorted(names) if accepts(path := os.path.join(folder, name))]
     return [path for folder in sorted(found) for path in found[folder]]
 

@@ -7,6 +7,8 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from sampan.vision.transforms import functional as F
 from sampan.vision.transforms.transforms import BaseTransform, Keys
 
@@ -25,6 +27,7 @@ _Spread = float | Sequence[float]
 def _range(name: str, value: _Spread) -> tuple[float, float] | None:
     """What to draw a factor from, or None if it would change nothing."""
     neutral, lowest, highest = (0, -0.5, 0.5) if name == "hue" else (1, 0, math.inf)
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, int | float):
         low, high = neutral - value if name == "hue" else max(neutral - value, 0), neutral + value
     elif isinstance(value, Sequence) and len(value) == 2:

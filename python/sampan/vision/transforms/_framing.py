@@ -28,10 +28,6 @@ _Size = int | Sequence[int]
 _ATTEMPTS = 10
 
 
-def _pair(size: _Size) -> Sequence[int]:
-    return size if isinstance(size, Sequence) else (int(size), int(size))
-
-
 def _ordered(name: str, bounds: Sequence[float], highest: float = math.inf) -> Sequence[float]:
     if len(bounds) != 2 or not 0 <= bounds[0] <= bounds[1] <= highest:
         raise AssertionError(f"{name} must be a least and a greatest value within [0, {highest}], but is {bounds}.")
@@ -68,7 +64,7 @@ class CenterCrop(BaseTransform):
 
     def __init__(self, size: _Size, keys: Keys = None) -> None:
         super().__init__(keys)
-        self.size = _pair(size)
+        self.size = F._pair(size)
 
     def _apply_image(self, img: Any) -> Any:
         return F.center_crop(img, self.size)
@@ -124,7 +120,7 @@ class RandomCrop(BaseTransform):
         keys: Keys = None,
     ) -> None:
         super().__init__(keys)
-        self.size = _pair(size)
+        self.size = F._pair(size)
         self.padding = padding
         self.pad_if_needed = pad_if_needed
         self.fill = fill
@@ -163,7 +159,7 @@ class RandomResizedCrop(BaseTransform):
         keys: Keys = None,
     ) -> None:
         super().__init__(keys)
-        self.size = _pair(size)
+        self.size = F._pair(size)
         self.scale = _ordered("scale", scale)
         self.ratio = _ordered("ratio", ratio)
         self.interpolation = interpolation
@@ -208,7 +204,7 @@ class RandomErasing(BaseTransform):
 
     def _filling(self, img: Any, height: int, width: int) -> Any:
         is_tensor = F._is_tensor_image(img)
-        if self.value != "random":
+        if not isinstance(self.value, str):
             return sampan.to_tensor(self.value).astype(img.dtype).reshape([-1, 1, 1]) if is_tensor else self.value
         if is_tensor:
             shape = [img.shape[-3], height, width]

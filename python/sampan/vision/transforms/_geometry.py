@@ -16,6 +16,10 @@ def _shift(x: float, y: float) -> Matrix:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
+def pivot(center: Sequence[float] | None, size: tuple[int, int]) -> Sequence[float]:
+    return (size[0] / 2, size[1] / 2) if center is None else center
+
+
 def affine_matrix(
     center: Sequence[float], angle: float, translate: Sequence[float], scale: float, shear: Sequence[float]
 ) -> Matrix:
@@ -34,7 +38,7 @@ def rotation(
 ) -> tuple[Matrix, tuple[int, int]]:
     """A turn anticlockwise, and its result's size. Paddle counts whole pixels `from_middle` for tensors only."""
     width, height = size
-    matrix = affine_matrix(center or (width / 2, height / 2), -angle, (0, 0), 1, (0, 0))
+    matrix = affine_matrix(pivot(center, size), -angle, (0, 0), 1, (0, 0))
     if not expand:
         return matrix, size
     corners = np.round(matrix @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]], 6)[:2]

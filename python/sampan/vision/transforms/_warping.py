@@ -6,6 +6,8 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from sampan.vision.transforms import functional as F
 from sampan.vision.transforms._framing import probability
 from sampan.vision.transforms.transforms import BaseTransform, Keys
@@ -16,6 +18,7 @@ _Degrees = float | Sequence[float]
 
 
 def _angles(name: str, degrees: _Degrees, lengths: Sequence[int] = (2,)) -> Sequence[float]:
+    degrees = degrees.tolist() if isinstance(degrees, np.ndarray) else degrees
     if isinstance(degrees, Sequence) and len(degrees) in lengths:
         return degrees
     if isinstance(degrees, Sequence) or degrees < 0:

@@ -70,6 +70,11 @@ def _size_of(img: Any) -> tuple[int, int]:
     return width, height
 
 
+def _pair(size: Any) -> Sequence[int]:
+    sides: Sequence[int] = size if np.ndim(size) else (int(size), int(size))
+    return sides
+
+
 def _interpolation(img: Any, name: str) -> Any:
     if name not in (known := _backend(img).INTERPOLATIONS):
         raise KeyError(f"For a {type(img).__name__}, interpolation must be one of {list(known)}, but is {name!r}.")
@@ -125,16 +130,22 @@ def resize(img: Any, size: int | Sequence[int], interpolation: str = "bilinear")
 def pad(img: Any, padding: int | Sequence[int], fill: _Fill = 0, padding_mode: str = "constant") -> Any:
     """Add a margin of one width, of ``(left and right, top and bottom)``, or of ``(left, top, right, bottom)``.
 
-    ``padding_mode`` is constant, edge, reflect or symmetric, as for ``numpy.pad``.
+    ``padding_mode`` is constant, edge, reflect or symmetric, as for ``numpy.pad``. A negative margin cuts.
     """
     if not isinstance(padding, numbers.Integral | Sequence):
         raise TypeError(f"padding must be an integer or a sequence, but got {type(padding).__name__}.")
     margins = list(padding) if isinstance(padding, Sequence) else [padding] * 4
-    if len(margins) not in (2, 4) or min(margins) < 0:
-        raise ValueError(f"padding must be 1, 2 or 4 integers that are not negative, but is {padding}.")
+    if len(margins) not in (2, 4):
+        raise ValueError(f"padding must be an integer, or 2 or 4 of them, but is {padding}.")
     if padding_mode not in _PADDING_MODES:
         raise AssertionError(f"padding_mode must be one of {list(_PADDING_MODES)}, but is {padding_mode!r}.")
-    return _backend(img).pad(img, *(margins * 2)[:4], fill, padding_mode)
+    sides: list[Any] = (margins * 2)[:4]
+    if min(sides) < 0:
+        (width, height), (left, top, right, bottom) = _size_of(img), (max(-side, 0) for side in sides)
+        if left + right >= width or top + bottom >= height:
+            raise ValueError(f"A padding of {padding} leaves nothing of an image of {height}x{width}.")
+        img = crop(img, top, left, height - top - bottom, width - left - right)
+    return _backend(img).pad(img, *(max(side, 0) for side in sides), fill, padding_mode)
 
 
 def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
@@ -144,7 +155,7 @@ def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
 
 def center_crop(img: Any, output_size: int | Sequence[int]) -> Any:
     """Cut a square, or a rectangle of ``(height, width)``, out of the middle. What the image lacks is black."""
-    height, width = output_size if isinstance(output_size, Sequence) else (int(output_size),) * 2
+    height, width = _pair(output_size)
     full_width, full_height = _size_of(img)
     top, left = round((full_height - height) / 2), round((full_width - width) / 2)
     if height > full_height or width > full_width:
@@ -207,9 +218,9 @@ def affine(
         raise ValueError(
             f"affine needs two shifts, one or two shears and a positive scale: {translate=}, {shear=}, {scale=}."
         )
-    width, height = _size_of(img)
-    matrix = _geometry.affine_matrix(center or (width / 2, height / 2), angle, translate, scale, (shears * 2)[:2])
-    return _warp(img, matrix, (width, height), interpolation, fill)
+    size = _size_of(img)
+    matrix = _geometry.affine_matrix(_geometry.pivot(center, size), angle, translate, scale, (shears * 2)[:2])
+    return _warp(img, matrix, size, interpolation, fill)
 
 
 def perspective(

@@ -96,7 +96,9 @@ def adjust_saturation(img: Array, factor: float) -> Array:
     if _is_grey(img):
         return img
     values = img.astype(np.float32)
-    return _as_pixels(values * factor + to_grayscale(values[:, :, 2::-1], 1) * (1 - factor), img)
+    mixed = values * factor + to_grayscale(values[:, :, 2::-1], 1) * (1 - factor)
+    mixed[:, :, 3:] = values[:, :, 3:]  # opacity
+    return _as_pixels(mixed, img)
 
 
 def adjust_hue(img: Array, turns: float) -> Array:
