@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 import sampan
+from tests.ops.gradients import results_and_gradients
+from tests.ops.layouts import LAYOUTS
 from tests.ops.sample import Sample, assert_all_close, flatten, samples, to_array, usual_dtype, usual_samples
-from tests.ops.test_operators import LAYOUTS, ROWS, each_row, results_and_gradients
+from tests.ops.table import ROWS, each_row
 
 pytestmark = [pytest.mark.usefixtures("gpu", "full_precision"), pytest.mark.filterwarnings("ignore:.*no GPU kernel")]
 
@@ -33,10 +35,7 @@ def compare(sample, outcome, expected):
 @each_row()
 def test_values(row):
     for sample in samples(row) if EXTENT == "all" else usual_samples(row):
-        with sample.named():
-            tensors = sample.tensors()
-            sample.verify(sample.call(tensors))
-            assert_all_close([to_array(tensor) for tensor in tensors], sample.arrays, 0, "input after the call")
+        sample.check_values()
 
 
 @each_row(lambda row: not row.check)

@@ -49,6 +49,12 @@ def gradient_arrays(result, inputs, make=to_tensor, create_graph=False):
     return [to_array(grad) for grad in pull_back(outputs, inputs, output_grads, create_graph)]
 
 
+def results_and_gradients(sample, function=None, make=to_tensor):
+    tensors = sample.tensors(requires_grad=True, make=make)
+    result = (function or sample.call)(tensors)
+    return [to_array(item) for item in flatten(result)], gradient_arrays(result, tensors, make)
+
+
 def differentiated(function, inputs):
     """The function from `inputs` and the gradients of its results to the gradients of `inputs`, and its arguments."""
     count = len(inputs)

@@ -151,6 +151,13 @@ class Sample:
         for number, dtype in enumerate(self._expected_dtypes(expected)):
             assert_close(actual[number], expected[number], dtype, allowance, f"result {number}")
 
+    def check_values(self):
+        """A call gives what the row expects, and leaves its inputs as they were."""
+        with self.named():
+            tensors = self.tensors()
+            self.verify(self.call(tensors))
+            assert_all_close([to_array(tensor) for tensor in tensors], self.arrays, 0, "input after the call")
+
     def _reference(self):
         arrays = [
             array.copy() if self.row.exact or item.dtype else widen(array.copy())

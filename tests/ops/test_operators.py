@@ -1,8 +1,6 @@
 """Runs every row in `rows/` through every check. `spec.py` says how to write a row."""
 
-import functools
-import importlib
-from pathlib import Path
+import dataclasses
 
 import numpy as np
 import pytest
@@ -10,7 +8,8 @@ import pytest
 import sampan
 from sampan import _core, static
 from sampan.framework.mode import mode_guard
-from tests.ops.gradients import check_against_finite_differences, differentiated, gradient_arrays
+from tests.ops.gradients import check_against_finite_differences, differentiated, gradient_arrays, results_and_gradients
+from tests.ops.layouts import LAYOUTS
 from tests.ops.sample import (
     Sample,
     assert_all_close,
@@ -23,38 +22,19 @@ from tests.ops.sample import (
     usual_samples,
     widen,
 )
-from tests.ops.spec import COMPLEX, HALF, OpSpec
-
-
-def collect_rows():
-    rows = {}
-    for path in sorted(Path(__file__).with_name("rows").glob("*.py")):
-        for table in vars(importlib.import_module(f"tests.ops.rows.{path.stem}")).values():
-            for row in table if isinstance(table, list) else ():
-                if isinstance(row, OpSpec):
-                    rows.setdefault(id(row), (f"{path.stem}-{row.name}", row))
-    return list(rows.values())
-
-
-ROWS = collect_rows()
-
-
-def each_row(applies=lambda row: True):
-    return pytest.mark.parametrize("row", [pytest.param(row, id=name) for name, row in ROWS if applies(row)])
+from tests.ops.spec import COMPLEX, HALF
+from tests.ops.table import ROWS, each_row
 
 
 def double_samples(row):
+    """The cases that have a gradient, in the precision that finite differences need, even if the row lacks it."""
+    if "float32" in row.dtypes and "float64" not in row.dtypes:
+        row = dataclasses.replace(row, dtypes=(*row.dtypes, "float64"))
     return [sample for sample in samples(row, ("float64", "complex128")) if any(sample.differentiable)]
 
 
 def has_gradient(row, order=1):
-    return row.grad_order >= order and bool({"float64", "complex128"} & set(row.dtypes))
-
-
-def results_and_gradients(sample, function=None, make=to_tensor):
-    tensors = sample.tensors(requires_grad=True, make=make)
-    result = (function or sample.call)(tensors)
-    return [to_array(item) for item in flatten(result)], gradient_arrays(result, tensors, make)
+    return row.grad_order >= order and bool({"float32", "float64", "complex128"} & set(row.dtypes))
 
 
 def compare_gradients_with_double(sample):
@@ -75,10 +55,7 @@ def compare_gradients_with_double(sample):
 @each_row()
 def test_values(row):
     for sample in samples(row):
-        with sample.named():
-            tensors = sample.tensors()
-            sample.verify(sample.call(tensors))
-            assert_all_close([to_array(tensor) for tensor in tensors], sample.arrays, 0, "input after the call")
+        sample.check_values()
 
 
 @each_row(lambda row: not row.no_empty)
@@ -124,27 +101,6 @@ def test_gradient_in_lower_precision(row):
     for sample in samples(row, (*HALF, "float32", "complex64")):
         with sample.named():
             compare_gradients_with_double(sample)
-
-
-def transposed(array, requires_grad=False):
-    return sampan.transpose(to_tensor(array.T.copy(), requires_grad), list(reversed(range(array.ndim))))
-
-
-def stepped(step, array, requires_grad=False):
-    """A view with an offset, into memory whose other elements would spoil a result."""
-    axes = range(max(array.ndim - 2, 0), array.ndim)
-    shape = [2 * size + 1 if axis in axes else size for axis, size in enumerate(array.shape)]
-    index = (1, ..., *[slice(1, None, 2) if step > 0 else slice(-2, None, -2)] * len(axes))
-    memory = np.full([2, *shape], 77).astype(array.dtype)
-    memory[index] = array
-    return to_tensor(memory, requires_grad)[index]
-
-
-LAYOUTS = {
-    "transposed": transposed,
-    "with gaps": functools.partial(stepped, 2),
-    "reversed": functools.partial(stepped, -2),
-}
 
 
 @each_row()
@@ -264,11 +220,7 @@ def test_every_operator_is_reached_by_a_row():
                     gradient_arrays(gradient(tensors), tensors)
     finally:
         counts = _core.count_operators(False)
-    effects = {
-        "print",
-        "raise_if",
-        "host_call",
-        "host_gradient",
-    }  # they compute nothing: see tests/graph/test_effects.py
+    # These compute nothing: see tests/graph/test_effects.py.
+    effects = {"print", "raise_if", "host_call", "host_gradient"}
     missing = sorted(name for name in _core.operator_names() if not counts.get(name) and name not in effects)
     assert not missing, f"no row reaches {missing}"

@@ -23,7 +23,7 @@ import warnings
 import sampan
 from tests.graph.tracing import captured_call
 from tests.ops.sample import flatten, samples, usual_samples
-from tests.ops.test_operators import ROWS
+from tests.ops.table import ROWS
 from tests.robustness.mistakes import fresh, mistakes_for
 from tests.robustness.other_calls import OTHER_ROWS
 
