@@ -5,7 +5,8 @@
 #   same         ceil(input / stride) windows, centred by as much padding as they need; `padding` is not read;
 #   adaptive     `size` is that of the output, whose windows share the input evenly; `stride` and `padding` are not read.
 
-# NaN is the highest value. A window that lies wholly in the padding gives the lowest finite one.
+# NaN is the highest value. A window with no pixel in it, which padding or `ceil` can make, gives the lowest finite one;
+# a half is computed in float32, whose lowest rounds to minus infinity.
 - op: max_pool
   args: (Tensor x, Dim[] size, Dim[] stride, Dim[] padding, str mode, bool channels_last)
   dtypes: [floating]
@@ -39,6 +40,7 @@
     values: max_pool_grad(x, out_grad, size, stride, padding, mode, channels_last)
 
 # `exclusive` leaves the padding out of the count. What `ceil` adds beyond the padding never counts.
+# A window with no pixel in it gives zero.
 - op: avg_pool
   args: (Tensor x, Dim[] size, Dim[] stride, Dim[] padding, str mode, bool channels_last, bool exclusive)
   dtypes: [floating]
