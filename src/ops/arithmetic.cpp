@@ -1,5 +1,6 @@
 #include "sampan/ops/arithmetic.h"
 
+#include "ops/operands.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/tracer.h"
@@ -24,8 +25,7 @@ Tensor number(Dim dim) {
 Dim to_dim(const Tensor& integer) {
   check(!is_inexact(integer.dtype()), ErrorKind::type, "a size or an index must be an integer, but this is {}.",
         integer.meta());
-  check(may_equal(element_count(integer.shape()), 1), "a size or an index must be one integer, but this is {}.",
-        integer.meta());
+  check(may_be_one_element(integer), "a size or an index must be one integer, but this is {}.", integer.meta());
   const Tensor value = current(integer);
   if (value.has_data()) return value.as_int();
   const bool is_int = value.is_weak() && value.dtype() == DType::int64;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "kernels/cpu/matrix/pair_tiles.h"
 #include "kernels/cpu/packed/packed.h"
-#include "kernels/cpu/pair_tiles.h"
 #include "ops/lowered/lowered.h"
 #include "passes/rewriter.h"
 #include "sampan/ops/node_call.h"

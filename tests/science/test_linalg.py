@@ -60,6 +60,12 @@ def test_a_nan_spoils_only_its_own_matrix(function):
     assert np.isnan(result[0]).all() and np.isfinite(result[1]).all()
 
 
+@pytest.mark.parametrize("diagonal", [[np.inf, -2], [-np.inf, -2], [3, -np.inf]])
+def test_an_infinite_determinant_has_a_sign(diagonal):
+    matrix = np.diag(diagonal)
+    assert linalg.slogdet(sampan.to_tensor(matrix)).tolist() == [np.sign(np.prod(diagonal)), np.inf]
+
+
 def test_singular_matrices():
     ones = sampan.ones([2, 2])
     assert (linalg.slogdet(ones).tolist(), int(linalg.lu(ones, get_infos=True)[2])) == ([0, -np.inf], 2)

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/matrix/row_product.h"
 #include "kernels/cpu/packed/panels.h"
-#include "kernels/cpu/row_product.h"
 #include "kernels/cpu/strided_loop.h"
 
 namespace sampan::cpu {

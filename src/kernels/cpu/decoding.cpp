@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/elements.h"
 
 namespace sampan::cpu {
 namespace {
@@ -59,15 +60,26 @@ TensorList viterbi_decode(const Context& context, const Tensor& potentials, cons
   const Tensor paths = Tensor::empty({batch, longest}, DType::int64);
   std::fill_n(paths.data<int64_t>(), paths.numel(), 0);
   context.parallel_for(batch, 1 + (1 << 16) / (1 + longest * tags * tags), [&](int64_t begin, int64_t end) {
-    const auto decode = [&]<class T>(T* out) {
+    visit_float(scores.dtype(), [&]<class T>() {
       for (int64_t i = begin; i < end; ++i) {
-        out[i] = best_path(potentials.data<T>() + i * steps * tags, transitions.data<T>(), tags, counts[i], bounded,
-                           paths.data<int64_t>() + i * longest);
+        scores.data<T>()[i] = best_path(potentials.data<T>() + i * steps * tags, transitions.data<T>(), tags, counts[i],
+                                        bounded, paths.data<int64_t>() + i * longest);
       }
-    };
-    scores.dtype() == DType::float32 ? decode(scores.data<float>()) : decode(scores.data<double>());
+    });
   });
   return {scores, paths};
+}
+
+void trace_beams(const Context& context, const Tensor& parents, const Tensor& out) {
+  const int64_t beams = parents.size(2);
+  const int64_t step = parents.size(1) * beams;
+  int64_t* traced = out.data<int64_t>();
+  for (int64_t i = out.numel() - 1; i >= 0; --i) {
+    const int64_t next = i + step;
+    traced[i] = next >= out.numel() ? i % beams : parents.data<int64_t>()[next - i % beams + traced[next]];
+    check(traced[i] >= 0 && traced[i] < beams, "parents must be in [0, {}), but step {} has {}.", beams, next / step,
+          traced[i]);
+  }
 }
 
 }  // namespace sampan::cpu

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <vector>
+#include "kernels/cpu/elements.h"
 
 namespace sampan::cpu {
 namespace {
@@ -89,11 +90,13 @@ struct Decay {
   }
 };
 
-// Calls body(zero, i) for each i below `count`, where `zero` has the element type.
+// Calls body<T>(i) for each i below `count`, with the element type of `dtype`.
 template <class Body>
 void for_each_list(const Context& context, DType dtype, int64_t count, const Body& body) {
   context.parallel_for(count, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) dtype == DType::float32 ? body(0.0F, i) : body(0.0, i);
+    visit_float(dtype, [&]<class T>() {
+      for (int64_t i = begin; i < end; ++i) body.template operator()<T>(i);
+    });
   });
 }
 
@@ -102,7 +105,7 @@ void for_each_list(const Context& context, DType dtype, int64_t count, const Bod
 void nms_mask(const Context& context, const Tensor& boxes, const Tensor& groups, double threshold, double eta,
               double margin, int64_t limit, const Tensor& out) {
   const int64_t count = boxes.size(1);
-  for_each_list(context, boxes.dtype(), boxes.size(0), [&]<class T>(T, int64_t n) {
+  for_each_list(context, boxes.dtype(), boxes.size(0), [&]<class T>(int64_t n) {
     suppress(boxes.data<T>() + n * count * 4, groups.data<int64_t>() + n * count, count, static_cast<T>(threshold),
              static_cast<T>(eta), static_cast<T>(margin), limit, out.data<bool>() + n * count);
   });
@@ -112,7 +115,7 @@ void nms_decay(const Context& context, const Tensor& boxes, const Tensor& scores
                bool gaussian, double sigma, double margin, const Tensor& out) {
   const int64_t count = boxes.size(1);
   const Decay decay{threshold, limit, gaussian, sigma, margin};
-  for_each_list(context, boxes.dtype(), scores.size(0) * scores.size(1), [&]<class T>(T, int64_t i) {
+  for_each_list(context, boxes.dtype(), scores.size(0) * scores.size(1), [&]<class T>(int64_t i) {
     decay.apply(boxes.data<T>() + i / scores.size(1) * count * 4, scores.data<T>() + i * count, count,
                 out.data<T>() + i * count);
   });

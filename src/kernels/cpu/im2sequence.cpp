@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/elements.h"
 
 namespace sampan::cpu {
 namespace {
@@ -121,8 +122,7 @@ void im2sequence_grad(const Context& context, const Tensor& rows, const Tensor& 
   check(rows.size(0) == windows.offsets.back(), "the images have {} windows, but there are {} rows.",
         windows.offsets.back(), rows.size(0));
   std::fill_n(out.bytes(), out.nbytes(), std::byte{0});
-  if (out.dtype() == DType::float64) return add_rows(context, windows, rows.data<double>(), out.data<double>());
-  add_rows(context, windows, rows.data<float>(), out.data<float>());
+  visit_float(out.dtype(), [&]<class T>() { add_rows(context, windows, rows.data<T>(), out.data<T>()); });
 }
 
 }  // namespace sampan::cpu

@@ -1,8 +1,5 @@
 #include "kernels/cpu/numeric_library.h"
 
-#include "kernels/cpu/copy.h"
-#include "kernels/cpu/declared/fourier.h"
-
 namespace sampan::cpu {
 namespace {
 
@@ -16,22 +13,6 @@ const NumericLibrary& numeric_library() {
   check(installed.find_routine != nullptr, ErrorKind::not_found,
         "this operator needs SciPy's routines. Run it from Python, or give others to set_numeric_library.");
   return installed;
-}
-
-void fft_c2c(const Context& context, const Tensor& x, const IntList& axes, bool forward, const std::string& scaling,
-             const Tensor& out) {
-  if (x.numel() == 0) return copy(context, Tensor::number(0), out);
-  numeric_library().fourier_transform(x, axes, forward, scaling, context.parts(x.numel(), 1 << 16), out);
-}
-
-void fft_r2c(const Context& context, const Tensor& x, const IntList& axes, const std::string& scaling,
-             const Tensor& out) {
-  fft_c2c(context, x, axes, true, scaling, out);
-}
-
-void fft_c2r(const Context& context, const Tensor& x, const IntList& axes, Dim size, const std::string& scaling,
-             const Tensor& out) {
-  fft_c2c(context, x, axes, false, scaling, out);
 }
 
 }  // namespace sampan::cpu

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "kernels/cpu/declared/special.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/numeric_library.h"
 
 namespace sampan::cpu {
@@ -23,8 +24,7 @@ void log_gamma(const Context& context, const T* x, T* out, int64_t count) {
 }  // namespace
 
 void lgamma(const Context& context, const Tensor& x, const Tensor& out) {
-  if (x.dtype() == DType::float32) return log_gamma(context, x.data<float>(), out.data<float>(), x.numel());
-  log_gamma(context, x.data<double>(), out.data<double>(), x.numel());
+  visit_float(x.dtype(), [&]<class T>() { log_gamma(context, x.data<T>(), out.data<T>(), x.numel()); });
 }
 
 void polygamma(const Context& context, const Tensor& x, int64_t n, const Tensor& out) {

@@ -16,10 +16,18 @@ class StridedLoop {
   // rows[i] is the first element of operand i, and `count` elements follow it, `step(i)` bytes apart.
   using RowBody = FunctionRef<void(std::byte* const* rows, int64_t count)>;
 
+  struct Axis {
+    int64_t size;
+    int64_t steps[kMaxOperands];  // in bytes
+  };
+  using Axes = SmallVector<Axis, 4>;
+
   StridedLoop(const Shape& shape, std::span<const Tensor* const> operands);
   StridedLoop(const Shape& shape, std::initializer_list<const Tensor*> operands)
       : StridedLoop(shape, std::span(operands.begin(), operands.size())) {}
 
+  // After merging, and innermost first. There is at least one.
+  const Axes& axes() const { return axes_; }
   int64_t numel() const { return numel_; }
   int64_t row_length() const { return axes_.front().size; }
   int64_t step(int operand) const { return axes_.front().steps[operand]; }
@@ -31,12 +39,7 @@ class StridedLoop {
   }
 
  private:
-  struct Axis {
-    int64_t size;
-    int64_t steps[kMaxOperands];
-  };
-
-  SmallVector<Axis, 4> axes_;  // innermost first; never empty
+  Axes axes_;
   std::byte* origins_[kMaxOperands] = {};
   int operand_count_;
   int64_t numel_ = 1;

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/partition.h"
+#include "kernels/cpu/strided_loop.h"
 
 namespace sampan::cpu {
 namespace {
@@ -14,12 +16,8 @@ constexpr int64_t kTileLength = 256;
 // Below this, finding a plane costs more than walking it row by row.
 constexpr int64_t kSmallestPlane = 64;
 
-// Steps are in bytes.
-struct Axis {
-  int64_t size;
-  int64_t source_step;
-  int64_t target_step;
-};
+using Axis = StridedLoop::Axis;
+enum Operand : uint8_t { kSource, kTarget };
 
 // Element j of target line i is element i of source line j.
 template <size_t Size>
@@ -86,23 +84,6 @@ auto tile_transposer(int64_t item) {
   }
 }
 
-// Innermost first. Neighbours that both tensors cross evenly are one axis.
-SmallVector<Axis, 6> merged_axes(const Tensor& source, const Tensor& target) {
-  const int64_t item = item_size(target.dtype());
-  SmallVector<Axis, 6> axes;
-  for (int64_t i = target.rank(); i-- > 0;) {
-    const Axis axis{target.size(i), source.stride(i) * item, target.stride(i) * item};
-    if (axis.size == 1) continue;
-    if (!axes.empty() && axis.source_step == axes.back().source_step * axes.back().size &&
-        axis.target_step == axes.back().target_step * axes.back().size) {
-      axes.back().size *= axis.size;
-    } else {
-      axes.push_back(axis);
-    }
-  }
-  return axes;
-}
-
 }  // namespace
 
 bool transposing_copy(const Context& context, const Tensor& source, const Tensor& target) {
@@ -111,9 +92,9 @@ bool transposing_copy(const Context& context, const Tensor& source, const Tensor
     return false;
   }
   const int64_t item = item_size(target.dtype());
-  SmallVector<Axis, 6> axes = merged_axes(source, target);
-  const Axis* read = std::find_if(axes.begin(), axes.end(), [&](const Axis& a) { return a.source_step == item; });
-  const Axis* written = std::find_if(axes.begin(), axes.end(), [&](const Axis& a) { return a.target_step == item; });
+  StridedLoop::Axes axes = StridedLoop(target.shape(), {&source, &target}).axes();
+  const Axis* read = std::find_if(axes.begin(), axes.end(), [&](const Axis& a) { return a.steps[kSource] == item; });
+  const Axis* written = std::find_if(axes.begin(), axes.end(), [&](const Axis& a) { return a.steps[kTarget] == item; });
   if (read == axes.end() || written == axes.end() || read == written || read->size * written->size < kSmallestPlane) {
     return false;
   }
@@ -122,23 +103,23 @@ bool transposing_copy(const Context& context, const Tensor& source, const Tensor
   axes.erase(std::max(read, written));
   axes.erase(std::min(read, written));
 
-  const int64_t tiles_along = (along.size + kTileLength - 1) / kTileLength;
-  const int64_t tiles_across = (across.size + kTileLines - 1) / kTileLines;
+  const int64_t tiles_along = divide_up(along.size, kTileLength);
+  const int64_t tiles_across = divide_up(across.size, kTileLines);
   const int64_t tiles = target.numel() / (along.size * across.size) * tiles_along * tiles_across;
   const auto transpose = tile_transposer(item);
   context.parallel_for(tiles, kCopyGrainBytes / (target.nbytes() / tiles), [&](int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; ++tile) {
       const int64_t line = tile % tiles_across * kTileLines;
       const int64_t first = tile / tiles_across % tiles_along * kTileLength;
-      const std::byte* from = source.bytes() + line * item + first * along.source_step;
-      std::byte* to = target.bytes() + line * across.target_step + first * item;
+      const std::byte* from = source.bytes() + line * item + first * along.steps[kSource];
+      std::byte* to = target.bytes() + line * across.steps[kTarget] + first * item;
       int64_t plane = tile / tiles_across / tiles_along;
       for (const Axis& axis : axes) {
-        from += plane % axis.size * axis.source_step;
-        to += plane % axis.size * axis.target_step;
+        from += plane % axis.size * axis.steps[kSource];
+        to += plane % axis.size * axis.steps[kTarget];
         plane /= axis.size;
       }
-      transpose(from, along.source_step, to, across.target_step, std::min(kTileLines, across.size - line),
+      transpose(from, along.steps[kSource], to, across.steps[kTarget], std::min(kTileLines, across.size - line),
                 std::min(kTileLength, along.size - first));
     }
   });

@@ -1,4 +1,5 @@
 #include "ops/attention/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 
@@ -14,11 +15,8 @@ TensorMeta infer_attention(const Tensor& query, const Tensor& key, const Tensor&
   check(scale.rank() == 0, "scale must be one number, but has shape {}.", scale.shape());
   if (mask.defined()) {
     const Shape scores{query.dim(0), query.dim(2), query.dim(1), key.dim(1)};
-    bool spreads = mask.rank() <= 4 && mask.dtype() == query.dtype();
-    for (int64_t back = 1; spreads && back <= mask.rank(); ++back) {
-      spreads = mask.dim(-back) == 1 || may_equal(mask.dim(-back), scores[4 - back]);
-    }
-    check(spreads, "the mask is {}, and does not broadcast to the scores, which are {}.", mask.meta(),
+    check(may_broadcast_to(mask.shape(), scores) && mask.dtype() == query.dtype(),
+          "the mask is {}, and does not broadcast to the scores, which are {}.", mask.meta(),
           TensorMeta{scores, query.dtype()});
   }
   return {{query.dim(0), query.dim(1), query.dim(2), value.dim(3)}, query.dtype()};
@@ -27,8 +25,7 @@ TensorMeta infer_attention(const Tensor& query, const Tensor& key, const Tensor&
 MetaList infer_attention_grad(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                               const Tensor& scale, bool causal, const Tensor& result_grad) {
   const TensorMeta result = infer_attention(query, key, value, mask, scale, causal);
-  check(may_equal(result_grad.shape(), result.shape) && result_grad.dtype() == result.dtype,
-        "the result is {}, but its gradient is {}.", result, result_grad.meta());
+  check_operand("result_grad", result_grad, result.shape, result.dtype);
   return {query.meta(), key.meta(), value.meta()};
 }
 

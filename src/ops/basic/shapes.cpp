@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/basic/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 
@@ -12,8 +13,7 @@ TensorMeta infer_dim_size(const Tensor& x, int64_t axis) {
 }
 
 TensorMeta infer_item(const Tensor& x) {
-  check(may_equal(element_count(x.shape()), 1), "only a tensor of one element is a number, but the shape is {}.",
-        x.shape());
+  check(may_be_one_element(x), "only a tensor of one element is a number, but the shape is {}.", x.shape());
   if (is_inexact(x.dtype())) return {{}, is_complex(x.dtype()) ? DType::complex128 : DType::float64, true};
   return {{}, is_integer(x.dtype()) ? DType::int64 : DType::boolean, true};
 }
@@ -23,11 +23,8 @@ TensorMeta infer_assign(const Tensor& x) { return x.meta(); }
 TensorMeta infer_cast(const Tensor& x, DType dtype) { return {x.shape(), dtype}; }
 
 TensorMeta infer_overwrite(const Tensor& x, const Tensor& value) {
-  bool fits = value.rank() <= x.rank();
-  for (int64_t back = 1; fits && back <= value.rank(); ++back) {
-    fits = value.dim(-back) == 1 || may_equal(value.dim(-back), x.dim(-back));
-  }
-  check(fits, "a value of shape {} cannot be broadcast to the shape {}.", value.shape(), x.shape());
+  check(may_broadcast_to(value.shape(), x.shape()), "a value of shape {} cannot be broadcast to the shape {}.",
+        value.shape(), x.shape());
   return x.meta();
 }
 
@@ -38,8 +35,7 @@ TensorMeta infer_set_value(const Tensor& x, const Tensor& value) {
 }
 
 TensorMeta infer_full(const Shape& shape, const Tensor& value, DType dtype) {
-  check(may_equal(element_count(value.shape()), 1), "the fill value must be one element, but its shape is {}.",
-        value.shape());
+  check(may_be_one_element(value), "the fill value must be one element, but its shape is {}.", value.shape());
   return {shape, dtype};
 }
 

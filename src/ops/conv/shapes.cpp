@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "ops/conv/gradients.h"
 #include "ops/conv/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 namespace {

@@ -1,4 +1,5 @@
 #include "ops/decomposition/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 namespace {
@@ -99,9 +100,7 @@ MetaList infer_eigh(const Tensor& x) { return {infer_eigvalsh(x), infer_same_squ
 
 MetaList infer_eig(const Tensor& x) {
   MetaList metas = infer_eigh(x);
-  for (TensorMeta& meta : metas) {
-    meta.dtype = real_dtype(x.dtype()) == DType::float32 ? DType::complex64 : DType::complex128;
-  }
+  for (TensorMeta& meta : metas) meta.dtype = complex_dtype(x.dtype());
   return metas;
 }
 

@@ -1,4 +1,5 @@
 #include "ops/detection/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 namespace {
@@ -14,8 +15,7 @@ TensorMeta infer_nms_mask(const Tensor& boxes, const Tensor& groups, double thre
                           int64_t limit) {
   check_boxes(boxes);
   const Shape shape{boxes.dim(0), boxes.dim(1)};
-  check(may_equal(groups.shape(), shape) && groups.dtype() == DType::int64, "groups must be int64{}, but are {}.",
-        shape, groups.meta());
+  check_operand("groups", groups, shape, DType::int64);
   return {shape, DType::boolean};
 }
 

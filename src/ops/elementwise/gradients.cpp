@@ -1,6 +1,5 @@
 #include "ops/elementwise/gradients.h"
 
-#include "ops/elementwise/rules.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/elementwise.h"
 #include "sampan/ops/gradient_tools.h"
@@ -11,9 +10,6 @@ namespace {
 Tensor is_zero(const Tensor& x) { return logical_not(x); }
 
 }  // namespace
-
-Tensor composite_conj(const Tensor& x) { return is_complex(x.dtype()) ? complex_conj(x) : x; }
-Tensor composite_real(const Tensor& x) { return is_complex(x.dtype()) ? complex_real(x) : x; }
 
 Tensor only_where(const Tensor& condition, const Tensor& grad) { return where(condition, grad, Tensor::number(0)); }
 Tensor except_where(const Tensor& condition, const Tensor& grad) { return where(condition, Tensor::number(0), grad); }

@@ -1,4 +1,5 @@
 #include "ops/fourier/rules.h"
+#include "ops/operands.h"
 #include "sampan/core/windows.h"
 
 namespace sampan::ops {
@@ -25,7 +26,7 @@ TensorMeta infer_fft_r2c(const Tensor& x, const IntList& axes, const std::string
   const int64_t last = check_transform(x, axes, scaling);
   Shape shape = x.shape();
   shape[last] = shape[last] / 2 + 1;
-  return {shape, x.dtype() == DType::float32 ? DType::complex64 : DType::complex128};
+  return {shape, complex_dtype(x.dtype())};
 }
 
 TensorMeta infer_fft_c2r(const Tensor& x, const IntList& axes, Dim size, const std::string& scaling) {

@@ -1,4 +1,5 @@
 #include "ops/index/rules.h"
+#include "ops/operands.h"
 #include "sampan/core/windows.h"
 
 namespace sampan::ops {
@@ -10,11 +11,8 @@ void check_index_dtype(const Tensor& index, ErrorKind kind = ErrorKind::invalid_
 }
 
 void check_broadcasts_to(const Tensor& value, const Shape& shape) {
-  bool fits = value.shape().size() <= shape.size();
-  for (int64_t back = 1; fits && back <= value.rank(); ++back) {
-    fits = may_equal(value.dim(-back), 1) || may_equal(value.dim(-back), shape[shape.size() - back]);
-  }
-  check(fits, "a value of shape {} cannot be broadcast to the shape {} that the indices select.", value.shape(), shape);
+  check(may_broadcast_to(value.shape(), shape),
+        "a value of shape {} cannot be broadcast to the shape {} that the indices select.", value.shape(), shape);
 }
 
 void check_update(const Tensor& x, const Tensor& value, const Shape& shape,

@@ -1,4 +1,5 @@
 #include "ops/list/rules.h"
+#include "ops/operands.h"
 #include "sampan/ir/verifier.h"
 #include "sampan/ops/type_join.h"
 
@@ -11,7 +12,7 @@ const TensorMeta& list_type(const Tensor& list) {
 }
 
 void check_index(const Tensor& index) {
-  check(!index.is_list() && is_integer(index.dtype()) && may_equal(element_count(index.shape()), 1), ErrorKind::type,
+  check(!index.is_list() && is_integer(index.dtype()) && may_be_one_element(index), ErrorKind::type,
         "an index into a list must be one integer, but is {}.", index.meta());
 }
 

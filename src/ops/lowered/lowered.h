@@ -50,8 +50,8 @@ extern const Operator kPackedGatedConv;
 inline constexpr size_t kEpilogueInputs = 3;
 inline constexpr size_t kEpilogue = 4;
 
-// `linear` and `conv` for a GPU, with a sum and then a ReLU. The addend has the result's type.
-//   (Tensor? addend, bool relu, the plain operator's arguments...)
+// `linear` and `conv` for a GPU, with a sum after them. The addend has the result's type.
+//   (Tensor? addend, the plain operator's arguments...)
 extern const Operator kFinishedLinear;
 extern const Operator kFinishedConv;
 

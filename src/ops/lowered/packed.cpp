@@ -188,14 +188,14 @@ class Product {
       if (kind_ == Kind::transposed) {
         it.input = get<Shape>(kInputSize)[i].value();
       } else {
-        it.output = (it.input + it.padding + padding[1].value() - (it.taps - 1) * it.dilation - 1) / it.stride + 1;
+        it.output = (it.input + it.padding + padding[1].value() - cpu::span_of(it, 1)) / it.stride + 1;
       }
       return it;
     };
     const int64_t groups = get<int64_t>(kGroups);
-    constexpr cpu::ConvAxis kSingle{1, 1, 1, 1, 1, 0};
-    cpu::ConvProblem problem{
-        x.size(0), groups, weight_size(1), weight_size(0) / groups, axis(0), x.rank() == 4 ? axis(1) : kSingle};
+    cpu::ConvProblem problem{x.size(0),      groups,
+                             weight_size(1), weight_size(0) / groups,
+                             axis(0),        x.rank() == 4 ? axis(1) : cpu::kSinglePixel};
     // Work is cut between rows, so a line stands as a column; but depthwise filters run along rows.
     if (x.rank() == 3 && form() == cpu::PackedForm::depthwise) std::swap(problem.rows, problem.columns);
     return problem;

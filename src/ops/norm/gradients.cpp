@@ -1,5 +1,6 @@
 #include "ops/norm/gradients.h"
 
+#include "ops/operands.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
@@ -96,7 +97,7 @@ TensorList group_norm_gradients(const Tensor& x, const Tensor& y_grad, const Ten
   const Dim channels = x.dim(channels_last ? -1 : 1);
   const Dim groups = group_mean.dim(1);
   const Dim members = channels / maximum(groups, 1);
-  const Dim pixels = element_count(Shape(x.shape().begin() + (channels_last ? 1 : 2), x.shape().end() - channels_last));
+  const Dim pixels = element_count(spatial_sizes(x.shape(), channels_last));
   const Shape grouped =
       channels_last ? Shape{x.dim(0), pixels, groups, members} : Shape{x.dim(0), groups, members, pixels};
   const Shape per_channel = channels_last ? Shape{groups, members} : Shape{groups, members, 1};

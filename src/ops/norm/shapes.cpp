@@ -1,10 +1,8 @@
 #include "ops/norm/rules.h"
+#include "ops/operands.h"
 
 namespace sampan::ops {
 namespace {
-
-// Half-precision inputs usually come with float32 weights and statistics.
-DType working_dtype(const Tensor& x) { return is_half(x.dtype()) ? DType::float32 : x.dtype(); }
 
 void check_dtype(const char* name, const Tensor& operand, const Tensor& x) {
   check(working_dtype(operand) == working_dtype(x), "{} is {}, which does not go with an input of {}.", name,
@@ -97,10 +95,8 @@ MetaList infer_group_norm_grad(const Tensor& x, const Tensor& y_grad, const Tens
   check_gradient(y_grad, x);
   check(mean.rank() == 2, "the mean must be [batch, groups], but is {}.", mean.meta());
   const MetaList forward = infer_group_norm(x, mean.dim(1), weight, Tensor(), epsilon, channels_last);
-  for (const Tensor* statistic : {&mean, &variance}) {
-    check(may_equal(statistic->shape(), forward[1].shape) && statistic->dtype() == forward[1].dtype,
-          "the statistics must be {}, but one is {}.", forward[1], statistic->meta());
-  }
+  check_operand("the mean", mean, forward[1].shape, forward[1].dtype);
+  check_operand("the variance", variance, forward[2].shape, forward[2].dtype);
   const TensorMeta per_channel{{x.dim(0), x.dim(channels_last ? -1 : 1)}, working_dtype(x)};
   return {forward[0], per_channel, per_channel};
 }

@@ -1,10 +1,8 @@
+#include "ops/operands.h"
 #include "ops/optimizer/rules.h"
 
 namespace sampan::ops {
 namespace {
-
-// A half-precision parameter may have float32 state, and a float32 master copy gets half-precision gradients.
-DType working_dtype(const Tensor& x) { return is_half(x.dtype()) ? DType::float32 : x.dtype(); }
 
 TensorMeta like_param(const char* name, const Tensor& operand, const Tensor& param) {
   check(may_equal(operand.shape(), param.shape()) && working_dtype(operand) == working_dtype(param),
@@ -13,15 +11,14 @@ TensorMeta like_param(const char* name, const Tensor& operand, const Tensor& par
 }
 
 TensorMeta power_of_beta(const char* name, const Tensor& power, const Tensor& param) {
-  check(may_equal(element_count(power.shape()), 1) && working_dtype(power) == working_dtype(param),
+  check(may_be_one_element(power) && working_dtype(power) == working_dtype(param),
         "{} must be one number of dtype {}, but is {}.", name, working_dtype(param), power.meta());
   return {power.shape(), power.dtype()};
 }
 
 TensorMeta stepped(const Tensor& param, const Tensor& grad, const Tensor& learning_rate) {
   like_param("the gradient", grad, param);
-  check(may_equal(element_count(learning_rate.shape()), 1) && !is_complex(learning_rate.dtype()),
-        "the learning rate must be one real number, but is {}.", learning_rate.meta());
+  check_real_number("the learning rate", learning_rate);
   return {param.shape(), param.dtype()};
 }
 

@@ -1,3 +1,4 @@
+#include "ops/operands.h"
 #include "ops/pool/rules.h"
 
 namespace sampan::ops {
@@ -50,11 +51,6 @@ Shape pooled_shape(const Shape& shape, const Shape& size, const Shape& stride, c
     extents[i] = (maximum(room, 0) / stride[i] + 1) * minimum(in, 1);
   }
   return result;
-}
-
-void check_operand(const char* name, const Tensor& operand, const Shape& shape, DType dtype) {
-  check(may_equal(operand.shape(), shape) && operand.dtype() == dtype, "{} must be {}{}, but is {}.", name, dtype,
-        shape, operand.meta());
 }
 
 }  // namespace

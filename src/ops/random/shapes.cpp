@@ -1,21 +1,10 @@
+#include "ops/operands.h"
 #include "ops/random/rules.h"
 
 namespace sampan::ops {
 namespace {
 
-void check_key(const Tensor& key) {
-  check(key.dtype() == DType::int64 && may_equal(key.shape(), {2}), "a key must be int64[2], but this is {}.",
-        key.meta());
-}
-
-void check_number(const char* name, const Tensor& value) {
-  check(may_equal(element_count(value.shape()), 1), "{} must be one number, but is {}.", name, value.meta());
-}
-
-void check_real_number(const char* name, const Tensor& value) {
-  check_number(name, value);
-  check(!is_complex(value.dtype()), "{} must be real, but is {}.", name, value.meta());
-}
+void check_key(const Tensor& key) { check_operand("a key", key, {2}, DType::int64); }
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-#include "kernels/cpu/recurrent_cell.h"
+#include "kernels/cpu/recurrent/cell.h"
 #include "ops/recurrent/gradients.h"
 #include "ops/recurrent/rules.h"
 #include "sampan/ops/basic.h"
@@ -28,8 +28,10 @@ TensorList composite_rnn(const Tensor& x, const TensorList& state, const TensorL
           cells, part.shape());
     if (!part.dim(0).known()) part = split(part, {Dim(cells)}, 0).front();  // which refuses any other number of rows
   }
-  check(!lengths.defined() || (is_integer(lengths.dtype()) && lengths.rank() == 1),
-        "sequence_length must be a 1-D tensor of integers.");
+  if (lengths.defined()) {
+    check(is_integer(lengths.dtype()) && lengths.rank() == 1,
+          "sequence_length must be a 1-D tensor of integers, but is {}.", lengths.meta());
+  }
   const Tensor counts = lengths.defined() && lengths.dtype() != DType::int64 ? cast(lengths, DType::int64) : lengths;
   const Dim steps = x.dim(0);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/recurrent_cell.h"
+#include "kernels/cpu/recurrent/cell.h"
 #include "sampan/ops/activation.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/basic.h"

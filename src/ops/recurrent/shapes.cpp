@@ -1,16 +1,8 @@
-#include "kernels/cpu/recurrent_cell.h"
+#include "kernels/cpu/recurrent/cell.h"
+#include "ops/operands.h"
 #include "ops/recurrent/rules.h"
 
 namespace sampan::ops {
-namespace {
-
-void check_operand(const char* name, const Tensor& tensor, const Shape& shape, DType dtype) {
-  if (!tensor.defined()) return;
-  check(may_equal(tensor.shape(), shape) && tensor.dtype() == dtype, "{} must be {}, but is {}.", name,
-        TensorMeta{shape, dtype}, tensor.meta());
-}
-
-}  // namespace
 
 MetaList infer_recurrence(const Tensor& x, const Tensor& first_hidden, const Tensor& first_cell, const Tensor& weight,
                           const Tensor& bias, const Tensor& lengths, const std::string& mode, bool reverse) {

@@ -1,4 +1,5 @@
 #include "kernels/cpu/reduction/axis_set.h"
+#include "ops/operands.h"
 #include "ops/reduction/rules.h"
 
 namespace sampan::ops {
@@ -14,12 +15,7 @@ TensorMeta infer_sum(const Tensor& x, const IntList& axis, bool keepdim) {
 }
 
 TensorMeta infer_sum_to(const Tensor& x, const Shape& shape) {
-  bool fits = std::ssize(shape) <= x.rank();
-  for (int64_t back = 1; fits && back <= std::ssize(shape); ++back) {
-    const Dim size = shape[shape.size() - back];
-    fits = size == 1 || may_equal(size, x.dim(-back));
-  }
-  check(fits, "x has shape {}, which is not a broadcast of {}.", x.shape(), shape);
+  check(may_broadcast_to(shape, x.shape()), "x has shape {}, which is not a broadcast of {}.", x.shape(), shape);
   return {shape, x.dtype()};
 }
 

@@ -10,10 +10,6 @@
 
 namespace sampan::ops {
 
-Shape resized_sizes(const Shape& shape, bool channels_last) {
-  return channels_last ? Shape(shape.begin() + 1, shape.end() - 1) : Shape(shape.begin() + 2, shape.end());
-}
-
 Tensor points_gradient(const Tensor& x, const Tensor& points, const Tensor& weights, bool nearest,
                        const IntList& slopes) {
   if (nearest) return zeros(points.meta());

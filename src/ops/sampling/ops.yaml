@@ -22,7 +22,7 @@
   widen: true
   non_differentiable: [scale]
   grad:
-    y_grad: interpolate(out_grad, resized_sizes(y_grad.shape(), channels_last), scale, mode, alignment, channels_last)
+    y_grad: interpolate(out_grad, spatial_sizes(y_grad.shape(), channels_last), scale, mode, alignment, channels_last)
 
 # x is [batch, spatial..., channels], and is zero outside. `points` is [batch, count, axes], in pixels, with the last
 # axis first as in (x, y). The result is [batch, count, channels]: the nearest pixel, or the multilinear blend of those

@@ -1,4 +1,4 @@
-#include "ops/sampling/gradients.h"
+#include "ops/operands.h"
 #include "ops/sampling/rules.h"
 
 namespace sampan::ops {
@@ -14,9 +14,7 @@ Shape resized_shape(const TensorMeta& x, const Shape& size, const TensorList& sc
         "an input of shape {} cannot be resized to {}: it needs two more axes, and there may be 1 to 3 sizes.", x.shape,
         size);
   check(scale.empty() || scale.size() == size.size(), "there are {} scales for the size {}.", scale.size(), size);
-  for (const Tensor& factor : scale) {
-    check(may_equal(element_count(factor.shape()), 1), "a scale must be one number, but is {}.", factor.meta());
-  }
+  for (const Tensor& factor : scale) check_number("a scale", factor);
   check(mode == "nearest" || mode == "linear" || mode == "cubic" || mode == "linear_antialias" ||
             mode == "cubic_antialias",
         "mode must be 'nearest', 'linear' or 'cubic', or one of the last two with '_antialias', but is '{}'.", mode);
@@ -75,7 +73,7 @@ TensorMeta infer_interpolate(const Tensor& x, const Shape& size, const TensorLis
 TensorMeta infer_interpolate_grad(const Tensor& y_grad, const Shape& shape, const TensorList& scale,
                                   const std::string& mode, const std::string& alignment, bool channels_last) {
   check(y_grad.rank() >= 3, "y_grad must have at least 3 axes, but its shape is {}.", y_grad.shape());
-  const Shape size = resized_sizes(y_grad.shape(), channels_last);
+  const Shape size = spatial_sizes(y_grad.shape(), channels_last);
   check_gradient(y_grad, resized_shape({shape, y_grad.dtype()}, size, scale, mode, alignment, channels_last));
   return {shape, y_grad.dtype()};
 }

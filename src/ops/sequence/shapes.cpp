@@ -1,3 +1,4 @@
+#include "ops/operands.h"
 #include "ops/sequence/rules.h"
 
 namespace sampan::ops {
@@ -18,8 +19,7 @@ TensorMeta losses(const Tensor& log_probs, Dim batch, const Tensor& labels, cons
 }
 
 TensorMeta gradient(const Tensor& log_probs, const Tensor& loss_grad, const TensorMeta& loss) {
-  check(may_equal(loss_grad.shape(), loss.shape) && loss_grad.dtype() == loss.dtype, "loss_grad must be {}, but is {}.",
-        loss, loss_grad.meta());
+  check_operand("loss_grad", loss_grad, loss.shape, loss.dtype);
   return {log_probs.shape(), log_probs.dtype()};
 }
 
@@ -48,11 +48,6 @@ TensorMeta infer_rnnt_loss_grad(const Tensor& log_probs, const Tensor& loss_grad
                                 double fastemit) {
   return gradient(log_probs, loss_grad,
                   infer_rnnt_loss(log_probs, labels, input_lengths, label_lengths, blank, fastemit));
-}
-
-TensorMeta infer_trace_beams(const Tensor& parents) {
-  check(parents.rank() == 3, "parents must be [time, batch, beams], but its shape is {}.", parents.shape());
-  return {parents.shape(), parents.dtype()};
 }
 
 }  // namespace sampan::ops

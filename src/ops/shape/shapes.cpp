@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/operands.h"
 #include "ops/shape/rules.h"
 #include "sampan/core/windows.h"
 
@@ -7,12 +8,8 @@ namespace sampan::ops {
 namespace {
 
 TensorMeta overwritten(const Tensor& x, const Shape& part, const Tensor& value) {
-  bool fits = value.shape().size() <= part.size();
-  for (int64_t back = 1; fits && back <= value.rank(); ++back) {
-    fits = may_equal(value.dim(-back), 1) || may_equal(value.dim(-back), part[part.size() - back]);
-  }
-  check(fits, "a value of shape {} cannot be broadcast to the shape {} of the part that it replaces.", value.shape(),
-        part);
+  check(may_broadcast_to(value.shape(), part),
+        "a value of shape {} cannot be broadcast to the shape {} of the part that it replaces.", value.shape(), part);
   return {x.shape(), x.dtype()};
 }
 
@@ -168,7 +165,7 @@ TensorMeta infer_roll(const Tensor& x, const Shape& shifts, const IntList& axis)
 TensorMeta infer_pad(const Tensor& x, const Shape& paddings, const Tensor& value) {
   check(std::ssize(paddings) == 2 * x.rank(),
         "there must be two paddings for each axis of the shape {}, but there are {}.", x.shape(), paddings);
-  check(may_equal(element_count(value.shape()), 1), "value must be one number, but its shape is {}.", value.shape());
+  check(may_be_one_element(value), "value must be one number, but its shape is {}.", value.shape());
   Shape shape = x.shape();
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     shape[axis] = shape[axis] + (paddings[2 * axis] + paddings[2 * axis + 1]);

@@ -1,3 +1,4 @@
+#include "ops/operands.h"
 #include "ops/softmax/rules.h"
 
 namespace sampan::ops {
@@ -25,11 +26,6 @@ Shape loss_shape(const Shape& shape, const Tensor& label, const Tensor& weight, 
   return reduction == "none" ? label.shape() : Shape();
 }
 
-void check_gradient(const Tensor& gradient, const Shape& shape, DType dtype) {
-  check(may_equal(gradient.shape(), shape) && gradient.dtype() == dtype, "the gradient must be {}{}, but is {}.", dtype,
-        shape, gradient.meta());
-}
-
 }  // namespace
 
 TensorMeta infer_softmax(const Tensor& x, int64_t axis) {
@@ -38,7 +34,7 @@ TensorMeta infer_softmax(const Tensor& x, int64_t axis) {
 }
 
 TensorMeta infer_softmax_grad(const Tensor& y, const Tensor& y_grad, int64_t axis) {
-  check_gradient(y_grad, y.shape(), y.dtype());
+  check_operand("y_grad", y_grad, y.shape(), y.dtype());
   return infer_softmax(y, axis);
 }
 
@@ -49,7 +45,7 @@ TensorMeta infer_nll_loss(const Tensor& x, const Tensor& label, const Tensor& we
 
 TensorMeta infer_nll_loss_grad(const Tensor& loss_grad, const Tensor& label, const Tensor& weight, const Shape& shape,
                                int64_t axis, int64_t ignore_index, const std::string& reduction) {
-  check_gradient(loss_grad, loss_shape(shape, label, weight, axis, reduction), loss_grad.dtype());
+  check_operand("loss_grad", loss_grad, loss_shape(shape, label, weight, axis, reduction), loss_grad.dtype());
   return {shape, loss_grad.dtype()};
 }
 
@@ -61,7 +57,8 @@ MetaList infer_cross_entropy(const Tensor& logits, const Tensor& label, const Te
 TensorMeta infer_cross_entropy_grad(const Tensor& probabilities, const Tensor& loss_grad, const Tensor& label,
                                     const Tensor& weight, int64_t axis, int64_t ignore_index,
                                     const std::string& reduction) {
-  check_gradient(loss_grad, loss_shape(probabilities.shape(), label, weight, axis, reduction), probabilities.dtype());
+  check_operand("loss_grad", loss_grad, loss_shape(probabilities.shape(), label, weight, axis, reduction),
+                probabilities.dtype());
   return {probabilities.shape(), probabilities.dtype()};
 }
 

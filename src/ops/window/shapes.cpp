@@ -1,3 +1,4 @@
+#include "ops/operands.h"
 #include "ops/window/rules.h"
 #include "sampan/core/windows.h"
 
@@ -111,7 +112,7 @@ std::optional<Layout> view_as_real(const Tensor& x, const Shape& out_shape) {
 
 TensorMeta infer_as_complex(const Tensor& x) {
   check(x.rank() > 0 && may_equal(x.dim(-1), 2), "the last axis must have size 2, but the shape is {}.", x.shape());
-  return {{x.shape().begin(), x.shape().end() - 1}, x.dtype() == DType::float32 ? DType::complex64 : DType::complex128};
+  return {{x.shape().begin(), x.shape().end() - 1}, complex_dtype(x.dtype())};
 }
 
 std::optional<Layout> view_as_complex(const Tensor& x, const Shape& out_shape) {

@@ -1,15 +1,12 @@
 #include <vector>
 
+#include "kernels/conv_axis.h"
 #include "kernels/cpu/conv/problem.h"
+#include "kernels/each_isa.h"
 #include "kernels/guarded_buffer.h"
 
 namespace sampan::cpu {
 namespace {
-
-ConvAxis axis(int64_t input, int64_t taps, int64_t stride = 1, int64_t before = 0, int64_t after = 0,
-              int64_t dilation = 1) {
-  return {input, (input + before + after - (taps - 1) * dilation - 1) / stride + 1, taps, stride, dilation, before};
-}
 
 template <class T>
 Images<T> images(T* data, int64_t channels, int64_t height, int64_t width, bool channels_last) {

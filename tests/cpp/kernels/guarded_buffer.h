@@ -7,8 +7,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include "kernels/cpu/isa.h"
-
 namespace sampan::cpu {
 
 // Small whole numbers, whose sums are exact in any order. They end at a page that faults when it is read or written,
@@ -55,19 +53,5 @@ class GuardedBuffer {
   size_t bytes_;
   char* start_;
 };
-
-// Calls body(threads) on each instruction set. Three threads' tasks run even where there are fewer cores.
-template <class Body>
-void on_each_isa_and_thread_count(const Body& body) {
-  const Isa before = active_isa();
-  for (const Isa isa : supported_isas()) {
-    set_active_isa(isa);
-    for (const int threads : {1, 2, 3}) {
-      SCOPED_TRACE(testing::Message() << to_string(isa) << ", " << threads << " threads");
-      body(threads);
-    }
-  }
-  set_active_isa(before);
-}
 
 }  // namespace sampan::cpu

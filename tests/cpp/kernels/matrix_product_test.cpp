@@ -1,4 +1,5 @@
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/each_isa.h"
 #include "kernels/guarded_buffer.h"
 
 namespace sampan::cpu {

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/conv_axis.h"
+#include "kernels/each_isa.h"
 #include "kernels/guarded_buffer.h"
 
 namespace sampan::cpu {
 namespace {
-
-ConvAxis axis(int64_t input, int64_t taps, int64_t stride = 1, int64_t before = 0, int64_t after = 0,
-              int64_t dilation = 1) {
-  return {input, (input + before + after - (taps - 1) * dilation - 1) / stride + 1, taps, stride, dilation, before};
-}
 
 Tensor tensor_over(float* data, int64_t pixels, int64_t channels) {
   return Tensor::from_storage({{pixels, channels}, DType::float32},

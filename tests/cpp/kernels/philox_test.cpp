@@ -5,23 +5,14 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/each_isa.h"
+
 namespace sampan::cpu {
 namespace {
 
 using Block = std::array<uint32_t, 4>;
 
 uint64_t joined(uint32_t low, uint32_t high) { return low | uint64_t{high} << 32; }
-
-template <class Body>
-void on_each_isa(const Body& body) {
-  const Isa usual = active_isa();
-  for (const Isa isa : supported_isas()) {
-    SCOPED_TRACE(to_string(isa));
-    set_active_isa(isa);
-    body();
-  }
-  set_active_isa(usual);
-}
 
 // Puts the counter in every place of two groups, so that each lane and each carry is tried.
 void expect_answer(Block counter, std::array<uint32_t, 2> key, Block answer) {

@@ -19,12 +19,6 @@ struct Operands {
   Images<T> output;
 };
 
-std::vector<int64_t> multiples(int64_t count, int64_t step) {
-  std::vector<int64_t> offsets(count);
-  for (int64_t i = 0; i < count; ++i) offsets[i] = i * step;
-  return offsets;
-}
-
 // Whether the pixels of a plane are `step` apart, from one row to the next as well.
 template <class T>
 bool has_pixel_step(const ConvProblem& problem, Images<T> output, int64_t step) {
@@ -44,7 +38,7 @@ void convolve_along_pixels(int threads, const ConvProblem& problem, const Operan
   const Pieces pieces(problem, pixels_per_piece(problem), 1);
   const PatchLayout layout(problem, pieces.largest(), problem.inputs, Arrangement::consecutive_pixels);
   const std::vector<int64_t> taps = layout.tap_offsets(problem, problem.inputs);
-  const std::vector<int64_t> filter_rows = multiples(problem.outputs, filters.output_stride);
+  const Multiples filter_rows(problem.outputs, filters.output_stride);
   std::vector<int64_t> filter_taps(problem.depth());
   for (int64_t k = 0, tap_count = problem.taps(); k < problem.depth(); ++k) {
     filter_taps[k] = k >= tap_count ? filter_taps[k - tap_count] + filters.input_stride
@@ -103,7 +97,7 @@ void convolve_along_channels(int threads, const ConvProblem& problem, const Oper
                            operands.input.is_channels_last() ? Arrangement::channels_last : Arrangement::planes);
   const std::vector<int64_t> taps = layout.tap_offsets(problem, problem.inputs);
   const std::vector<int64_t> pixels = layout.pixel_offsets(problem, pieces.largest());
-  const std::vector<int64_t> panel_rows = multiples(problem.depth(), panel_width);
+  const Multiples panel_rows(problem.depth(), panel_width);
 
   const int64_t width = problem.columns.output;
   const bool in_place = output.channel_stride == 1 && has_pixel_step(problem, output, output.column_stride) &&

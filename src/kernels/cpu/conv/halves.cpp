@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/bfloat16_loops.h"
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/pair_tiles.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 
 namespace sampan::cpu {
 namespace {

@@ -4,6 +4,7 @@
 #include "kernels/cpu/conv/problem.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/conv.h"
+#include "kernels/cpu/elements.h"
 
 namespace sampan::cpu {
 namespace {
@@ -26,7 +27,7 @@ class Description {
                .inputs = weight.size(1),
                .outputs = weight.size(0) / groups,
                .rows = is_line_ ? last : first,
-               .columns = is_line_ ? ConvAxis{1, 1, 1, 1, 1, 0} : last,
+               .columns = is_line_ ? kSinglePixel : last,
                .as_pairs = as_pairs};
   }
 
@@ -52,12 +53,6 @@ class Description {
   bool channels_last_;
   bool is_line_;
 };
-
-template <class Body>
-void visit_float(DType dtype, const Body& body) {
-  if (dtype == DType::float32) return body.template operator()<float>();
-  body.template operator()<double>();
-}
 
 void fill_zero(const Context& context, const Tensor& out) { copy(context, Tensor::number(0), out); }
 

@@ -24,7 +24,7 @@ PatchAxis by_phase(const ConvAxis& axis, int64_t outputs) {
 
 // The input as it is, unless large strides or dilations would leave most of that unread.
 PatchAxis dense(const ConvAxis& axis, int64_t outputs) {
-  const int64_t length = (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+  const int64_t length = span_of(axis, outputs);
   if (length > axis.taps * outputs) return unfolded(axis, outputs);
   return {1, length, 1, axis.dilation, axis.stride};
 }

@@ -9,6 +9,14 @@
 
 namespace sampan::cpu {
 
+// What stands for the second axis of a problem that has only one.
+inline constexpr ConvAxis kSinglePixel{.input = 1, .output = 1, .taps = 1, .stride = 1, .dilation = 1, .padding = 0};
+
+// The inputs, with padding, that `outputs` in a row reach over.
+constexpr int64_t span_of(const ConvAxis& axis, int64_t outputs) {
+  return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+}
+
 // No size is zero.
 struct ConvProblem {
   int64_t batch;

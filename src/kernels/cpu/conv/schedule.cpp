@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/cpu/matrix/pair_tiles.h"
 #include "kernels/cpu/matrix/product.h"
-#include "kernels/cpu/pair_tiles.h"
 
 namespace sampan::cpu {
 

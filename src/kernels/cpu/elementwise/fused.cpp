@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/cpu/strided_loop.h"
+
 namespace sampan::cpu {
 namespace {
 
@@ -73,15 +75,10 @@ void FusedProgram::assign_buffers() {
 
 FusedLoop::Strided FusedLoop::describe(int number, const Tensor& input, const Tensor& output) {
   Strided source{number, input.bytes(), item_size(input.dtype()), row_converter(input.dtype(), input.dtype())};
-  for (int64_t axis = -1; axis >= -output.rank(); --axis) {
-    if (output.size(axis) == 1) continue;
-    const int64_t step = -axis > input.rank() || input.size(axis) == 1 ? 0 : input.stride(axis) * source.item;
-    if (!source.sizes.empty() && step == source.steps.back() * source.sizes.back()) {
-      source.sizes.back() *= output.size(axis);
-    } else {
-      source.sizes.push_back(output.size(axis));
-      source.steps.push_back(step);
-    }
+  const StridedLoop loop(output.shape(), {&input});
+  for (const StridedLoop::Axis& axis : loop.axes()) {
+    source.sizes.push_back(axis.size);
+    source.steps.push_back(axis.steps[0]);
   }
   return source;
 }

@@ -6,6 +6,7 @@
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/decomposition.h"
 #include "kernels/cpu/declared/shape.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/lapack/calls.h"
 #include "kernels/cpu/numeric_library.h"
 
@@ -182,12 +183,11 @@ void eig(const Context& context, const Tensor& x, const Tensor& values, const Te
   for (int64_t i = 0; i < a.count; ++i) {
     run(i, work.bytes(), length(work));
     check_converged(info, i);
-    const auto join = [&]<class T>(T*) {
+    if (is_complex(dtype)) continue;
+    visit_float(dtype, [&]<class T>() {
       join_pairs(n, reals.data<T>(), columns.data<T>(), reinterpret_cast<T*>(row_of(values, i)),
                  reinterpret_cast<T*>(result[i]));
-    };
-    if (dtype == DType::float32) join(reals.data<float>());
-    if (dtype == DType::float64) join(reals.data<double>());
+    });
   }
   copy(context, result.tensor, vectors);
 }

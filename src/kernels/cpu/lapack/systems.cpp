@@ -33,6 +33,12 @@ void store(const Tensor& x, int64_t place, Number value) {
                                               x.bytes() + place * item_size(x.dtype()), 0, 1);
 }
 
+// A real infinity has a sign, which dividing it by its magnitude would lose.
+Number phase_of(Number value) {
+  if (std::isinf(value.real()) && value.imag() == 0) return std::copysign(1.0, value.real());
+  return value / std::abs(value);
+}
+
 // Which matrix of `x` is broadcast to matrix `index` of `out`.
 int64_t source_matrix(const Tensor& x, const Tensor& out, int64_t index) {
   int64_t source = 0;
@@ -155,7 +161,7 @@ void slogdet(const Context& context, const Tensor& x, const Tensor& phase, const
     double total = 0;
     for (int step = 0; step < factors.steps; ++step) {
       const Number factor = factors.diagonal(i, step);
-      direction = factor == 0.0 ? 0 : direction * (factor / std::abs(factor));
+      direction = factor == 0.0 ? 0 : direction * phase_of(factor);
       total += std::log(std::abs(factor));
     }
     store(phase, i, direction + 0.0);

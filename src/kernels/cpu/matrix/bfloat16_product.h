@@ -7,8 +7,7 @@
 namespace sampan::cpu {
 
 // As for floats, but only where there are `pair_tiles`, and neither a row bias nor `accumulate`.
-// No size may be zero. Sums are float32
-// and are rounded once.
+// No size may be zero. Sums are float32 and are rounded once.
 void multiply_matrices(const Context& context, const Block<BFloat16>& block, Matrix<const BFloat16> left,
                        Matrix<const BFloat16> right);
 

@@ -3,31 +3,10 @@
 #include <cstdint>
 
 #include "kernels/cpu/matrix/blocks.h"
+#include "kernels/cpu/partition.h"
+#include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {
-
-constexpr int64_t divide_up(int64_t value, int64_t by) { return (value + by - 1) / by; }
-constexpr int64_t round_up(int64_t value, int64_t multiple) { return divide_up(value, multiple) * multiple; }
-
-// The size of the fewest equal blocks of about `limit` or less that cover `size`, as a multiple of `unit`.
-constexpr int64_t even_block(int64_t size, int64_t limit, int64_t unit = 1) {
-  return size <= limit ? round_up(size, unit) : round_up(divide_up(size, divide_up(size, limit)), unit);
-}
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-
-  int64_t size() const { return end - begin; }
-};
-
-// Piece `index` of [0, size) cut into `parts` at multiples of `unit`.
-constexpr Range part_of(int64_t size, int64_t parts, int64_t index, int64_t unit = 1) {
-  if (parts == 1) return {0, size};
-  const int64_t units = divide_up(size, unit);
-  const int64_t end = units * (index + 1) / parts * unit;
-  return {units * index / parts * unit, end < size ? end : size};
-}
 
 template <class T>
 Matrix<T> submatrix(Matrix<T> matrix, int64_t row, int64_t column) {
@@ -51,6 +30,14 @@ Epilogue<T> shifted(Epilogue<T> epilogue, int64_t row, int64_t column) {
 // The epilogue of every block along the depth but the first.
 template <class T>
 inline constexpr Epilogue<T> kAccumulate{nullptr, nullptr, true};
+
+// A table of offsets: 0, step, 2 * step and so on.
+class Multiples : public Workspace<int64_t> {
+ public:
+  Multiples(int64_t count, int64_t step) : Workspace(count) {
+    for (int64_t i = 0; i < count; ++i) data()[i] = i * step;
+  }
+};
 
 // Copies a matrix into contiguous rows that are `stride` apart.
 template <class T>

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "kernels/cpu/matrix/packing.h"
-#include "kernels/cpu/pair_tiles.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 #include "kernels/cpu/workspace.h"
 #include "sampan/core/small_vector.h"
 

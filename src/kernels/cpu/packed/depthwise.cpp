@@ -70,7 +70,7 @@ void filter(const ConvProblem& problem, const float* input, const float* filters
 }
 
 Range inputs_of(const ConvAxis& axis, Range outputs) {
-  const int64_t end = (outputs.end - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1 - axis.padding;
+  const int64_t end = span_of(axis, outputs.end) - axis.padding;
   return {std::clamp<int64_t>(outputs.begin * axis.stride - axis.padding, 0, axis.input),
           std::clamp<int64_t>(end, 0, axis.input)};
 }

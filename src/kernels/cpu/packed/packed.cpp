@@ -41,7 +41,7 @@ void multiply_channels_last(const Context& context, PackedForm form, ConvProblem
 
 ConvProblem product_as_conv(int64_t depth, const Tensor& result) {
   const int64_t rows = result.numel() / result.size(-1);
-  return {1, 1, depth, result.size(-1), {rows, rows, 1, 1, 1, 0}, {1, 1, 1, 1, 1, 0}};
+  return {1, 1, depth, result.size(-1), {rows, rows, 1, 1, 1, 0}, kSinglePixel};
 }
 
 bool is_pointwise(const ConvAxis& axis) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/pair_tiles.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 
 namespace sampan::cpu {
 namespace {

@@ -37,14 +37,6 @@ struct PanelWeights {
 // Into how many parts the threads cut the columns; each such part is then cut by rows.
 int column_parts_for(int64_t rows, int64_t columns, int threads);
 
-// A table of offsets: 0, step, 2 * step and so on.
-class Multiples : public Workspace<int64_t> {
- public:
-  Multiples(int64_t count, int64_t step) : Workspace(count) {
-    for (int64_t i = 0; i < count; ++i) data()[i] = i * step;
-  }
-};
-
 // For the part of the result that starts at this element. The bias stays.
 inline Finish moved_on(Finish finish, int64_t offset) {
   if (finish.addend != nullptr) finish.addend += offset;

@@ -8,11 +8,6 @@
 namespace sampan::cpu {
 namespace {
 
-// The inputs, with padding, that `outputs` in a row reach over.
-int64_t span_of(const ConvAxis& axis, int64_t outputs) {
-  return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-}
-
 bool is_padded(const ConvAxis& axis) {
   return axis.padding > 0 || span_of(axis, axis.output) - axis.padding > axis.input;
 }

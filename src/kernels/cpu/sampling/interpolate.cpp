@@ -6,6 +6,7 @@
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/sampling.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/sampling/bands.h"
 #include "kernels/cpu/sampling/loops.h"
 #include "kernels/cpu/workspace.h"
@@ -59,7 +60,7 @@ class LaneBlender {
   LaneBlender(const SamplingLoops<T>& loops, const Bands& bands)
       : loops_(loops),
         bands_(bands),
-        stride_((bands.results() + loops.lanes - 1) / loops.lanes * loops.lanes),
+        stride_(round_up(bands.results(), loops.lanes)),
         windows_(stride_ / loops.lanes),
         places_(stride_),
         weights_(stride_ * bands.taps),

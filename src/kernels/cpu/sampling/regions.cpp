@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/declared/sampling.h"
+#include "kernels/cpu/elements.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/sampling/bands.h"
 #include "kernels/cpu/sampling/loops.h"
 
@@ -172,7 +174,7 @@ void roi_average_grad(const Context& context, const Tensor& y_grad, const Tensor
     // Boxes overlap, so threads share out the channels, in whole cache lines.
     constexpr int64_t block = 64;
     const int64_t grain = items_in(kGrain, y_grad.numel() / channels * block);
-    context.parallel_for((channels + block - 1) / block, grain, [&](int64_t begin, int64_t end) {
+    context.parallel_for(divide_up(channels, block), grain, [&](int64_t begin, int64_t end) {
       const int64_t first = begin * block;
       const int64_t width = std::min(end * block, channels) - first;
       const auto add = [&](int64_t bin, const int64_t* offsets, const T* weights, int64_t count) {
@@ -187,7 +189,7 @@ void roi_argmax(const Context& context, const Tensor& x, const Tensor& boxes, co
                 const IntList& size, double scale, const Tensor& out) {
   const Regions regions(x, boxes, boxes_num, size, scale, "maximum", 0);
   const int64_t channels = out.size(3);
-  SAMPAN_WITH_LOOPS(SamplingLoops, x.dtype(), [&]<class T>(const SamplingLoops<T>&) {
+  visit_float(x.dtype(), [&]<class T>() {
     const T* values = x.data<T>();
     context.parallel_for(out.size(0), grain_for(out), [&](int64_t begin, int64_t end) {
       regions.for_each_bin<T>(begin, end, [&](int64_t bin, const int64_t* offsets, const T*, int64_t count) {

@@ -2,7 +2,7 @@
 // A tile that hangs over an edge repeats the last item, and drops what it computed for the repeats.
 
 #include "kernels/cpu/conv/blocks.h"
-#include "kernels/cpu/simd/vec.h"
+#include "kernels/cpu/simd/vector_loop.h"
 
 namespace sampan::cpu::SAMPAN_ISA {
 
@@ -88,7 +88,7 @@ void correlate_planes(const T* patches, const int64_t* taps, int64_t tap_count, 
       }
       SAMPAN_FOR_TILE {
         if (tap + i < tap_count && plane + j < plane_count) {
-          sums[(tap + i) * sums_stride + plane + j] += lane_sum<T>(tile[i][j]);
+          sums[(tap + i) * sums_stride + plane + j] += add_lanes<T>(tile[i][j]);
         }
       }
     }

@@ -1,6 +1,6 @@
 // The tiles for bfloat16. They have a file of their own because only this one may use AVX-512's bfloat16 instructions.
 
-#include "kernels/cpu/pair_tiles.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 
 #include "kernels/cpu/simd/panel_tile.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/cpu/pool_loops.h"
+#include "kernels/cpu/pool/loops.h"
 #include "kernels/cpu/simd/vector_loop.h"
 
 namespace sampan::cpu::SAMPAN_ISA {

@@ -1,4 +1,4 @@
-#include "kernels/cpu/recurrent_loops.h"
+#include "kernels/cpu/recurrent/loops.h"
 #include "kernels/cpu/simd/vector_loop.h"
 
 namespace sampan::cpu::SAMPAN_ISA {

@@ -1,4 +1,4 @@
-#include "kernels/cpu/row_product.h"
+#include "kernels/cpu/matrix/row_product.h"
 
 #include "kernels/cpu/simd/vec.h"
 

@@ -89,18 +89,6 @@ inline void store_partial(T* target, Vec<T> v, int64_t count) {
 #endif
 }
 
-// Adds the lanes pairwise.
-template <class T>
-inline T lane_sum(Vec<T> v) {
-  T lanes[kLanes<T>];
-  store(lanes, v);
-#pragma GCC unroll 4
-  for (int half = kLanes<T> / 2; half > 0; half /= 2) {
-    for (int i = 0; i < half; ++i) lanes[i] += lanes[i + half];
-  }
-  return lanes[0];
-}
-
 inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// One step of a recurrent layer, a thread for each unit of each sequence. kernels/cpu/recurrent_loops.h has the
+// One step of a recurrent layer, a thread for each unit of each sequence. kernels/cpu/recurrent/loops.h has the
 // layouts.
 
 #include "scalar.cuh"

@@ -1,6 +1,6 @@
 #include "kernels/cuda/device/recurrent.cuh"
 
-#include "kernels/cpu/recurrent_cell.h"
+#include "kernels/cpu/recurrent/cell.h"
 #include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/operands.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/declared/elementwise.h"
-#include "kernels/cpu/persistent_list.h"
+#include "kernels/cpu/list/persistent_list.h"
 #include "kernels/transfer.h"
 #include "sampan/core/gpu.h"
 #include "sampan/core/placement.h"

@@ -2,7 +2,10 @@
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/declared/reduction.h"
-#include "kernels/cpu/pool_loops.h"
+#include "kernels/cpu/elements.h"
+#include "kernels/cpu/partition.h"
+#include "kernels/cpu/pool/geometry.h"
+#include "kernels/cpu/pool/loops.h"
 #include "sampan/core/allocator.h"
 
 namespace sampan::cpu {
@@ -13,84 +16,6 @@ constexpr int64_t kGrain = 16384;
 // Planes are moved into the lanes of a vector only while that copy stays small.
 constexpr int64_t kLargestInterleavedPlane = int64_t{1} << 18;
 
-// Where the windows lie. There are always three spatial axes, the missing ones first and of size 1. With channels
-// first, each plane counts as an image of one channel.
-class Geometry {
- public:
-  Geometry(const Tensor& full, const Tensor& pooled, const Shape& size, const Shape& stride, const Shape& padding,
-           const std::string& mode, bool channels_last, bool exclusive)
-      : spans_(span_count(pooled, channels_last)), images_(full.size(0) * (channels_last ? 1 : full.size(1))) {
-    windows_.channels = channels_last ? full.size(-1) : 1;
-    WindowSpan* spans = spans_.data();
-    for (int64_t slot = 0; slot < 3; ++slot) {
-      const int64_t axis = slot - 3 + std::ssize(size);
-      const int64_t in = windows_.in[slot] = axis < 0 ? 1 : full.size(axis + (channels_last ? 1 : 2));
-      const int64_t out = windows_.out[slot] = axis < 0 ? 1 : pooled.size(axis + (channels_last ? 1 : 2));
-      windows_.spans[slot] = spans;
-      if (axis < 0 || mode == "adaptive") {
-        for (int64_t i = 0; i < out; ++i) *spans++ = adaptive_span(i, in, out);
-        continue;
-      }
-      const int64_t width = size[axis].value();
-      const int64_t step = stride[axis].value();
-      const int64_t overhang = std::max<int64_t>((out - 1) * step + width - in, 0);
-      const int64_t before = mode == "same" ? overhang / 2 : padding[2 * axis].value();
-      const int64_t after = mode == "same" ? overhang - before : padding[2 * axis + 1].value();
-      for (int64_t i = 0; i < out; ++i) {
-        const int64_t first = i * step - before;
-        const int64_t begin = std::clamp<int64_t>(first, 0, in);
-        const int64_t end = std::clamp<int64_t>(first + width, 0, in);
-        const int64_t divisor = exclusive ? end - begin : std::min(first + width, in + after) - first;
-        *spans++ = {begin, end, divisor > 0 ? 1 / static_cast<double>(divisor) : 0};
-      }
-    }
-  }
-
-  const Windows& windows() const { return windows_; }
-  int64_t images() const { return images_; }
-  int64_t pixels() const { return windows_.in[0] * windows_.in[1] * windows_.in[2]; }
-  int64_t rows() const { return windows_.out[0] * windows_.out[1]; }
-  int64_t pooled_pixels() const { return rows() * windows_.out[2]; }
-
-  // Whether height and width have windows of `size`, two apart, with `size` - 2 of padding.
-  bool halves_planes_by(int64_t size) const {
-    if (windows_.in[0] != 1 || windows_.out[0] != 1 || !is_whole(0)) return false;
-    for (const int slot : {1, 2}) {
-      const int64_t in = windows_.in[slot];
-      if (windows_.out[slot] != (in + size - 2) / 2) return false;
-      for (int64_t i = 0; i < windows_.out[slot]; ++i) {
-        const WindowSpan span = windows_.spans[slot][i];
-        if (span.begin != std::max<int64_t>(2 * i + 2 - size, 0) || span.end != std::min(2 * i + 2, in)) return false;
-        if (size == 2 && span.share != 0.5) return false;
-      }
-    }
-    return true;
-  }
-  bool is_global() const { return pooled_pixels() == 1 && is_whole(0) && is_whole(1) && is_whole(2); }
-
- private:
-  static int64_t span_count(const Tensor& pooled, bool channels_last) {
-    int64_t count = 2;
-    for (int64_t axis = 2; axis < pooled.rank(); ++axis) count += pooled.size(channels_last ? axis - 1 : axis);
-    return count;
-  }
-
-  static WindowSpan adaptive_span(int64_t i, int64_t in, int64_t out) {
-    const auto begin = static_cast<int64_t>(static_cast<__int128>(i) * in / out);
-    const auto end = static_cast<int64_t>((static_cast<__int128>(i + 1) * in + out - 1) / out);
-    return {begin, end, 1 / static_cast<double>(end - begin)};
-  }
-
-  bool is_whole(int slot) const {
-    const WindowSpan span = windows_.spans[slot][0];
-    return span.begin == 0 && span.end == windows_.in[slot] && span.share == 1 / static_cast<double>(span.end);
-  }
-
-  Scratch<WindowSpan> spans_;
-  int64_t images_;
-  Windows windows_{};
-};
-
 template <class T>
 T* advance(T* data, int64_t count) {
   return data != nullptr ? data + count : nullptr;
@@ -100,7 +25,7 @@ T* advance(T* data, int64_t count) {
 template <class T>
 struct Pooler {
   const Context& context;
-  const Geometry& geometry;
+  const PoolGeometry& geometry;
   const PoolLoops<T>& loops;
   const typename PoolLoops<T>::Pooling& pooling;
   const T* x;
@@ -154,7 +79,7 @@ struct Pooler {
     const int64_t pooled = geometry.pooled_pixels();
     Windows windows = geometry.windows();
     windows.channels = lanes;
-    const int64_t groups = (geometry.images() + lanes - 1) / lanes;
+    const int64_t groups = divide_up(geometry.images(), lanes);
     context.parallel_for(groups, items_in(kGrain / 2, pixels * lanes), [&](int64_t begin, int64_t end) {
       const Scratch<T> x_image(x != nullptr ? pixels * lanes : 1);
       const Scratch<T> grad_image(y_grad != nullptr ? pooled * lanes : 1);
@@ -173,7 +98,7 @@ struct Pooler {
   }
 };
 
-void pool(const Context& context, const Geometry& geometry, const Tensor& x, const Tensor& y_grad, bool is_max,
+void pool(const Context& context, const PoolGeometry& geometry, const Tensor& x, const Tensor& y_grad, bool is_max,
           const Tensor& out) {
   SAMPAN_WITH_LOOPS(PoolLoops, out.dtype(), [&]<class T>(const PoolLoops<T>& loops) {
     if (geometry.pooled_pixels() == 0) {
@@ -215,7 +140,7 @@ int64_t find_maximum(const Windows& windows, const T* channel, WindowSpan depth,
 
 // Calls body(position in the pooled tensor, position in x of the channel's first element, pixel of the maximum).
 template <class T, class Body>
-void for_each_maximum(const Context& context, const Geometry& geometry, const T* x, Body body) {
+void for_each_maximum(const Context& context, const PoolGeometry& geometry, const T* x, Body body) {
   const Windows& windows = geometry.windows();
   const int64_t image_size = geometry.pixels() * windows.channels;
   const int64_t rows = geometry.rows();
@@ -249,9 +174,9 @@ void max_pool_grad(const Context& context, const Tensor& x, const Tensor& y_grad
 
 void max_pool_mask(const Context& context, const Tensor& x, const Shape& size, const Shape& stride,
                    const Shape& padding, const std::string& mode, bool channels_last, const Tensor& out) {
-  const Geometry geometry(x, out, size, stride, padding, mode, channels_last, true);
+  const PoolGeometry geometry(x, out, size, stride, padding, mode, channels_last, true);
   check(geometry.pixels() <= INT32_MAX, "an int32 mask cannot number the pixels of shape {}.", x.shape());
-  SAMPAN_WITH_LOOPS(PoolLoops, x.dtype(), [&]<class T>(const PoolLoops<T>&) {
+  visit_float(x.dtype(), [&]<class T>() {
     for_each_maximum(context, geometry, x.data<T>(),
                      [mask = out.data<int32_t>()](int64_t pooled, int64_t, int64_t pixel) {
                        mask[pooled] = static_cast<int32_t>(pixel);
@@ -262,8 +187,8 @@ void max_pool_mask(const Context& context, const Tensor& x, const Shape& size, c
 void max_pool_select(const Context& context, const Tensor& x, const Tensor& values, const Shape& size,
                      const Shape& stride, const Shape& padding, const std::string& mode, bool channels_last,
                      const Tensor& out) {
-  const Geometry geometry(x, out, size, stride, padding, mode, channels_last, true);
-  SAMPAN_WITH_LOOPS(PoolLoops, x.dtype(), [&]<class T>(const PoolLoops<T>&) {
+  const PoolGeometry geometry(x, out, size, stride, padding, mode, channels_last, true);
+  visit_float(x.dtype(), [&]<class T>() {
     const T* source = values.data<T>();
     T* target = out.data<T>();
     for_each_maximum(context, geometry, x.data<T>(), [&](int64_t pooled, int64_t channel, int64_t pixel) {
@@ -274,7 +199,7 @@ void max_pool_select(const Context& context, const Tensor& x, const Tensor& valu
 
 void avg_pool(const Context& context, const Tensor& x, const Shape& size, const Shape& stride, const Shape& padding,
               const std::string& mode, bool channels_last, bool exclusive, const Tensor& out) {
-  const Geometry geometry(x, out, size, stride, padding, mode, channels_last, exclusive);
+  const PoolGeometry geometry(x, out, size, stride, padding, mode, channels_last, exclusive);
   // One window to an image would leave threads idle, and pass over memory once for every few channels.
   if (channels_last && geometry.is_global() && geometry.pixels() >= kLeastReducedPixels) {
     return mean(context, x.alias({x.size(0), geometry.pixels(), x.size(-1)}), {1}, false,

@@ -1,4 +1,4 @@
-#include "kernels/cpu/persistent_list.h"
+#include "kernels/cpu/list/persistent_list.h"
 
 #include <algorithm>
 

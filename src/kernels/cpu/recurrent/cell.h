@@ -4,7 +4,7 @@
 
 #include "sampan/core/error.h"
 
-#include "kernels/cpu/recurrent_loops.h"
+#include "kernels/cpu/recurrent/loops.h"
 
 namespace sampan {
 

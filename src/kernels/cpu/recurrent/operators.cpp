@@ -5,7 +5,7 @@
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/matrix/product.h"
-#include "kernels/cpu/recurrent_cell.h"
+#include "kernels/cpu/recurrent/cell.h"
 #include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {

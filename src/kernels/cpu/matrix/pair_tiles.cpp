@@ -1,4 +1,4 @@
-#include "kernels/cpu/pair_tiles.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 
 namespace sampan::cpu {
 

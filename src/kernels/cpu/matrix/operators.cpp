@@ -6,8 +6,8 @@
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/matrix/bfloat16_product.h"
 #include "kernels/cpu/matrix/packing.h"
+#include "kernels/cpu/matrix/pair_tiles.h"
 #include "kernels/cpu/matrix/product.h"
-#include "kernels/cpu/pair_tiles.h"
 
 namespace sampan::cpu {
 namespace {
