@@ -8,7 +8,7 @@ import pytest
 from sampan import _core
 from sampan.framework.model_files import model_paths
 from tests.ops.sample import assert_all_close, flatten, samples, to_array
-from tests.ops.test_operators import ROWS
+from tests.ops.table import ROWS
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnx = pytest.importorskip("onnx")

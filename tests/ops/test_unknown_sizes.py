@@ -10,7 +10,8 @@ import sampan
 from sampan import static
 from sampan.framework.mode import mode_guard
 from tests.ops.sample import Sample, assert_all_close, flatten, to_array, to_tensor, usual_dtype, usual_samples
-from tests.ops.test_operators import each_row, spec_with_unknown_sizes
+from tests.ops.table import each_row
+from tests.ops.test_operators import spec_with_unknown_sizes
 
 
 def resized(array, axes, size):
