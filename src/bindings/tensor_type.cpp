@@ -6,6 +6,7 @@
 #include "bindings/module.h"
 #include "bindings/tensor_slots.h"
 #include "sampan/ops/tape.h"
+#include "sampan/ops/tracer.h"
 #include "sampan/ops/views.h"
 // After Python.h.
 #include <structmember.h>
@@ -72,7 +73,13 @@ void destroy(PyObject* self) {
   Py_DECREF(type);
 }
 
-Py_hash_t hash(PyObject* self) { return reinterpret_cast<Py_hash_t>(self); }
+Py_hash_t hash(PyObject* self) {
+  const Tensor& tensor = unwrap(self);
+  // Under conversion this stands for a Python number, which is hashed by its value.
+  const bool is_unknown_number = tensor.is_weak() && tensor.is_traced() && !tensor.impl().tracer->hand_built;
+  if (is_unknown_number && guarded_status([&] { readable(tensor, "a key of a dict or a set"); }) != 0) return -1;
+  return reinterpret_cast<Py_hash_t>(self);
+}
 
 PyObject* subscript(PyObject* self, PyObject* key) {
   return guarded([&] { return wrap(get_item(unwrap(self), key)); });

@@ -1,10 +1,12 @@
 """Rewritten code, logs, error reports, the debugger, verify and explain."""
 
 import ast
+import collections
 import io
 import logging
 import pdb
 import traceback
+import types
 
 import numpy as np
 import pytest
@@ -78,6 +80,7 @@ def test_print_happens_in_each_run_as_it_does_eagerly(capsys):
         print("start")
         for i in range(x.argmax()):
             print(i, x, f"{x.sum()} {x.max():.2f}", [x[0], "a"], {"i": i}, "%d" % i, sep="|")  # noqa: UP031
+        print(", ".join(f"{value:.1f}" for value in x), types.SimpleNamespace(x=x), collections.deque([x]))
         return x
 
     converted = jit.to_static(show, full_graph=True)

@@ -1,6 +1,9 @@
 """A graph is used again exactly while all that it read from Python holds."""
 
+import array
 import collections
+import copy
+import enum
 import functools
 import gc
 import os
@@ -79,6 +82,85 @@ def test_attribute_that_was_not_there():
     follows(lambda x: x * getattr(options, "gain", 1.0), lambda: setattr(options, "gain", 3.0))
 
 
+class Holder:
+    def __init__(self):
+        self.gain = 2.0
+
+
+def through_weak_reference(holder):
+    reference = weakref.ref(holder)
+    return lambda: reference().gain
+
+
+def through_weak_dict(holder):
+    table = weakref.WeakValueDictionary(only=holder)
+    return lambda: table["only"].gain
+
+
+def through_array_of_objects(holder):
+    holders = np.array([holder])
+    return lambda: holders[0].gain
+
+
+def through_enum_property(holder):
+    class Mode(enum.Enum):
+        FAST = 1
+        gain = property(lambda self: holder.gain)
+
+    return lambda: Mode.FAST.gain
+
+
+def through_enum_value(holder):
+    mode = enum.Enum("Mode", {"FAST": holder})
+    return lambda: mode.FAST.value.gain
+
+
+def through_metaclass(holder):
+    class Forwarding(type):
+        def __getattr__(cls, name):
+            return getattr(holder, name)
+
+    settings = Forwarding("Settings", (), {})
+    return lambda: settings.gain
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        *(through_weak_reference, through_weak_dict, through_array_of_objects),
+        *(through_enum_property, through_enum_value, through_metaclass),
+        lambda holder: lambda: copy.copy(holder).gain,
+        lambda holder: lambda: copy.deepcopy([holder])[0].gain,
+        lambda holder: lambda: float("{0.gain}".format(holder)),  # noqa: UP030, UP032
+        lambda holder: jit.not_to_static(lambda: getattr(holder, "gain", 1.0)),
+        lambda holder: jit.not_to_static(lambda: vars(holder)["gain"]),
+    ],
+)
+def test_attribute_that_is_reached_indirectly(reader):
+    holder = Holder()
+    read = reader(holder)
+    follows(lambda x: x * read(), lambda: setattr(holder, "gain", 30.0))
+
+
+@pytest.mark.parametrize("read", [lambda o: len(str(o)), lambda o: o == types.SimpleNamespace(gain=2.0)])
+def test_namespace_that_is_read_whole(read):
+    options = types.SimpleNamespace(gain=2.0)
+    follows(lambda x: x * read(options), lambda: setattr(options, "gain", 30.0))
+
+
+def test_dict_with_attributes():
+    class Table(dict):
+        __getattr__ = dict.get
+
+    table = Table(gain=2.0)
+    follows(lambda x: x * table.gain, lambda: table.update(gain=3.0))
+
+
+def first_of_pair(options):
+    (gain,), _ = options, None
+    return gain
+
+
 class Options:
     __slots__ = ("_gain", "table")
     shift = 1.0
@@ -118,6 +200,7 @@ class Options:
         lambda x, o: x if o else -x,
         lambda x, o: x * Options().shift,
         lambda x, o: x * type(o).shift,
+        lambda x, o: x * first_of_pair(o),
     ],
 )
 def test_read_through_a_special_method(read, monkeypatch):
@@ -140,6 +223,7 @@ def test_read_through_a_special_method(read, monkeypatch):
         ({1.0: 0}, lambda c: c.update({2.0: 0})),
         ({1.0}, lambda c: c.add(2.0)),
         (np.array([1.0, 2.0]), lambda c: c.fill(4.0)),
+        (array.array("d", [1.0, 2.0]), lambda c: c.reverse()),
     ],
 )
 def test_contents(container, change):

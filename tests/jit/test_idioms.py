@@ -1,7 +1,9 @@
 """Everyday Python on sizes, numbers and lists that depend on a tensor."""
 
+import contextlib
 import copy
 import dataclasses
+import enum
 import functools
 import itertools
 import math
@@ -95,6 +97,74 @@ def queue_grows_as_it_is_read(x):
     return sampan.stack(queue)
 
 
+def truth_of_a_range(x):
+    return 1 if range(len(x) - 4) else 0
+
+
+def returns_a_slice(x):
+    return slice(len(x), None)
+
+
+def deletes_slices(x):
+    rows = [*x, x[0], x[1]]
+    del rows[:1], rows[-2:]
+    return rows
+
+
+class Level(enum.IntEnum):
+    LOW, HIGH = 1, 2
+
+
+def chooses_a_member(x):
+    level = Level.HIGH if x.sum() > 0 else Level.LOW
+    return level, level.name, level is Level.LOW, level in Level
+
+
+def counts_on_a_function(x):
+    def helper():
+        pass
+
+    helper.calls = 0
+    if x.sum() > 0:
+        helper.calls += 1
+    return helper.calls, sorted(vars())
+
+
+class Left:
+    def __add__(self, other):
+        return "add"
+
+    def __radd__(self, other):
+        return "radd"
+
+    def __mul__(self, other):
+        return "mul"
+
+
+class Right(Left):
+    pass
+
+
+def picks_operator_methods(x):
+    return Left() + Right(), 1 + Right(), Left() * [x]
+
+
+@contextlib.contextmanager
+def failing_at_exit():
+    yield
+    raise KeyError
+
+
+def return_is_called_off(x):
+    try:
+        with failing_at_exit():
+            if x.ndim:
+                return x
+    except KeyError:
+        pass
+    return -x
+
+
 def triangle(x):
     rows = []
     for i in range(len(x)):
@@ -165,7 +235,8 @@ def test_inner_lists_are_read_only(function):
     [
         *(kinds_of_a_size, compares_shapes, calls_size, limits_of_a_dtype, repeats_a_list, unbinds),
         *(indexes_with_a_list, searches_a_list, reduces, more_math, replaces_none, copies_what_a_branch_chose),
-        queue_grows_as_it_is_read,
+        *(queue_grows_as_it_is_read, truth_of_a_range, returns_a_slice, deletes_slices, chooses_a_member),
+        *(counts_on_a_function, picks_operator_methods, return_is_called_off),
     ],
 )
 def test_converts(function):
@@ -198,9 +269,64 @@ def factorial(n):
     return total
 
 
-@pytest.mark.parametrize("function", [factorial, lambda n: 3 ** int(n), lambda n: 5 << int(n)])
+@pytest.mark.parametrize(
+    "function",
+    [factorial, lambda n: 3 ** int(n), lambda n: 5 << int(n), lambda n: int(n) * 2**58, lambda n: int(2.0**n)],
+)
 def test_integers_never_wrap_around(function):
     assert jit.to_static(function, full_graph=True)(tensor(20)) == function(20)
     assert jit.to_static(function)(tensor(70)) == function(70)
     with pytest.raises(OverflowError, match="64 bits"):
         jit.to_static(function, full_graph=True)(tensor(70))
+
+
+@pytest.mark.parametrize("to_integer", [int, math.floor, lambda x: round(float(x))])
+def test_nan_and_infinity_are_no_integers(to_integer):
+    converted = jit.to_static(lambda x: to_integer(x), full_graph=True)
+    assert converted(tensor(2.25)) == 2
+    for value, error in ((math.nan, ValueError), (math.inf, OverflowError)):
+        with pytest.raises(error):
+            converted(tensor(value))
+
+
+def asks_a_number(x):
+    try:
+        return int(x.sum()).bit_length()
+    except AttributeError:
+        return -1
+
+
+def reads_on_after_a_break(x):
+    limits = iter([1, 2, 3])
+    for _, limit in enumerate(limits):
+        if x.sum() > limit:
+            break
+    return list(limits)
+
+
+def breaks_out_of_a_wrapped_generator(x):
+    taken = []
+    for limit in itertools.chain(taken.append(i) or i for i in range(3)):
+        if x.sum() > limit:
+            break
+    return len(taken)
+
+
+def looks_up_what_a_branch_chose(x):
+    chosen = x if x.sum() > 0 else -x
+    return chosen in {x}
+
+
+@pytest.mark.parametrize(
+    ("function", "match", "line"),
+    [
+        (asks_a_number, "bit_length of a number", "bit_length()"),
+        (lambda x: round(float(x.sum()), 2), "round a number", "round("),
+        (lambda x: (int(x.sum()) * np.ones(2)).tolist(), "array would depend", "np.ones"),
+        (reads_on_after_a_break, "how far this iterator", "list(limits)"),
+        (breaks_out_of_a_wrapped_generator, "loop over a generator", "for limit in"),
+        (looks_up_what_a_branch_chose, "which tensor this is", "chosen in"),
+    ],
+)
+def test_refused(function, match, line):
+    check_refused(function, *INPUTS, match=match, line=line)

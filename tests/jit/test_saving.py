@@ -1,6 +1,7 @@
 """jit.save and jit.load."""
 
 import copy
+import types
 
 import numpy as np
 import pytest
@@ -59,6 +60,17 @@ def test_inputs_are_those_of_the_latest_call(tmp_path):
     converted(tensor(floats(2)), 3.0, bias=tensor(1.0))
     jit.save(converted, tmp_path / "f")
     assert jit.load(tmp_path / "f")(tensor([1.0, 2.0]), bias=tensor(0.5)).tolist() == [3.5, 6.5]
+
+
+def test_dicts_are_matched_by_their_keys(tmp_path):
+    jit.save(lambda pair: pair["b"] - pair["a"], tmp_path / "f", [{"b": InputSpec([]), "a": InputSpec([])}])
+    loaded, five, one = jit.load(tmp_path / "f"), tensor(5.0), tensor(1.0)
+    assert float(loaded({"a": one, "b": five})) == float(loaded(five, one)) == 4
+
+
+def test_a_record_of_tensors_is_an_input(tmp_path):
+    jit.save(lambda batch: batch.rows * batch.gain, tmp_path / "f", [types.SimpleNamespace(rows=tensor([1.0]), gain=2)])
+    assert jit.load(tmp_path / "f")(tensor([3.0])).tolist() == [6]
 
 
 def test_results_are_flattened_and_a_list_keeps_its_length(tmp_path):

@@ -1,11 +1,13 @@
 """What a graph cannot hold is an error with full_graph, and else happens eagerly, once in each call."""
 
 import collections
+import copy
 import heapq
 import operator
 import random
 import types
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -17,8 +19,12 @@ from tests.jit.harness import assert_same, check, negative, positive, tensor
 COUNT = 0
 
 
+class Outside(types.SimpleNamespace):
+    """It takes weak references."""
+
+
 def outside():
-    return types.SimpleNamespace(
+    state = Outside(
         count=0,
         items=[3],
         table=collections.defaultdict(int),
@@ -27,6 +33,8 @@ def outside():
         rng=random.Random(0),
         generator=np.random.default_rng(0),
     )
+    state.itself, state.matrix = weakref.ref(state), state.array.reshape(2, 1)
+    return state
 
 
 def snapshot(state):
@@ -43,7 +51,15 @@ def extend_in_place(state):
     items += [1]
 
 
+def write_rows(state):
+    for row in state.matrix:
+        row += 1
+
+
 EFFECTS = [
+    write_rows,
+    lambda state: state.itself().items.append(1),
+    lambda state: copy.copy(state).items.append(1),
     assign_attribute,
     extend_in_place,
     lambda state: state.items.append(1),
@@ -148,3 +164,69 @@ def mixed_precision(x):
 @pytest.mark.parametrize("function", [custom_gradients, mixed_precision])
 def test_what_stays_a_graph(function):
     check(function, positive(2, 3), negative(4, 3))
+
+
+def test_a_parameter_is_made_once_in_a_call():
+    def scaled(x):
+        return nn.Linear(1, 1, sampan.ParamAttr("made_inside", nn.initializer.Constant(3)))(x)
+
+    with pytest.raises(RuntimeError, match="cannot make a parameter"):
+        jit.to_static(scaled, full_graph=True)(tensor([1.0]))
+    with pytest.warns(UserWarning, match="runs eagerly"):
+        assert jit.to_static(scaled)(tensor([1.0])).tolist() == [3]
+
+
+def test_a_module_that_is_first_imported_inside_runs_eagerly(tmp_path, monkeypatch):
+    (tmp_path / "late_package").mkdir()
+    for name in ("late_module", "late_package/__init__", "late_package/inner"):
+        (tmp_path / f"{name}.py").write_text("import sampan\nGAIN = sampan.ones([]) * 3\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def scaled(x):
+        import late_module
+        from late_package import GAIN, inner
+
+        return x * late_module.GAIN * GAIN * inner.GAIN
+
+    assert float(jit.to_static(scaled, full_graph=True)(tensor(1.0))) == float(scaled(tensor(1.0))) == 27
+
+
+def test_a_warning_that_a_tensor_decides_on_comes_in_those_runs():
+    def checked(x):
+        if x < 0:
+            warnings.warn(f"{x:.1f} is negative", RuntimeWarning, stacklevel=1)
+        return x
+
+    def issued(function):
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            for value in (1.0, -2.0, -3.0):
+                function(tensor(value))
+        return [(str(each.message), each.category, each.filename, each.lineno) for each in seen]
+
+    assert issued(jit.to_static(checked, full_graph=True)) == issued(checked) != []
+
+
+def reports_and_raises(x):
+    try:
+        assert x > 0
+    except AssertionError:
+        print("cleaning up")
+        raise
+    return x
+
+
+def prints_finally(x):
+    try:
+        assert x > 0
+    finally:
+        print("cleaning up")
+    return x
+
+
+@pytest.mark.filterwarnings("ignore:.*runs eagerly")
+@pytest.mark.parametrize("function", [reports_and_raises, prints_finally])
+def test_cleaning_up_happens_when_a_run_raises(function, capsys):
+    with pytest.raises(AssertionError):
+        jit.to_static(function)(tensor(-1.0))
+    assert capsys.readouterr().out == "cleaning up\n"

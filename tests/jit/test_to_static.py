@@ -1,5 +1,6 @@
 """The ways to convert, and what a converted function offers."""
 
+import collections
 import copy
 import dataclasses
 import functools
@@ -95,6 +96,35 @@ def test_rollback_restores_forward():
     assert jit.to_static(fold).rollback() is fold
 
 
+def unnamed(function):
+    def wrapper(*args):
+        return function(*args)
+
+    return wrapper
+
+
+class Wrapped(nn.Layer):
+    @unnamed
+    def forward(self, x):
+        return x * 2
+
+
+def test_a_forward_under_another_name_is_pickled_and_rolled_back():
+    net = pickle.loads(pickle.dumps(jit.to_static(Wrapped())))
+    assert float(net(tensor(1.0))) == 2
+    net.forward.rollback()
+    assert not hasattr(net.forward, "rollback")
+
+
+def test_class_methods():
+    class Scale:
+        gain = 2.0
+        inner = classmethod(jit.to_static(lambda cls, x: x * cls.gain, full_graph=True))
+        outer = jit.to_static(classmethod(lambda cls, x: x * cls.gain), full_graph=True)
+
+    assert float(Scale.inner(tensor(1.0))) == float(Scale().outer(tensor(1.0))) == 2
+
+
 def test_input_spec_makes_one_graph_for_all_sizes():
     converted = jit.to_static(fold, input_spec=[InputSpec([None, 2])], full_graph=True)
     assert converted.concrete_program.inputs[0].shape == (-1, 2)
@@ -148,6 +178,27 @@ def test_results_are_new_objects_in_each_call():
     first["array"][0] = 5
     second = converted(tensor(1.0))
     assert second["names"] == ["a"] and second["array"].tolist() == [1, 1]
+
+
+def test_a_view_of_an_array_argument_is_not_shared_between_calls():
+    converted = jit.to_static(lambda array: array[:1], full_graph=True)
+    converted(np.ones(2)).fill(5)
+    assert converted(np.ones(2)).tolist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore:.*runs eagerly")
+def test_arguments_keep_their_identity():
+    defaults, weight = {"gain": 1}, tensor(1.0)
+    is_default, rates = jit.to_static(lambda options: options is defaults), {weight: 0.5}
+    assert [is_default(defaults), is_default(dict(defaults))] == [True, False]
+    rate_of = jit.to_static(lambda x: rates.get(x, 1.0))
+    assert [rate_of(weight), rate_of(tensor(1.0))] == [0.5, 1.0]
+
+
+def test_an_ordered_dict_with_attributes():
+    state = collections.OrderedDict(weight=tensor(2.0))
+    state.gain = 3
+    assert float(jit.to_static(lambda state: state["weight"] * state.gain, full_graph=True)(state)) == 6
 
 
 def test_one_tensor_given_twice():

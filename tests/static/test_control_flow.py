@@ -19,9 +19,10 @@ def zero():
 def nested_results(x):
     out = cond(
         x.sum() > 0,
-        lambda: {"pair": Pair(x + OUTSIDE, 1), "none": None, "text": "same"},
-        lambda: {"text": "same", "none": None, "pair": Pair(x[:1], 2.5)},
+        lambda: collections.OrderedDict(pair=Pair(x + OUTSIDE, 1), none=None, text="same"),
+        lambda: collections.OrderedDict(text="same", none=None, pair=Pair(x[:1], 2.5)),
     )
+    assert type(out) is collections.OrderedDict
     assert (out["none"], out["text"]) == (None, "same")
     return out["pair"].left, x * out["pair"].right
 

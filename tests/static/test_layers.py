@@ -50,6 +50,12 @@ LAYERS = {
         lambda x: static.nn.conv2d_transpose(x, 3, output_size=(7, 7), bias_attr=False),
         spread,
     ),
+    "conv2d_transpose with pairs of paddings": (
+        lambda x: static.nn.conv2d_transpose(
+            x, 3, np.int64(6), None, [[0, 0], [0, 0], [1, 0], [0, 2]], bias_attr=False
+        ),
+        lambda x, w: spread(x, w)[:, :, 1:, :-2],
+    ),
     "conv3d_transpose": (
         lambda x: static.nn.conv3d_transpose(x.unsqueeze(2), 3, filter_size=2, bias_attr=False),
         lambda x, w: spread(x[:, :, None], w),
@@ -287,7 +293,8 @@ def test_moving_averages_stand_in_for_the_parameters(run):
     weight = static.create_parameter([], "float32", default_initializer=nn.initializer.Constant(0.0))
     sampan.optimizer.SGD(1.0).minimize(-weight)
     averages = static.ExponentialMovingAverage(0.5)
-    averages.update()
+    with static.program_guard(static.Program()):
+        averages.update()
     test = static.default_main_program().clone(for_test=True)
     assert [run([weight]) for _ in range(2)] == [[1], [2]]
     with averages.apply(static.Executor()):

@@ -70,6 +70,14 @@ def test_errors_name_the_variable_and_its_line(run):
         run([out], pixels=X)
 
 
+def test_numbers_that_the_dtype_cannot_hold_are_not_fed(run):
+    x = static.data("x", [2], "uint8")
+    assert run([x], x=[0, 255.0])[0].tolist() == [0, 255]
+    for values, reason in (([0, 300], "uint8 cannot hold"), ([-1, 0], "uint8 cannot hold"), ([0, 0.5], "fractions")):
+        with pytest.raises(ValueError, match=reason):
+            run([x], x=values)
+
+
 def test_a_program_prints_its_inputs_and_source_lines(run):
     _, line = static.nn.fc(static.data("x", [-1, 3]), 2, activation="relu"), this_line()
     text = str(static.default_main_program())

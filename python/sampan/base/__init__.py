@@ -31,7 +31,7 @@ from sampan.static import (
     save,
     scope_guard,
 )
-from sampan.static.scope import DenseTensor, create_lod_tensor
+from sampan.static.dense_tensor import DenseTensor, create_lod_tensor
 from sampan.utils import unique_name
 
 LoDTensor = DenseTensor

@@ -2,7 +2,8 @@
 
 from sampan.framework.flags import get_flags, set_flags
 from sampan.framework.place import CPUPlace, CUDAPlace, Place, is_compiled_with_cuda
-from sampan.static.scope import DenseTensor, Scope
+from sampan.static.dense_tensor import DenseTensor
+from sampan.static.scope import Scope
 
 LoDTensor = DenseTensor
 

@@ -52,7 +52,7 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
             return tuple, ((obj.name, _values_of(obj)),)
-        if _is_instance(obj, "static.scope", "DenseTensor"):
+        if _is_instance(obj, "static.dense_tensor", "DenseTensor"):
             return self.reducer_override(obj._tensor())
         if _is_instance(obj, "sparse._tensor", "SparseTensor"):
             raise ValueError("save: cannot save a sparse tensor; save its values(), its indices and its shape.")

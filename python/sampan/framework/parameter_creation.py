@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from sampan import _core
 from sampan.framework.dtype import DTypeLike, as_dtype, get_default_dtype, is_floating
 from sampan.framework.mode import in_dynamic_mode, outside_program
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
@@ -53,6 +54,10 @@ def make_parameter(
     settings = ParamAttr._to_attr(attr)
     if settings is False:
         return None
+    if _core.is_tracing():
+        raise _core.TraceError(
+            "a graph cannot make a parameter. Make it, or its layer, outside the converted function."
+        )
     sizes = [operator.index(size) for size in shape]
     if any(size < 0 for size in sizes):
         raise AssertionError(f"create_parameter: sizes must not be negative, but the shape is {sizes}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import copyreg
 import dataclasses
 import enum
 import inspect
@@ -19,8 +18,7 @@ from sampan._core import Tensor
 from sampan.framework.dtype import dtype_name
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.trace import Trace
-from sampan.jit.guards import IMMUTABLE, array_state, own_attributes
-from sampan.jit.nest import leaves
+from sampan.jit.guards import IMMUTABLE, array_state, own_attributes, slot_names
 from sampan.jit.structure import parts_of, put_together
 from sampan.nn.layer.layers import Layer
 from sampan.static.input_spec import InputSpec
@@ -46,12 +44,14 @@ class _Match(enum.IntEnum):
 def _is_record(value: Any) -> bool:
     """Whether it is matched by what it holds. Any other object is matched by identity, and guarded as it is read."""
     kind = type(value)
-    if kind in (list, tuple, dict, collections.OrderedDict, Size, types.SimpleNamespace):
+    if kind in (list, tuple, dict, Size, types.SimpleNamespace):
         return True
+    if kind is collections.OrderedDict:
+        return not vars(value)
     if isinstance(value, tuple):
         return hasattr(kind, "_fields") and not own_attributes(value)
     is_plain = not isinstance(value, (type, Layer, list, dict))
-    return is_plain and dataclasses.is_dataclass(kind) and not copyreg._slotnames(kind)  # type: ignore[attr-defined]
+    return is_plain and dataclasses.is_dataclass(kind) and not slot_names(kind)
 
 
 def _parts(value: Any) -> dict[Any, Any]:
@@ -125,6 +125,29 @@ def containers_in(value: Any, depth: int = 0) -> Iterator[Any]:
         yield value
 
 
+def leaves_in(value: Any, depth: int = 0) -> Iterator[Any]:
+    """What the records hold, in the order in which a graph takes its tensors."""
+    if depth < _DEEPEST and _is_record(value):
+        for part in _parts(value).values():
+            yield from leaves_in(part, depth + 1)
+    else:
+        yield value
+
+
+def with_leaves_replaced(value: Any, replace: Callable[[Any], Any], copies: list[Any], depth: int = 0) -> Any:
+    """A copy of the records and arrays, each of which is also added to ``copies``."""
+    if depth < _DEEPEST and _is_record(value):
+        parts = {key: with_leaves_replaced(part, replace, copies, depth + 1) for key, part in _parts(value).items()}
+        outline, _ = parts_of(value)
+        in_order = [parts[name] for name in outline.attributes] if outline.attributes else list(parts.values())
+        copies.append(put_together(outline, in_order))
+    elif type(value) in (np.ndarray, set) and _equal_to(value):
+        copies.append(value.copy())
+    else:
+        return replace(value)
+    return copies[-1]
+
+
 class Arguments:
     """An `InputSpec` may be given in the place of a tensor, for a graph that is not run at once."""
 
@@ -184,7 +207,7 @@ class Arguments:
                 made[id(leaf)] = next(rest)
             return made[id(leaf)]
 
-        return self._rebuilt(self._call, spec_for, [], 0)
+        return with_leaves_replaced(self._call, spec_for, [])
 
     def stand_ins(self, tracer: _core.Tracer, trace: Trace, flags: dict[int, bool]) -> Any:
         """The args and kwargs for the trace. ``flags`` overrides ``stop_gradient`` of specs, by position."""
@@ -203,22 +226,11 @@ class Arguments:
             return leaf
 
         self.copies = []
-        args, kwargs = self._rebuilt(self._call, stand_in, self.copies, 0)
+        args, kwargs = with_leaves_replaced(self._call, stand_in, self.copies)
+        trace.argument_copies = {id(copy): copy for copy in self.copies}
         for name, value in (*zip(self._names, args, strict=False), *kwargs.items()):
             trace.guards.adopt(value, name)
         return args, kwargs
-
-    def _rebuilt(self, value: Any, replace: Callable[[Any], Any], copies: list[Any], depth: int) -> Any:
-        if depth < _DEEPEST and _is_record(value):
-            parts = {key: self._rebuilt(part, replace, copies, depth + 1) for key, part in _parts(value).items()}
-            outline, _ = parts_of(value)
-            in_order = [parts[name] for name in outline.attributes] if outline.attributes else list(parts.values())
-            copies.append(put_together(outline, in_order))
-        elif type(value) in (np.ndarray, set) and _equal_to(value):
-            copies.append(value.copy())
-        else:
-            return replace(value)
-        return copies[-1]
 
 
 def _sizes_under(spec: Any, tensor: Tensor, name: str) -> list[int]:
@@ -237,4 +249,4 @@ def _sizes_under(spec: Any, tensor: Tensor, name: str) -> list[int]:
 
 
 def has_open_sizes(specs: Any) -> bool:
-    return any(isinstance(leaf, InputSpec) and -1 in leaf.shape for leaf in leaves(specs))
+    return any(isinstance(leaf, InputSpec) and -1 in leaf.shape for leaf in leaves_in(specs))

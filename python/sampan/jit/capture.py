@@ -78,10 +78,9 @@ class Capture:
 
     def guards(self) -> tuple[Guard, ...]:
         """Those on the trace's own copies of the arguments are left out, since the pattern stands for them."""
-        copies = {id(container) for container in self.arguments.copies}
 
         def is_needed(guard: Guard) -> bool:
-            if id(guard.owner) not in copies:
+            if id(guard.owner) not in self.trace.argument_copies:
                 return True
             return guard.kind is Kind.ATTRIBUTE and guard.key not in own_attributes(guard.owner)  # its class's
 

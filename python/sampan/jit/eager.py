@@ -9,10 +9,10 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from sampan.framework.nest import leaves
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.calls import LEFT_ALONE
 from sampan.jit.dy2static.rewriting import rewritten_function
-from sampan.jit.nest import leaves
 from sampan.jit.origins import is_own_file, is_user_file, package_of
 from sampan.nn.layer.layers import Layer
 
@@ -29,7 +29,7 @@ def _with_converted_calls(function: Any) -> Any:
     if isinstance(function, types.MethodType):
         return types.MethodType(_with_converted_calls(function.__func__), function.__self__)
     if isinstance(function, types.FunctionType) and getattr(function, LEFT_ALONE, None) is not function.__code__:
-        if "locals" in function.__code__.co_names:
+        if not {"locals", "vars"}.isdisjoint(function.__code__.co_names):
             return function  # it would find the converters among its variables
         return rewritten_function(function, eager=True) or function
     return function

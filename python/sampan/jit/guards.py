@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import array
 import collections
+import copyreg
 import enum
 import functools
 import gc
 import types
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +20,7 @@ from sampan.jit.dense import Dense
 
 # Values that cannot change, and that hold nothing which can.
 IMMUTABLE = (int, float, complex, str, bytes, type(None), type(...), range, slice, enum.Enum, np.generic, np.dtype)
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
+VIEWS: tuple[type[Iterable[Any]], ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
 
 class Kind(enum.IntEnum):
@@ -64,7 +67,7 @@ class Guard(NamedTuple):
         elif self.kind is Kind.ATTRIBUTE:
             delattr(owner, self.key) if expected is MISSING else setattr(owner, self.key, expected)
         elif isinstance(owner, np.ndarray):
-            owner[...] = np.frombuffer(expected[2], owner.dtype).reshape(owner.shape)
+            restore_array(owner, expected)
         elif self.kind is Kind.CONTENTS or self.key is tuple:
             owner.clear()
             items = zip(expected[::2], expected[1::2], strict=True) if isinstance(owner, dict) else expected
@@ -98,8 +101,16 @@ def own_attributes(owner: Any) -> dict[str, Any]:
     return object.__getattribute__(owner, "__dict__") if type(owner).__dictoffset__ else {}
 
 
-def array_state(array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
-    return array.shape, array.dtype.str, array.tobytes()
+def slot_names(kind: type) -> list[str]:
+    return copyreg._slotnames(kind)  # type: ignore[attr-defined,no-any-return]
+
+
+def array_state(data: np.ndarray[Any, Any]) -> tuple[Any, ...]:
+    return data.shape, data.dtype.str, data.tobytes()
+
+
+def restore_array(data: np.ndarray[Any, Any], state: tuple[Any, ...]) -> None:
+    data[...] = np.frombuffer(state[2], data.dtype).reshape(data.shape)
 
 
 def _key_order(mapping: collections.OrderedDict[Any, Any]) -> tuple[Any, ...]:
@@ -137,6 +148,12 @@ class Guards:
         self.add(Kind.ATTRIBUTE, owner, name, value, label)
         self.adopt(value, label)
 
+    def note_attributes(self, owner: Any) -> None:
+        """All that an object holds, if it is outside: for C code that reads them without naming any."""
+        if self.is_outside(owner):
+            for name in ("__dict__", *slot_names(type(owner))):
+                self.note_attribute(owner, name, stored_attribute(owner, name))
+
     def note_cell(self, cell: types.CellType, name: str) -> None:
         self.protect(cell, name)
         self.add(Kind.CELL, cell, None, cell_value(cell), name)
@@ -160,6 +177,10 @@ class Guards:
             self.add(Kind.TENSOR, value, None, _core.TensorPattern(value, value.shape), label)
         elif isinstance(value, np.ndarray):
             self.add(Kind.QUERY, value, array_state, array_state(value), label)
+            for item in value.flat if value.dtype == object else ():
+                self.adopt(item, f"an element of {label}")
+        elif isinstance(value, (array.array, memoryview)):
+            self.add(Kind.QUERY, value, bytes, bytes(value), label)
         elif isinstance(value, dict):
             self._adopt_dict(value, label)
         elif isinstance(value, (list, tuple, set, frozenset, collections.deque, bytearray)):
@@ -171,7 +192,7 @@ class Guards:
             for position, item in enumerate(items):
                 if not isinstance(item, IMMUTABLE):
                     self.adopt(item, f"{label}[{position}]")
-        elif isinstance(value, (*_VIEWS, functools.partial)):
+        elif isinstance(value, (*VIEWS, types.MappingProxyType, functools.partial)):
             for part in gc.get_referents(value):
                 self.adopt(part, label)
 

@@ -33,6 +33,13 @@ def _may_be_widened(trace: Trace, number: Tensor) -> bool:
     return any(mixed._is_weak and mixed.dtype is number.dtype for mixed in trace.widened.values())
 
 
+def _lasts(trace: Trace, value: Any) -> bool:
+    """Whether each call returns this very object. A view of an array argument is one of the trace's own copy."""
+    if isinstance(value, np.ndarray) and id(value.base) in trace.argument_copies:
+        return False
+    return trace.guards.is_outside(value.__self__ if isinstance(value, types.MethodType) else value)
+
+
 class Template:
     def __init__(self, trace: Trace, value: Any, argument_copies: Sequence[Any] = ()) -> None:
         self.tensors: list[Tensor] = []
@@ -69,8 +76,10 @@ class Template:
         if (position := copies.get(id(value))) is not None and not isinstance(value, tuple):
             self.uses_arguments = True
             return lambda _, containers, __: containers[position]
-        owner = value.__self__ if isinstance(value, types.MethodType) else value
-        if isinstance(value, IMMUTABLE) or (position is None and trace.guards.is_outside(owner)):
+        if isinstance(value, slice):
+            bounds = self._builder(trace, [value.start, value.stop, value.step], copies, known)
+            return lambda *given: slice(*bounds(*given))
+        if isinstance(value, IMMUTABLE) or (position is None and _lasts(trace, value)):
             return lambda *_: value
         if id(value) not in known:
             known[id(value)] = None

@@ -16,15 +16,22 @@ from sampan import _core
 from sampan._core import Tensor
 from sampan.autograd import enable_grad
 from sampan.framework.model_files import PathLike, model_paths
+from sampan.framework.nest import leaves
 from sampan.framework.parameter import Parameter
 from sampan.jit import errors
-from sampan.jit.arguments import Arguments, checked_input_spec, parameter_names
+from sampan.jit.arguments import (
+    Arguments,
+    checked_input_spec,
+    containers_in,
+    leaves_in,
+    parameter_names,
+    with_leaves_replaced,
+)
 from sampan.jit.capture import Capture
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.placeholders import Partial, Placeholder, Run
 from sampan.jit.dy2static.converters.trace import NeedsStopGradient
 from sampan.jit.guards import IMMUTABLE
-from sampan.jit.nest import leaves, map_leaves
 from sampan.jit.static_function import StaticFunction
 from sampan.jit.structure import take_apart
 from sampan.jit.translated_layer import TranslatedLayer
@@ -79,7 +86,7 @@ def _input_names(arguments: Sequence[tuple[str, Any]]) -> list[str]:
     """A spec's own name, or else that of the parameter that it is given to."""
     names = []
     for base, argument in arguments:
-        found = [leaf for leaf in leaves(argument) if isinstance(leaf, InputSpec)]
+        found = [leaf for leaf in leaves_in(argument) if isinstance(leaf, InputSpec)]
         names += [spec.name or (base if spec is argument else f"{base}_{i}") for i, spec in enumerate(found)]
     if len(set(names)) != len(names):
         raise ValueError(f"the inputs need different names, but have {names}.")
@@ -173,26 +180,31 @@ class _Graph(NamedTuple):
     tracer: _core.Tracer
     outputs: list[Tensor]
     input_names: list[str]
+    input_keys: list[list[str]]  # of each dict among the arguments, in the order in which the graph takes its items
 
     def write(self, path: PathLike, describe: Callable[[Tensor], tuple[str, bool, bool]], structure: Any) -> None:
         program_path, weights_path = model_paths(path)
         os.makedirs(os.path.dirname(program_path) or b".", exist_ok=True)
         output_names = [f"fetch_name_{i}" for i in range(len(self.outputs))]
-        _core.save_trace(*self, output_names, describe, json.dumps(structure), program_path, weights_path)
+        structure = {key: value for key, value in {**structure, "input_keys": self.input_keys}.items() if value}
+        names = self.input_names, output_names
+        _core.save_trace(self.tracer, self.outputs, *names, describe, json.dumps(structure), program_path, weights_path)
 
 
 def _graph_of(subject: Any, input_spec: Sequence[Any] | None, output_spec: Any = None) -> _Graph:
     function = subject.forward if isinstance(subject, Layer) else subject
-    args, kwargs = map_leaves(_as_spec, _example_call(function, input_spec))
+    args, kwargs = with_leaves_replaced(_example_call(function, input_spec), _as_spec, [])
     names = parameter_names(function, len(args))
     input_names = _input_names([*zip(names, args, strict=True), *kwargs.items()])
+    dicts = [each for each in containers_in((*args, *kwargs.values())) if isinstance(each, dict)]
+    input_keys = [list(map(str, each)) for each in dicts]
     try:
         with _evaluating(subject), enable_grad():
             tracer, outputs = _trace(subject, Arguments(args, kwargs, names))
     except Exception as error:
         errors.reported(error, errors.definition_of(function))
         raise
-    return _Graph(tracer, _selected(outputs, output_spec), input_names)
+    return _Graph(tracer, _selected(outputs, output_spec), input_names, input_keys)
 
 
 def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
@@ -218,5 +230,4 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
     describe = _weight_describer()
     for name, graph in others.items():
         graph.write(f"{os.fspath(path)}.{name}", describe, {})
-    structure = {"methods": list(others), "properties": properties}
-    main.write(path, describe, {key: value for key, value in structure.items() if value})
+    main.write(path, describe, {"methods": list(others), "properties": properties})

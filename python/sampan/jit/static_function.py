@@ -77,7 +77,7 @@ class StaticFunction:
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None or not isinstance(self._function, types.FunctionType):
             return self
-        if active.trace is not None or not hasattr(instance, "__dict__"):
+        if active.trace is not None or isinstance(instance, type) or not hasattr(instance, "__dict__"):
             return types.MethodType(self, instance)
         methods = vars(instance).setdefault(_BOUND, _Bound())
         if self not in methods or methods[self].class_instance is not instance:  # a shallow copy shares the dict
@@ -91,7 +91,7 @@ class StaticFunction:
     def __reduce__(self) -> Any:
         if self.class_instance is None:
             return self.__qualname__  # type: ignore[attr-defined]
-        return _bind_again, (self.class_instance, self._function.__name__, self._input_spec, self._full_graph)
+        return _bind_again, (self.class_instance, _name_in_class(self._function), self._input_spec, self._full_graph)
 
     # Calling
 
@@ -327,8 +327,19 @@ class StaticFunction:
             if isinstance(layer.forward, StaticFunction):
                 layer.forward.rollback()
         if owner is not None and hasattr(owner, "__dict__"):
-            vars(owner)[self._function.__name__] = self._function
+            names = [name for name, member in vars(owner).items() if member is self]
+            vars(owner).update(dict.fromkeys(names or [_name_in_class(self._function)], self._function))
         return self._function
+
+
+def _name_in_class(method: Any) -> str:
+    """Under a decorator, or as an alias, that is not the function's own name."""
+    function = getattr(method, "__func__", method)
+    for base in type(method.__self__).__mro__:
+        for name, member in vars(base).items():
+            if (member._function if isinstance(member, StaticFunction) else member) is function:
+                return name
+    return str(method.__name__)
 
 
 def _bind_again(instance: Any, name: str, input_spec: Any, full_graph: bool) -> StaticFunction:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import copyreg
 import types
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from sampan import _core
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.guards import IMMUTABLE, own_attributes, stored_attribute
+from sampan.jit.guards import IMMUTABLE, own_attributes, slot_names, stored_attribute
 
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
@@ -44,7 +43,7 @@ def _is_python_class(kind: type) -> bool:
 
 
 def _attributes(value: Any) -> dict[str, Any]:
-    found = {name: stored_attribute(value, name) for name in copyreg._slotnames(type(value))}  # type: ignore[attr-defined]
+    found = {name: stored_attribute(value, name) for name in slot_names(type(value))}
     found.update(own_attributes(value))
     return {name: value for name, value in found.items() if value is not MISSING}
 

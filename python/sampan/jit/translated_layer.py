@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from sampan._core import Tensor
 from sampan.framework.model_files import PathLike, find_model, model_paths
 from sampan.framework.parameter import Parameter
 from sampan.framework.place import move_in_place
-from sampan.jit.nest import leaves
 from sampan.jit.results import list_elements
 from sampan.nn import Layer
 from sampan.tensor.conversion import to_tensor
@@ -23,6 +23,7 @@ from sampan.tensor.conversion import to_tensor
 class _Method(NamedTuple):
     model: _core.Model
     input_names: list[str]
+    input_keys: list[list[str]]
     weight_keys: list[str]
 
     def __deepcopy__(self, memo: object) -> _Method:
@@ -55,14 +56,14 @@ class TranslatedLayer(Layer):
                     data.name = name
                     self.register_buffer(key, data)
             keys.append(self._weight_keys[name])
-        return _Method(model, [name for name, _, _ in model.inputs], keys)
+        return _Method(model, [name for name, _, _ in model.inputs], _input_keys_of(model), keys)
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         """The saved outputs, flattened: a tensor, or a list if there are several."""
         return self._run(self._forward, *inputs, **named)
 
     def _run(self, method: _Method, /, *inputs: Any, **named: Any) -> Any:
-        given = [leaf for leaf in leaves(inputs) if isinstance(leaf, (Tensor, np.ndarray))]
+        given = list(_tensors_in(inputs, list(method.input_keys)))
         given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
         if named or len(given) != len(method.input_names):
             raise ValueError(
@@ -73,6 +74,21 @@ class TranslatedLayer(Layer):
         if len(outputs) == 1 and not outputs[0]._is_list:
             return outputs[0]
         return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
+
+
+def _tensors_in(value: Any, saved_keys: list[list[str]]) -> Iterator[Any]:
+    """A dict's come in the order that the model was saved with. Each of ``saved_keys`` serves one dict."""
+    if isinstance(value, dict):
+        items = {str(key): item for key, item in value.items()}
+        order = next((keys for keys in saved_keys if set(keys) == set(items)), None)
+        if order is not None:
+            saved_keys.remove(order)
+        value = list(value.values()) if order is None else [items[key] for key in order]
+    if isinstance(value, (list, tuple)):
+        for item in value:
+            yield from _tensors_in(item, saved_keys)
+    elif isinstance(value, (Tensor, np.ndarray)):
+        yield value
 
 
 def _elements(items: Tensor) -> list[Tensor]:
@@ -100,10 +116,25 @@ def load(path: PathLike, **configs: str) -> TranslatedLayer:
     return TranslatedLayer(model, {name: _core.Model(*model_paths(f"{prefix}.{name}")) for name in _methods_of(model)})
 
 
-def _methods_of(model: _core.Model) -> list[str]:
+def _listed_in(model: _core.Model, field: str) -> Any:
     structure = json.loads(model.structure or "null")
-    names = structure.get("methods", []) if isinstance(structure, dict) else []
-    if not isinstance(names, list) or not all(isinstance(name, str) and name.isidentifier() for name in names):
+    return structure.get(field, []) if isinstance(structure, dict) else []
+
+
+def _are_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _input_keys_of(model: _core.Model) -> list[list[str]]:
+    keys = _listed_in(model, "input_keys")
+    if not isinstance(keys, list) or not all(map(_are_strings, keys)):
+        raise ValueError(f"the saved model's input_keys must be lists of strings, but are {keys!r}.")
+    return keys
+
+
+def _methods_of(model: _core.Model) -> list[str]:
+    names = _listed_in(model, "methods")
+    if not _are_strings(names) or not all(name.isidentifier() for name in names):
         raise ValueError(f"the saved model's methods must be a list of names, but are {names!r}.")
     # One that would hide a member of every layer is loaded on its own, from ``path.name``.
     return [name for name in names if not hasattr(TranslatedLayer, name) and not name.startswith("_")]

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from sampan import _core
 from sampan.framework.place import CPUPlace, CUDAPlace, Place
-from sampan.static.program import Program
+from sampan.static.program import Program, default_main_program
 
 
 class BuildStrategy:
@@ -38,6 +38,15 @@ class CompiledProgram:
             raise TypeError(f"CompiledProgram takes a Program, but got {type(program_or_graph).__name__}.")
         self._program = program_or_graph
         self._build_strategy = build_strategy
+
+
+def as_program(program: object) -> Program:
+    """For an argument that may also be a `CompiledProgram`, or None for the default main program."""
+    if isinstance(program, CompiledProgram):
+        return program._program
+    if not isinstance(program, Program | None):
+        raise TypeError(f"expected a Program, but got {type(program).__name__}.")
+    return program or default_main_program()
 
 
 def cpu_places(device_count: int | None = None) -> list[Place]:

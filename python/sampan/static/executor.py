@@ -12,10 +12,11 @@ from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.dtype import dtype_name, is_integer
 from sampan.framework.place import CardScope, PlaceLike, check_place, move_in_place
-from sampan.static.compiler import CompiledProgram
+from sampan.static.compiler import CompiledProgram, as_program
 from sampan.static.declarations import declaration_of, describe, type_text
-from sampan.static.program import Program, default_main_program
-from sampan.static.scope import DenseTensor, Scope, global_scope, tensor_of
+from sampan.static.dense_tensor import DenseTensor, tensor_of
+from sampan.static.program import Program
+from sampan.static.scope import Scope, global_scope
 from sampan.static.variables import OFFSETS_SUFFIX
 from sampan.tensor.conversion import to_tensor
 
@@ -53,6 +54,14 @@ def _fed_offsets(variable: Tensor, feed: Mapping[str, Any]) -> Tensor:
     return tensor_of(np.array(lod[0], "int64"))
 
 
+def _check_integers(values: np.ndarray[Any, Any], dtype: str) -> None:
+    if np.any(np.mod(values, 1)):
+        raise ValueError("it has fractions.")
+    limits = np.iinfo(dtype)
+    if values.size and not limits.min <= values.min() <= values.max() <= limits.max:
+        raise ValueError(f"it ranges from {values.min()} to {values.max()}, which {dtype} cannot hold.")
+
+
 def _fed_value(variable: Tensor, feed: Mapping[str, Any]) -> Tensor:
     if variable.name.endswith(OFFSETS_SUFFIX):
         return _fed_offsets(variable, feed)
@@ -63,8 +72,8 @@ def _fed_value(variable: Tensor, feed: Mapping[str, Any]) -> Tensor:
         raise TypeError(f"{describe(variable)} must be fed data, such as an array, but got {describe(given)}.")
     try:
         if isinstance(given, (numbers.Number, list, tuple)):  # Python's numbers have no dtype of their own
-            if is_integer(variable.dtype) and np.any(np.mod(given, 1)):  # type: ignore[arg-type]
-                raise ValueError("it has fractions.")
+            if is_integer(variable.dtype):
+                _check_integers(np.asarray(given), dtype_name(variable.dtype))
             with _core.Untraced():
                 value = to_tensor(given, variable.dtype)
                 value = value.reshape([1]) if value.ndim == 0 and variable.ndim == 1 else value
@@ -197,7 +206,7 @@ class Executor:
                     self, program, feed, fetch_list, "feed", "fetch", scope, return_numpy, False, use_prune
                 )
         if type(program) is not Program:
-            program = self._program_of(program)
+            program = as_program(program)
         if type(feed) is not dict:
             feed = self._feed_of(feed)
         if scope is None:
@@ -231,14 +240,6 @@ class Executor:
                 if shared_state is not None:
                     program._random_state = _core.random_state()
                     _core.set_random_state(*shared_state)
-
-    @staticmethod
-    def _program_of(program: object) -> Program:
-        if isinstance(program, CompiledProgram):
-            return program._program
-        if not isinstance(program, Program | None):
-            raise TypeError(f"Executor.run takes a Program, but got {type(program).__name__}.")
-        return program or default_main_program()
 
     @staticmethod
     def _feed_of(feed: object) -> dict[str, Any]:

@@ -16,10 +16,11 @@ from sampan.framework.io import load, save
 from sampan.framework.mode import at_build_time, mode_guard
 from sampan.framework.model_files import PathLike, model_paths
 from sampan.framework.parameter import Parameter
+from sampan.static.compiler import as_program
 from sampan.static.declarations import describe
 from sampan.static.executor import Executor
 from sampan.static.io import load_from_file, save_to_file
-from sampan.static.program import Program, default_main_program, program_guard, program_of
+from sampan.static.program import Program, program_guard, program_of
 from sampan.static.scope import global_scope
 from sampan.static.variables import OFFSETS_SUFFIX, data, declare
 
@@ -45,7 +46,7 @@ class _Inference:
         feeds, self.fetches = _variables("feed_vars", feed_vars), _variables("fetch_vars", fetch_vars)
         if not self.fetches:
             raise ValueError("fetch_vars must not be empty.")
-        source = Executor._program_of(options.get("program") or program_of(self.fetches[0]))
+        source = as_program(options.get("program") or program_of(self.fetches[0]))
         self._program = program = source.clone(for_test=True)
         self.feeds = []
         for feed in feeds:
@@ -57,8 +58,9 @@ class _Inference:
         inputs = program._inputs()
         self._inputs = [inputs[position] for position in self._run.inputs]
         self.weights = [tensor for tensor in self._inputs if not tensor._is_traced]
-        for tensor in set(self._inputs) - {*self.weights, *self.feeds}:
-            raise ValueError(f"fetch_vars need {describe(tensor)}, which is not among feed_vars.")
+        available = {*self.weights, *self.feeds}
+        if absent := [tensor for tensor in self._inputs if tensor not in available]:
+            raise ValueError(f"fetch_vars need {describe(absent[0])}, which is not among feed_vars.")
 
     def record(self, values: dict[Tensor, Tensor]) -> list[Tensor]:
         """Add it to the graph being built, with these values for its feeds and weights."""
@@ -104,7 +106,7 @@ def save_inference_model(
     part.write(paths, part.feeds, {})
 
 
-def _as_program(model: _core.Model, parameter_count: int = 0) -> tuple[Program, list[str], list[Tensor]]:
+def _program_from(model: _core.Model, parameter_count: int = 0) -> tuple[Program, list[str], list[Tensor]]:
     """The last ``parameter_count`` inputs become parameters that have no value yet."""
     program, startup = Program(), Program()
     feeds = model.inputs[: len(model.inputs) - parameter_count]
@@ -133,7 +135,7 @@ def load_inference_model(path_prefix: PathLike, executor: Executor, **kwargs: st
 
     with at_build_time():
         layer = jit.load(path_prefix, **{key: value for key, value in kwargs.items() if value is not None})
-    return list(_as_program(layer._forward.model))
+    return list(_program_from(layer._forward.model))
 
 
 def serialize_program(feed_vars: _Variables, fetch_vars: _Variables, **kwargs: Any) -> bytes:
@@ -151,7 +153,7 @@ def deserialize_program(data: bytes) -> Program:
         paths = model_paths(os.path.join(folder, "model"))
         save_to_file(os.fsdecode(paths[0]), data)
         model = _core.Model(*paths)
-    return _as_program(model, json.loads(model.structure).get("parameter_inputs", 0))[0]
+    return _program_from(model, json.loads(model.structure).get("parameter_inputs", 0))[0]
 
 
 def serialize_persistables(feed_vars: _Variables, fetch_vars: _Variables, executor: Executor, **kwargs: Any) -> bytes:
@@ -163,6 +165,6 @@ def serialize_persistables(feed_vars: _Variables, fetch_vars: _Variables, execut
 
 def deserialize_persistables(program: Program, data: bytes, executor: Executor) -> Program:
     """Give the variables of ``program`` the values that `serialize_persistables` gave, and return it."""
-    program = program or default_main_program()
+    program = as_program(program)
     program.set_state_dict(load(io.BytesIO(data), return_numpy=True))
     return program

@@ -14,7 +14,7 @@ from sampan.framework import checkpoint_files, io
 from sampan.framework.atomic_file import replacing
 from sampan.framework.model_files import PathLike
 from sampan.framework.parameter import Parameter
-from sampan.static.compiler import CompiledProgram
+from sampan.static.compiler import CompiledProgram, as_program
 from sampan.static.declarations import describe
 from sampan.static.executor import Executor
 from sampan.static.program import Program
@@ -39,7 +39,7 @@ def _prefix_of(model_path: PathLike) -> str:
 
 def save(program: _AnyProgram, model_path: PathLike, protocol: int = 4, **configs: Any) -> None:
     """Write the parameters to ``model_path.pdparams``, and the other persistable variables to ``.pdopt``."""
-    states = {suffix: Executor._program_of(program).state_dict(part) for part, suffix in _SUFFIXES.items()}
+    states = {suffix: as_program(program).state_dict(part) for part, suffix in _SUFFIXES.items()}
     files = ((suffix, {name: tensor.numpy() for name, tensor in state.items()}) for suffix, state in states.items())
     io.save_checkpoint(_prefix_of(model_path), files, protocol, **configs)
 
@@ -64,7 +64,7 @@ def load_program_state(model_path: PathLike, var_list: Sequence[Tensor] | None =
 
 def set_program_state(program: _AnyProgram, state_dict: Mapping[str, Any]) -> None:
     """`Program.set_state_dict`, with a warning for names that the program does not have."""
-    if unused := Executor._program_of(program).set_state_dict(state_dict):
+    if unused := as_program(program).set_state_dict(state_dict):
         warnings.warn(f"the program has no variables named {unused}, so those values were not set.", stacklevel=2)
 
 
@@ -78,7 +78,7 @@ def load(
 
     Nothing changes if a parameter is missing or has another shape or dtype. Other variables may be missing.
     """
-    program = Executor._program_of(program)
+    program = as_program(program)
     state = load_program_state(model_path, var_list)
     for variable in program._persistables() if var_list is None else var_list:
         if variable.name not in state and (var_list is not None or isinstance(variable, Parameter)):
@@ -101,7 +101,7 @@ def _files_of(
     filename: str | None,
 ) -> dict[str, list[Tensor]]:
     if variables is None:
-        variables = list(filter(predicate or is_persistable, Executor._program_of(program)._persistables()))
+        variables = list(filter(predicate or is_persistable, as_program(program)._persistables()))
     if filename is not None:
         return {os.path.join(dirname, filename): sorted(variables, key=lambda variable: variable.name)}
     if unfit := [variable.name for variable in variables if os.path.basename(variable.name) != variable.name]:

@@ -13,7 +13,8 @@ from sampan.framework import mode
 from sampan.framework.parameter import Parameter
 from sampan.static.block import Block
 from sampan.static.declarations import Declaration, describe
-from sampan.static.scope import Scope, global_scope, tensor_of
+from sampan.static.dense_tensor import tensor_of
+from sampan.static.scope import Scope, global_scope
 
 if TYPE_CHECKING:
     from sampan.static.executor import _PreparedRun

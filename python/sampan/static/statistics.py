@@ -10,7 +10,7 @@ from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
 from sampan.static.executor import Executor
-from sampan.static.program import program_being_built
+from sampan.static.program import program_being_built, program_guard
 from sampan.static.scope import global_scope
 from sampan.static.variables import create_global_var
 from sampan.utils import unique_name
@@ -107,11 +107,12 @@ class ExponentialMovingAverage:
 
     def update(self) -> None:
         """Add a step of the means to the program; call it after ``minimize``."""
-        decay: float | Tensor = self._decay
-        if self._thres_steps is not None:
-            steps = self._thres_steps.astype("float64")
-            decay = _ops.item(((1 + steps) / (10 + steps)).clip(max=self._decay))
-        with self._program._training_only(), no_grad():
+        program_being_built("ExponentialMovingAverage.update")
+        with program_guard(self._program), self._program._training_only(), no_grad():
+            decay: float | Tensor = self._decay
+            if self._thres_steps is not None:
+                steps = self._thres_steps.astype("float64")
+                decay = _ops.item(((1 + steps) / (10 + steps)).clip(max=self._decay))
             _ops.assign_(self._weight_of_start, self._weight_of_start * decay)
             for param, mean in self._means.items():
                 _ops.assign_(mean, mean * decay + param * (1 - decay))

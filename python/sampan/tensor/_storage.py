@@ -149,7 +149,7 @@ class _Storage(Tensor):
 
     def get_tensor(self) -> Any:
         """The data as a ``DenseTensor``, whose ``set`` writes to this tensor."""
-        from sampan.static.scope import HeldTensor
+        from sampan.static.dense_tensor import HeldTensor
 
         return HeldTensor(self)
 

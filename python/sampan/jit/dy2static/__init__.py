@@ -31,7 +31,12 @@ from sampan.jit.dy2static.converters.access import (
 from sampan.jit.dy2static.converters.subscripts import key as Key
 from sampan.jit.dy2static.converters.operators import chain as Chain, operate as Op, unary as Unary
 from sampan.jit.dy2static.converters.calls import convert as Call
-from sampan.jit.dy2static.converters.exceptions import managed as With, raising as Raise, trying as Try
+from sampan.jit.dy2static.converters.exceptions import (
+    cleaning_up as CleanUp,
+    managed as With,
+    raising as Raise,
+    trying as Try,
+)
 from sampan.jit.dy2static.converters.text import concatenate as Text, field as Field
 from sampan.jit.eager import convert_callee as EagerCall
 

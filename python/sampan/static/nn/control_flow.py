@@ -11,7 +11,8 @@ import numpy as np
 
 from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.framework.dtype import bool_, is_integer
+from sampan.framework.dtype import bool_, dtype_name, is_integer
+from sampan.framework.nest import map_leaves
 from sampan.static.effects import Assert
 from sampan.tensor.conversion import to_tensor
 from sampan.utils import unique_name
@@ -37,7 +38,7 @@ def _outline(item: Any) -> str:
     if not isinstance(item, Tensor):
         return repr(item)
     sizes = [size if isinstance(size, int) else -1 for size in item.shape]
-    return f"{'array of ' if item._is_list else ''}{str(item.dtype).rpartition('.')[2]}{sizes}"
+    return f"{'array of ' if item._is_list else ''}{dtype_name(item.dtype)}{sizes}"
 
 
 def _pair_up(first: Any, second: Any, path: str, pairs: list[tuple[str, Any, Any]]) -> bool:
@@ -55,12 +56,7 @@ def _pair_up(first: Any, second: Any, path: str, pairs: list[tuple[str, Any, Any
 
 
 def _refill(model: Any, values: Iterator[Any]) -> Any:
-    if isinstance(model, dict):
-        return {key: _refill(item, values) for key, item in model.items()}
-    if isinstance(model, (list, tuple)):
-        items = [_refill(item, values) for item in model]
-        return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
-    return next(values) if _is_value(model) else model
+    return map_leaves(lambda leaf: next(values) if _is_value(leaf) else leaf, model)
 
 
 def _as_result(value: Tensor) -> Any:

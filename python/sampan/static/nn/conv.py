@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import sampan
 from sampan._core import Tensor
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn._named_activations import activated
-from sampan.nn.functional._spatial_arguments import Sizes
+from sampan.nn.functional._spatial_arguments import Sizes, integers_per_axis, is_channels_last, padding_sides
 from sampan.static.nn._parameters import LayerParameters
 
-
-def _each_axis(value: Sizes, count: int) -> list[int]:
-    return [value] * count if isinstance(value, int) else list(value)
+_SETTINGS = {"stride", "padding", "dilation", "output_size", "data_format"}
 
 
-def _channels(function: str, x: Tensor, rank: int, data_format: str, groups: int) -> int:
-    if x.ndim != rank + 2:
-        raise ValueError(f"{function}: the input must be {rank + 2}-D, but its shape is {list(x.shape)}.")
-    channels = x.shape[-1 if data_format.endswith("C") else 1]
+def _channels(function: str, x: Tensor, axes: int, data_format: str, groups: int) -> int:
+    if x.ndim != axes + 2:
+        raise ValueError(f"{function}: the input must be {axes + 2}-D, but its shape is {list(x.shape)}.")
+    channels = x.shape[-1 if is_channels_last(function, axes, data_format) else 1]
     if groups < 1 or channels < 0 or channels % groups:
         raise ValueError(f"{function}: the input has {channels} channels, which {groups} groups must divide.")
     return channels
@@ -31,43 +31,37 @@ def _filters(layer: LayerParameters, count: int, channels: int, groups: int, win
     return layer.weight([count, channels // groups, *window], attr, default)
 
 
-def _forward(rank: int, given: dict[str, Any]) -> Tensor:
-    function, x, groups = f"conv{rank}d", given["input"], given["groups"] or 1
-    channels = _channels(function, x, rank, given["data_format"], groups)
-    layer = LayerParameters(function, given["name"], x)
-    count, window = given["num_filters"], _each_axis(given["filter_size"], rank)
-    weight = _filters(layer, count, channels, groups, window, given["param_attr"])
-    settings = {key: given[key] for key in ("stride", "padding", "dilation", "data_format")}
-    convolve = getattr(sampan.nn.functional, function)
-    return activated(
-        convolve(x, weight, layer.bias([count], given["bias_attr"]), groups=groups, **settings), given["act"]
-    )
-
-
-def _window_for_output(function: str, rank: int, given: dict[str, Any]) -> list[int]:
+def _window_for_output(function: str, axes: int, given: dict[str, Any]) -> list[int]:
     x, padding = given["input"], given["padding"]
-    sizes = x.shape[1:-1] if given["data_format"].endswith("C") else x.shape[2:]
+    channels_last = is_channels_last(function, axes, given["data_format"])
+    sizes = x.shape[1:-1] if channels_last else x.shape[2:]
     if given["output_size"] is None or isinstance(padding, str) or -1 in sizes:
         raise ValueError(f"{function} needs filter_size, or else output_size with known input sizes and paddings.")
-    pads = _each_axis(padding, rank)
-    totals = [2 * pad for pad in pads] if len(pads) == rank else [sum(pads[2 * i : 2 * i + 2]) for i in range(rank)]
-    outputs, strides, dilations = (_each_axis(given[key], rank) for key in ("output_size", "stride", "dilation"))
-    axes = zip(outputs, sizes, strides, totals, dilations, strict=True)
-    return [(out - (size - 1) * stride + total - 1) // dilation + 1 for out, size, stride, total, dilation in axes]
+    sides = padding_sides(function, padding if isinstance(padding, Sequence) else [padding] * axes, axes, channels_last)
+    totals = map(operator.add, sides[::2], sides[1::2])
+    settings = (integers_per_axis(function, key, given[key], axes) for key in ("output_size", "stride", "dilation"))
+    return [
+        (output - (size - 1) * stride + total - 1) // dilation + 1
+        for size, total, output, stride, dilation in zip(sizes, totals, *settings, strict=True)
+    ]
 
 
-def _transposed(rank: int, given: dict[str, Any]) -> Tensor:
-    function, x, groups = f"conv{rank}d_transpose", given["input"], given["groups"] or 1
-    channels = _channels(function, x, rank, given["data_format"], groups)
+def _convolve(function: str, axes: int, given: dict[str, Any]) -> Tensor:
+    """``given`` has the arguments of the public function of that name."""
+    x, count, groups, is_transposed = given["input"], given["num_filters"], given["groups"] or 1, "output_size" in given
+    channels = _channels(function, x, axes, given["data_format"], groups)
+    if is_transposed and given["filter_size"] is None:
+        window = _window_for_output(function, axes, given)
+    else:
+        window = integers_per_axis(function, "filter_size", given["filter_size"], axes)
     layer = LayerParameters(function, given["name"], x)
-    count, window = given["num_filters"], given["filter_size"]
-    window = _window_for_output(function, rank, given) if window is None else _each_axis(window, rank)
-    weight = layer.weight([channels, count // groups, *window], given["param_attr"])
-    settings = {key: given[key] for key in ("stride", "padding", "dilation", "output_size", "data_format")}
-    convolve = getattr(sampan.nn.functional, function)
-    return activated(
-        convolve(x, weight, layer.bias([count], given["bias_attr"]), groups=groups, **settings), given["act"]
-    )
+    if is_transposed:
+        weight = layer.weight([channels, count // groups, *window], given["param_attr"])
+    else:
+        weight = _filters(layer, count, channels, groups, window, given["param_attr"])
+    bias = layer.bias([count], given["bias_attr"])
+    settings = {key: given[key] for key in given.keys() & _SETTINGS}
+    return activated(getattr(sampan.nn.functional, function)(x, weight, bias, groups=groups, **settings), given["act"])
 
 
 def conv2d(
@@ -86,7 +80,7 @@ def conv2d(
     data_format: str = "NCHW",
 ) -> Tensor:
     """``nn.functional.conv2d`` with ``num_filters`` new filters and biases, and then ``act``."""
-    return _forward(2, locals())
+    return _convolve("conv2d", 2, locals())
 
 
 def conv2d_transpose(
@@ -106,7 +100,7 @@ def conv2d_transpose(
     data_format: str = "NCHW",
 ) -> Tensor:
     """``nn.functional.conv2d_transpose``. Without ``filter_size``, the filters are sized for ``output_size``."""
-    return _transposed(2, locals())
+    return _convolve("conv2d_transpose", 2, locals())
 
 
 def conv3d(
@@ -125,7 +119,7 @@ def conv3d(
     data_format: str = "NCDHW",
 ) -> Tensor:
     """``nn.functional.conv3d`` with ``num_filters`` new filters and biases, and then ``act``."""
-    return _forward(3, locals())
+    return _convolve("conv3d", 3, locals())
 
 
 def conv3d_transpose(
@@ -145,7 +139,7 @@ def conv3d_transpose(
     data_format: str = "NCDHW",
 ) -> Tensor:
     """``nn.functional.conv3d_transpose``. Without ``filter_size``, the filters are sized for ``output_size``."""
-    return _transposed(3, locals())
+    return _convolve("conv3d_transpose", 3, locals())
 
 
 def deform_conv2d(
@@ -167,7 +161,8 @@ def deform_conv2d(
     """``vision.ops.deform_conv2d`` with ``num_filters`` new filters and biases."""
     channels = _channels("deform_conv2d", x, 2, "NCHW", groups)
     layer = LayerParameters("deformable_conv", name, x)
-    weight = _filters(layer, num_filters, channels, groups, _each_axis(filter_size, 2), weight_attr)
+    window = integers_per_axis("deform_conv2d", "filter_size", filter_size, 2)
+    weight = _filters(layer, num_filters, channels, groups, window, weight_attr)
     bias = layer.bias([num_filters], bias_attr)
     return sampan.vision.ops.deform_conv2d(
         x, offset, weight, bias, stride, padding, dilation, deformable_groups, groups, mask

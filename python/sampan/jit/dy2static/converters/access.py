@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,7 @@ from sampan.jit.dy2static.converters.placeholders import Placeholder, has_runs, 
 from sampan.jit.dy2static.converters.trace import (
     active,
     refuse,
+    suspended,
 )
 
 
@@ -105,5 +107,9 @@ def match_subject(value: Any, named: Callable[[], list[Any]]) -> Any:
     return value
 
 
-def module(name: str, package: str | None) -> types.ModuleType:
-    return importlib.import_module(name, package)
+def module(name: str, package: str | None = None, *members: str) -> types.ModuleType:
+    """Comes before an ``import``, since the code of a module that is not loaded yet has to run eagerly."""
+    name = importlib.util.resolve_name(name, package)
+    with suspended():
+        __import__(name, fromlist=members)  # they may be modules too
+    return sys.modules[name]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import threading
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -57,7 +59,8 @@ def special_method(owner: Any, name: str) -> Callable[..., Any] | None:
     if kind in _PLAIN_TYPES or isinstance(owner, (Dense, Placeholder, iteration.Indexed)):
         return None
     member = class_member(kind, name)
-    if not isinstance(member, types.FunctionType) or package_of(kind) == "enum":
+    is_in_python = isinstance(member, types.FunctionType) or calls.is_converted(member)
+    if not is_in_python or package_of(kind) == "enum":
         return None
     _note_member(current(), kind, name)
     return calls.convert(types.MethodType(member, owner))  # type: ignore[no-any-return]
@@ -67,10 +70,24 @@ def converted_method(owner: Any, name: str) -> Callable[..., Any]:
     return special_method(owner, name) or calls.convert(getattr(owner, name))
 
 
+def by_special_method(native: Callable[..., Any]) -> Callable[..., Any]:
+    """For a built-in function that asks its argument, as `abs` calls ``__abs__``."""
+
+    def call(value: Any, /, *others: Any) -> Any:
+        method = special_method(value, f"__{native.__name__}__")
+        return method(*others) if method else native(value, *others)
+
+    return call
+
+
 def read_attribute(owner: Any, name: str) -> Any:
     trace = current()
-    if type(owner) in _PLAIN_TYPES or isinstance(owner, (*IMMUTABLE, np.finfo, np.iinfo)):
+    if type(owner) in _PLAIN_TYPES or type(owner) in (np.finfo, np.iinfo):
         return getattr(owner, name)
+    if type(owner) in weakref.ProxyTypes:
+        refuse("a graph cannot follow a weak proxy.", "Use weakref.ref, or the object itself.")
+    if isinstance(owner, IMMUTABLE):
+        return _constant_attribute(trace, owner, name)
     if isinstance(owner, Dense):
         return _tensor_attribute(trace, owner, name)
     if isinstance(owner, Placeholder):
@@ -85,9 +102,24 @@ def read_attribute(owner: Any, name: str) -> Any:
         method = special_method(owner, "__getattribute__")
         return load(method(name) if method else instance_attribute(owner, name))
     except AttributeError:
-        if (method := special_method(owner, "__getattr__")) is None:
+        if (hook := class_member(type(owner), "__getattr__")) is MISSING:
             raise
+    # One that is not written in Python is borrowed, as in `__getattr__ = dict.get`.
+    method = special_method(owner, "__getattr__") or calls.convert(_bind(hook, owner, type(owner)))
     return method(name)
+
+
+def _constant_attribute(trace: Trace, constant: Any, name: str) -> Any:
+    """An enum's member, or an instance of a class derived from a number or a string, may hold what can change."""
+    member = class_member(type(constant), name)
+    if isinstance(member, property) and package_of(member.fget) != "sampan":
+        return _bind(member, constant, type(constant))
+    value = getattr(constant, name)
+    if name in own_attributes(constant):
+        trace.guards.note_attribute(constant, name, value)
+    elif isinstance(constant, enum.Enum):
+        trace.guards.adopt(value, f"{constant}.{name}")
+    return value
 
 
 def _namespace_attribute(trace: Trace, owner: Any, name: str) -> Any:
@@ -96,6 +128,9 @@ def _namespace_attribute(trace: Trace, owner: Any, name: str) -> Any:
         if isinstance(hook, types.FunctionType) and package_of(hook) not in ("sampan", "numpy"):
             trace.guards.note_attribute(owner, name, MISSING)
             return calls.convert(hook)(name)
+        if isinstance(owner, type) and (method := special_method(owner, "__getattr__")) is not None:
+            trace.guards.note_attribute(owner, name, MISSING)
+            return method(name)
         with suspended():  # it may import a module
             getattr(owner, name, None)
     if name == "__dict__" and isinstance(owner, type):
@@ -170,6 +205,8 @@ def _tensor_attribute(trace: Trace, tensor: Tensor, name: str) -> Any:
         trace.asked_for_gradient[id(tensor)] = tensor
     if name == "__class__":
         return builtin_functions.type_of(tensor)
+    if tensor._is_weak and not name.startswith("_") and (hasattr(int, name) or hasattr(float, name)):
+        refuse(f"a graph cannot take {name} of a number that depends on a tensor.", "Use arithmetic or `math`.")
     if name == "size" and is_weak(count := tensor.size):
         trace.element_counts[id(count)] = count, tensor
         return count

@@ -10,7 +10,7 @@ from sampan import _core
 from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import attributes, forms, lists, regions
+from sampan.jit.dy2static.converters import attributes, forms, iteration, lists, regions
 from sampan.jit.dy2static.converters.placeholders import (
     UNSET,
     OneOf,
@@ -41,6 +41,8 @@ def truth(value: Any) -> Any:
         return for_each_option(value, truth)
     if has_runs(value):
         return lists.length(value) > 0
+    if type(value) is iteration.Indexed and not value.is_iterator:
+        return value.length() > 0
     if (method := attributes.special_method(value, "__bool__")) is not None:
         return truth(method())
     if (method := attributes.special_method(value, "__len__")) is not None and not hasattr(type(value), "__bool__"):

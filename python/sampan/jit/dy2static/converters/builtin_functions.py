@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sampan import _ops
 from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
@@ -24,6 +25,8 @@ from sampan.jit.dy2static.converters import (
     iteration,
     lists,
     loops,
+    native_arguments,
+    number_functions,
     operators,
     subscripts,
     text,
@@ -38,7 +41,6 @@ from sampan.jit.dy2static.converters.placeholders import (
     is_weak,
     load,
     negate,
-    to_number,
 )
 from sampan.jit.dy2static.converters.trace import current, refuse
 from sampan.jit.dy2static.rewriters.syntax import PREFIX
@@ -53,8 +55,10 @@ def _length(value: Any) -> Any:
     return lists.length(value) if has_runs(value) else (attributes.special_method(value, "__len__") or value.__len__)()
 
 
-def _locals() -> dict[str, Any]:
-    """The caller's own variables, as ``LayerHelper(name, **locals())`` asks for them."""
+def _vars(owner: Any = MISSING, /) -> Any:
+    """Without an owner, the caller's own variables, as ``LayerHelper(name, **locals())`` asks for them."""
+    if owner is not MISSING:
+        return attributes.read_attribute(owner, "__dict__")
     frame = sys._getframe(2)  # above `calls._call_loaded`
     found = {name: value for name, value in frame.f_locals.items() if not name.startswith(PREFIX)}
     is_a_part = frame.f_code.co_name.startswith((PREFIX, "<"))  # which holds only the variables that it mentions
@@ -65,32 +69,6 @@ def _locals() -> dict[str, Any]:
 
 def _len(value: Any, /) -> Any:
     return _length(value) if hasattr(type(value), "__len__") or type(value) is iteration.Indexed else len(value)
-
-
-def _number(kind: type, dtype: dtypes.DType) -> Callable[..., Any]:
-    def convert(*arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) == 1 and isinstance(arguments[0], Dense):
-            return to_number(arguments[0], dtype)
-        method = attributes.special_method(arguments[0], f"__{kind.__name__}__") if arguments else None
-        return method() if method else kind(*arguments, **keywords)
-
-    return convert
-
-
-_float = _number(float, dtypes.float64)
-
-
-def _power(base: Any, power: Any, /) -> Any:
-    return (
-        _float(base) ** _float(power) if isinstance(base, Dense) or isinstance(power, Dense) else math.pow(base, power)
-    )
-
-
-def _round(number: Any, ndigits: Any = None) -> Any:
-    if not is_weak(number) or ndigits is not None:
-        return _by_method(round)(number, *([] if ndigits is None else [ndigits]))
-    low = to_number(_ops.floor(_float(number)), dtypes.int64)
-    return low + ((number - low > 0.5) | ((number - low == 0.5) & (low % 2 == 1)))  # a tie goes to the even one
 
 
 def _is_int(value: Any) -> bool:
@@ -138,7 +116,8 @@ def _fold(symbol: str, items: Any, start: Any) -> Any:
 
 def _reduce(function: Any, items: Any, start: Any = MISSING, /) -> Any:
     if not iteration.has_unknown_length(items):
-        return calls.run_as_is(functools.reduce, (function, items, *([] if start is MISSING else [start])), {})
+        arguments = (function, items) if start is MISSING else (function, items, start)
+        return native_arguments.run_as_is(functools.reduce, arguments, {})
     if start is MISSING:
         items = list(iteration.splice(items))
         raise_if(lists.length(items) == 0, TypeError, "reduce() of empty iterable with no initial value")
@@ -213,33 +192,14 @@ def _hasattr(owner: Any, name: str, /) -> bool:
     return _getattr(owner, name, absent) is not absent
 
 
+def _iter(source: Any, sentinel: Any = MISSING, /) -> Any:
+    if sentinel is MISSING:
+        return iter(iteration.iterable(source))
+    return itertools.takewhile(lambda item: not operators.equals(item, sentinel), iter(calls.convert(source), MISSING))
+
+
 def _next(iterator: Any, *default: Any) -> Any:
     return next(iteration.iterable(iterator) if hasattr(type(iterator), "__next__") else iterator, *default)
-
-
-def _by_method(native: Callable[..., Any]) -> Callable[..., Any]:
-    def call(value: Any, /, *others: Any) -> Any:
-        method = attributes.special_method(value, f"__{native.__name__}__")
-        return method(*others) if method else native(value, *others)
-
-    return call
-
-
-def _on_number(native: Callable[[Any], Any], operator_name: str, dtype: dtypes.DType) -> Callable[..., Any]:
-    def compute(value: Any, /, *others: Any, **options: Any) -> Any:
-        if not (is_weak(value) if isinstance(native, np.ufunc) else isinstance(value, Dense)) or others or options:
-            return calls.run_as_is(native, (value, *others), options)
-        value = to_number(value, dtypes.float64)
-        if operator_name.startswith(("sqrt", "log")) and not isinstance(native, np.ufunc):
-            raise_if(value < 0 if operator_name == "sqrt" else value <= 0, ValueError, "math domain error")
-        return to_number(getattr(_ops, operator_name)(value), dtype)
-
-    return compute
-
-
-def _log(value: Any, base: Any = MISSING, /) -> Any:
-    log = _on_number(math.log, "log", dtypes.float64)
-    return log(value) if base is MISSING else log(value) / log(base)
 
 
 def _numpy_prod(*arguments: Any, **keywords: Any) -> Any:
@@ -247,7 +207,7 @@ def _numpy_prod(*arguments: Any, **keywords: Any) -> Any:
     is_sequence = len(arguments) == 1 and not keywords and isinstance(arguments[0], (list, tuple))
     if is_sequence and any(map(is_weak, arguments[0])):
         return _fold("*", arguments[0], 1)
-    return calls.run_as_is(np.prod, arguments, keywords)
+    return native_arguments.run_as_is(np.prod, arguments, keywords)
 
 
 def _str(*arguments: Any, **keywords: Any) -> Any:
@@ -257,46 +217,34 @@ def _str(*arguments: Any, **keywords: Any) -> Any:
 @functools.cache
 def converters() -> dict[Any, Callable[..., Any]]:
     """What to call in the place of each."""
-    on_numbers = {
-        **dict.fromkeys(("sqrt", "exp", "log2", "log10", "sin", "cos", "tanh"), dtypes.float64),
-        **dict.fromkeys(("floor", "ceil"), dtypes.int64),
-        **dict.fromkeys(("isnan", "isinf", "isfinite"), dtypes.bool_),
-    }
     return {
-        **{getattr(math, name): _on_number(getattr(math, name), name, dtype) for name, dtype in on_numbers.items()},
-        **{ufunc: _on_number(ufunc, ufunc.__name__, dtypes.float64) for ufunc in (np.sqrt, np.log, np.ceil, np.floor)},
-        math.fabs: _on_number(math.fabs, "abs", dtypes.float64),
-        math.trunc: _on_number(math.trunc, "trunc", dtypes.int64),
-        math.log: _log,
-        math.pow: _power,
+        **number_functions.converters(),
         functools.reduce: _reduce,
         np.isscalar: lambda element: is_weak(element) or np.isscalar(element),
         is_tensor: lambda x: _isinstance(x, Tensor),
         pow: lambda base, exp, mod=None: operators.operate(base, "**", exp) if mod is None else pow(base, exp, mod),
-        round: _round,
         math.prod: lambda items, /, *, start=1: _fold("*", items, start),
         np.prod: _numpy_prod,
         operator.index: iteration.to_index,
         operator.getitem: subscripts.read_item,
         operator.setitem: subscripts.write_item,
-        abs: _by_method(abs),
+        abs: attributes.by_special_method(abs),
         all: every,
         any: some,
         bool: lambda value=False, /: branches.truth(value),
         delattr: attributes.write_attribute,
         divmod: lambda a, b, /: (operators.operate(a, "//", b), operators.operate(a, "%", b)),
         enumerate: iteration.make_enumerate,
-        float: _float,
         format: lambda value, spec="", /: text.field(value, "", spec),
         getattr: _getattr,
         hasattr: _hasattr,
-        hash: lambda value, /: _by_method(hash)(subscripts.key(value)),
-        int: _number(int, dtypes.int64),
+        hash: lambda value, /: attributes.by_special_method(hash)(subscripts.key(value)),
         isinstance: _isinstance,
-        iter: lambda items, /: iter(iteration.iterable(items)),
+        id: lambda value, /: id(subscripts.key(value) if isinstance(value, Dense) else value),
+        iter: _iter,
         len: _len,
         list: lambda items=(), /: list(iteration.splice(items)),
-        locals: _locals,
+        locals: _vars,
         map: lambda function, /, *iterables: iteration.make_map(calls.convert(function), *iterables),
         max: _extreme(max, ">"),
         min: _extreme(min, "<"),
@@ -310,7 +258,8 @@ def converters() -> dict[Any, Callable[..., Any]]:
         sum: lambda items, /, start=0: _fold("+", items, start),
         tuple: lambda items=(), /: tuple(iteration.splice(items)),
         type: lambda *arguments: type_of(arguments[0]) if len(arguments) == 1 else type(*arguments),
-        vars: lambda value, /: attributes.read_attribute(value, "__dict__"),
+        vars: _vars,
+        warnings.warn: text.warn,
         zip: iteration.make_zip,
-        **{harmless: harmless for harmless in (breakpoint, callable, id, issubclass, slice, super)},
+        **{harmless: harmless for harmless in (breakpoint, callable, issubclass, slice, super)},
     }

@@ -10,21 +10,18 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from sampan._core import Tensor
-from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import (
     attributes,
     branches,
     builtin_functions,
-    iteration,
     library,
+    native_arguments,
     natives,
     subscripts,
     unseen,
 )
-from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, is_weak, load
+from sampan.jit.dy2static.converters.placeholders import OneOf, Placeholder, Run, has_runs, load
 from sampan.jit.dy2static.converters.trace import Trace, active, current
 from sampan.jit.dy2static.rewriting import is_rewritten, rewritten_function
 from sampan.jit.guards import IMMUTABLE
@@ -36,7 +33,11 @@ ignored_modules: set[str] = set()
 
 # What these do is meant for whoever watches the function being traced.
 _FOR_TRACE_TIME = {"warnings", "pdb", "bdb", "ipdb", "pudb", "debugpy"}
-_HASHING = (set, frozenset, dict)
+
+
+def is_converted(function: object) -> bool:
+    """Whether ``to_static`` gave it. Its class is built on this package, and cannot be imported here."""
+    return hasattr(type(function), "dygraph_function") and package_of(type(function)) == "sampan"
 
 
 def convert(function: Any) -> Any:
@@ -61,7 +62,7 @@ def convert(function: Any) -> Any:
     if package_of(kind) in ("builtins", "numpy") and function in builtin_functions.converters():
         converter = builtin_functions.converters()[function]
         return converter if converter is function else functools.partial(_call_loaded, converter)
-    if package_of(kind) == "sampan" and hasattr(kind, "dygraph_function"):
+    if is_converted(function):
         return convert(attributes.read_attribute(function, "_function"))
     if package_of(kind) != "enum" and (method := attributes.special_method(function, "__call__")) is not None:
         return method
@@ -169,34 +170,6 @@ def _fill_dataclass(init: types.FunctionType, record: Any, /, *arguments: Any, *
             attributes.write_attribute(record, name, value, skip_hook=record.__dataclass_params__.frozen)
 
 
-def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """Call what is known to be pure, but may iterate over its arguments, call them or use their operators."""
-    takes_functions = package_of(function).lstrip("_") in ("itertools", "functools") or function is filter
-    current().ran_unseen_code = True
-    if function is functools.partial:
-        return functools.partial(arguments[0], *arguments[1:], **keywords)
-
-    def prepared(value: Any, is_function: bool) -> Any:
-        if isinstance(value, (*IMMUTABLE, Dense, type)) and not (is_function and callable(value)):
-            return value
-        if is_function and callable(value):
-            return convert(value)
-        if isinstance(value, Placeholder):
-            value.refuse()
-        if not isinstance(value, (dict, np.ndarray)) and not hasattr(type(value), "keys"):
-            value = iteration.iterable(value)
-        if function in _HASHING and isinstance(value, (list, tuple)) and any(map(is_weak, value)):
-            subscripts.key(tuple(value))
-        if not takes_functions:
-            unseen.guard_reachable(current(), [value])
-        return value
-
-    return function(
-        *(prepared(value, takes_functions) for value in arguments),
-        **{name: prepared(value, name in ("key", "func")) for name, value in keywords.items()},
-    )
-
-
 def _instantiate(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
     new, init = attributes.class_member(kind, "__new__"), attributes.class_member(kind, "__init__")
     if issubclass(kind, IMMUTABLE) and package_of(type(kind)) == "enum":
@@ -206,7 +179,7 @@ def _instantiate(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
             return kind(*arguments, **keywords)
         if not natives.is_pure(new):
             natives.refuse_call(kind)
-        return run_as_is(kind, arguments, keywords)
+        return native_arguments.run_as_is(kind, arguments, keywords)
     if new is object.__new__:
         made = new(kind)
     else:

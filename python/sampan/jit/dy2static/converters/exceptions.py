@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,7 +14,7 @@ from sampan.jit.dy2static.converters import attributes, text
 from sampan.jit.dy2static.converters.placeholders import Message, Shown
 from sampan.jit.dy2static.converters.trace import NeedsStopGradient, Trace, Unreachable, active, current, refuse
 from sampan.jit.errors import user_frames
-from sampan.jit.origins import package_of
+from sampan.jit.origins import is_user_file, package_of
 
 
 def raising(error: Any) -> Any:
@@ -118,6 +119,12 @@ def trying(caught: Callable[[], Any]) -> Iterator[None]:
         raise
     finally:
         trace.handlers.remove(caught)
+
+
+def cleaning_up() -> None:
+    """Comes before a ``try`` with code that runs as an exception passes, which a graph that raises would skip."""
+    if active.trace is not None and is_user_file(sys._getframe(1).f_code.co_filename):
+        active.trace.may_fail_alone = True
 
 
 class _Managed:

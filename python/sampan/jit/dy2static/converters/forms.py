@@ -7,6 +7,7 @@ and builds a value again from such a row. Forms only ever get more general, so f
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 from collections.abc import Iterator
 from typing import Any
@@ -34,9 +35,13 @@ from sampan.jit.dy2static.converters.trace import current
 from sampan.jit.guards import IMMUTABLE
 from sampan.jit.structure import Outline, is_mutable, parts_as, put_together, take_apart
 
-NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _ALIKE = "Give it the same structure, dtype and rank on every path."
 _WEAK_DTYPES = (dtypes.bool_, dtypes.int64, dtypes.float64, dtypes.complex128)
+
+
+def is_number(value: object) -> bool:
+    """Whether a weak scalar can stand for it. None can for a member of an ``IntEnum``, which has a name too."""
+    return isinstance(value, (int, float, np.bool_, np.integer, np.floating)) and not isinstance(value, enum.Enum)
 
 
 def kind_of(dtype: dtypes.DType) -> int:
@@ -132,7 +137,7 @@ class Same(Form):
             return Optional(own, Same(UNSET)).widen(value, state)
         if own is None and type(value) is Partial:
             return Optional(value.otherwise, self if value.otherwise is MISSING else Same(UNSET)).widen(value, state)
-        if isinstance(own, NUMBERS):
+        if is_number(own):
             is_absent_case = type(value) is Partial and _core.is_same_value(value.otherwise, own)
             if is_absent_case or (isinstance(value, Dense) and not Leaf.of(value).takes(Leaf.of(own))):
                 return Optional(own, Same(UNSET)).widen(value, state)
@@ -142,7 +147,7 @@ class Same(Form):
 
     def _opened(self, state: State) -> Form:
         own = self.value
-        if isinstance(own, (Dense, *NUMBERS)):
+        if isinstance(own, Dense) or is_number(own):
             return Leaf.of(own).widen(own, state)
         if type(own) is Conflict:
             return Clash(own.reason, is_whole=True)
@@ -187,7 +192,7 @@ class Leaf(Form):
     def _widen(self, value: Any, state: State) -> Form:
         if value is UNSET:
             return self
-        if not isinstance(value, (Dense, Leaf, *NUMBERS)):
+        if not (isinstance(value, (Dense, Leaf)) or is_number(value)):
             return _clash(self._describe(), value)
         if isinstance(value, Dense) and _core.is_lost(value):
             return _LOST
@@ -199,7 +204,7 @@ class Leaf(Form):
         elif self.takes(other) or other.takes(self):
             wider = max(self, other, key=lambda leaf: (not leaf.is_weak, kind_of(leaf.dtype)))
             joined = dataclasses.replace(wider, is_mixed=True)
-        elif isinstance(value, NUMBERS):
+        elif is_number(value):
             return Optional(value, self)
         else:
             return _clash(self._describe(), value)
@@ -257,7 +262,7 @@ class Optional(Form):
         present, value = self._split(value)
         row.add(present, name)
         # Arithmetic can then use the tensor in the number's place.
-        is_filled = present is False and isinstance(self.otherwise, NUMBERS) and isinstance(self.inner, Leaf)
+        is_filled = present is False and is_number(self.otherwise) and isinstance(self.inner, Leaf)
         self.inner.lay_out(self.otherwise if is_filled else value, row, name)
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
@@ -286,7 +291,7 @@ class Choice(Form):
             is_lasting = isinstance(option, IMMUTABLE) or state.existed(
                 option.__self__ if inspect.ismethod(option) else option
             )
-            if isinstance(option, (Dense, Placeholder, *NUMBERS, list, tuple, dict)) or not is_lasting:
+            if isinstance(option, (Dense, Placeholder, list, tuple, dict)) or is_number(option) or not is_lasting:
                 return _clash(describe(self.options[0]) if self.options else "one object", option)
         return Choice(self.options + added) if added else self
 
@@ -448,7 +453,7 @@ def run_of(columns: list[Tensor], element: Form) -> Run:
 
 
 def _record_form(item: Any, state: State) -> Form:
-    if isinstance(item, (Dense, Leaf, *NUMBERS)):
+    if isinstance(item, (Dense, Leaf)) or is_number(item):
         return Leaf.of(item)
     if has_runs(item) and type(item) in (list, tuple):
         return Packed(type(item), Same(UNSET)).widen(item, state)

@@ -15,8 +15,8 @@ import numpy as np
 
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
+from sampan.framework import nest
 from sampan.framework.place import Place
-from sampan.jit import nest
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import attributes, calls, iteration, lists, regions
 from sampan.jit.dy2static.converters.placeholders import Placeholder, Run, has_runs, is_weak

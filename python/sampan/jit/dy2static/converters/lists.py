@@ -175,6 +175,17 @@ def pop(target: list[Any], key: Any = -1) -> Any:
     return _item_at(run, index)
 
 
+def delete(target: list[Any], key: Any) -> None:
+    if not isinstance(key, slice):
+        pop(target, key)
+    elif key.step is None and key.start is None:
+        target[:] = [] if key.stop is None else _sliced(target, slice(key.stop, None))
+    elif key.step is None and key.stop is None:
+        target[:] = _sliced(target, slice(None, key.start))
+    else:
+        Run.refuse()
+
+
 def insert(target: list[Any], key: Any, value: Any) -> None:
     index = iteration.to_index(key)
     if type(index) is int and index == 0:

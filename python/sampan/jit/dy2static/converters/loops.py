@@ -76,7 +76,8 @@ def for_loop(items: Any, body: Callable[[Any], Any]) -> None:
 
 def _unroll(items: Any, body: Callable[[Any], Any], has_ended: Callable[[], Any] | None) -> None:
     ended, guarded_passes, iterator = False, 0, iter(items)
-    walked = [] if active.trace is None else [x for x in _sources(iterator) if not active.trace.guards.is_outside(x)]
+    trace = active.trace
+    walked = [x for x in _sources(iterator) if isinstance(x, list) and not trace.guards.is_outside(x)] if trace else []
     for passes, item in enumerate(iterator, 1):
         if type(item) is Run:
             item.refuse()
@@ -95,29 +96,31 @@ def _unroll(items: Any, body: Callable[[Any], Any], has_ended: Callable[[], Any]
             _count_through(current(), iteration.by_position(items), body, has_ended, passes)
             return
         if ended is not False and guarded_passes == 0:
-            if _runs_code(iterator):
-                refuse("a tensor may end this loop over a generator.", "Make a list of the generator first.")
-            current().spent[id(iterator)] = iterator
+            _read_ahead(iterator)
 
 
-def _sources(iterator: object) -> list[list[Any]]:
-    """The lists that an iterator has yet to read."""
-    if isinstance(iterator, list):
-        return [iterator]
-    if isinstance(iterator, tuple):
-        inner = [part for part in iterator if hasattr(type(part), "__next__")]
+def _sources(source: object) -> Iterator[Any]:
+    """An iterator and all that it reads from, as ``enumerate`` does from another iterator, and that from a list."""
+    yield source
+    if isinstance(source, tuple):
+        inner = [part for part in source if _is_iterator(part)]
     else:
-        is_native = hasattr(type(iterator), "__next__") and not isinstance(iterator, types.GeneratorType)
-        inner = gc.get_referents(iterator) if is_native else []
-    return [source for part in inner for source in _sources(part)]
+        inner = gc.get_referents(source) if _is_iterator(source) and type(source) is not types.GeneratorType else []
+    for part in inner:
+        yield from _sources(part)
 
 
-def _runs_code(iterator: object) -> bool:
-    """Whether reading it further than eager code does could have effects."""
-    if isinstance(iterator, (types.GeneratorType, map, filter)):
-        return True
-    inner = gc.get_referents(iterator) if isinstance(iterator, (enumerate, zip, tuple)) else ()
-    return any(map(_runs_code, inner))
+def _is_iterator(value: object) -> bool:
+    return hasattr(type(value), "__next__")
+
+
+def _read_ahead(iterator: object) -> None:
+    """The trace is about to read more of it than some runs do."""
+    for source in _sources(iterator):
+        if isinstance(source, (types.GeneratorType, types.FunctionType, functools.partial, map, filter)):
+            refuse("a tensor may end this loop over a generator.", "Make a list of the generator first.")
+        if _is_iterator(source):
+            current().spent[id(source)] = source
 
 
 def _count_through(

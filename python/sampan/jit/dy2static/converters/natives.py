@@ -9,13 +9,23 @@ import os
 import re
 import threading
 import types
+import weakref
 from typing import Any
 
 import numpy as np
 
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import attributes, calls, exceptions, iteration, lists, subscripts, text
+from sampan.jit.dy2static.converters import (
+    attributes,
+    exceptions,
+    iteration,
+    lists,
+    native_arguments,
+    subscripts,
+    text,
+    unseen,
+)
 from sampan.jit.dy2static.converters.placeholders import Run, has_runs
 from sampan.jit.dy2static.converters.trace import current, refuse, suspended
 from sampan.jit.guards import Kind
@@ -34,6 +44,8 @@ _WRITING_METHODS = {
     *("partition", "difference_update", "intersection_update", "symmetric_difference_update"),
     *("__init__", "__setitem__", "__delitem__", "__iadd__", "__imul__", "__ior__"),
 }
+# What `copy` calls. They read every attribute, and may call each other.
+_COPYING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 _METHOD_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 
 
@@ -83,6 +95,8 @@ def call_native(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         paths = [name.split(".") for name in function.__reduce__()[1]]
         values = tuple(functools.reduce(attributes.read_attribute, path, *arguments) for path in paths)
         return values if len(values) > 1 else values[0]
+    if isinstance(function, weakref.ref):
+        return _referent(function)
     if not is_pure(function):
         refuse_call(function)
     if isinstance(function, _METHOD_DESCRIPTORS) and arguments:
@@ -91,7 +105,7 @@ def call_native(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if owner is MISSING or isinstance(owner, type):
         if _home(function) == "sampan._core" or getattr(function, "__name__", "") == "__new__":
             return function(*arguments, **keywords)
-        return calls.run_as_is(function, arguments, keywords)
+        return native_arguments.run_as_is(function, arguments, keywords)
     return _call_method(function, owner, function.__name__, arguments, keywords)
 
 
@@ -103,8 +117,17 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
         return attributes.write_attribute(owner, *arguments, skip_hook=True)  # type: ignore[misc]
     if name == "__getattribute__":
         return attributes.instance_attribute(owner, *arguments)
-    if isinstance(owner, str) and name == "format":
-        return text.formatted(lambda given: owner.format(*given[0], **given[1]), (arguments, keywords))
+    if isinstance(owner, weakref.ref) and name == "__call__":
+        return _referent(owner)
+    if name in _COPYING_METHODS:
+        trace.guards.note_attributes(owner)
+        overrides = (attributes.class_member(type(owner), each) for each in _COPYING_METHODS)
+        unseen.guard_reachable(trace, [member for member in overrides if isinstance(member, types.FunctionType)])
+    if isinstance(owner, str) and name in ("format", "format_map"):
+        unseen.guard_reachable(trace, [*arguments, *keywords.values()], re.findall(r"\.(\w+)", owner))  # "{0.name}"
+        return text.formatted(lambda given: method(*given[0], **given[1]), (arguments, keywords))
+    if isinstance(owner, str) and name == "join":
+        return text.join(owner, *arguments)
     if hasattr(type(owner), "__next__"):
         iteration.iterable(owner)
     if isinstance(owner, _CONTAINERS) and name in _WRITING_METHODS:
@@ -118,12 +141,22 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
             return (lists.index_of if name == "index" else lists.count_of)(owner, *arguments)
         if has_runs(owner) or (name in ("pop", "insert") and isinstance((*arguments, None)[0], Dense)):
             return getattr(lists, name)(owner, *arguments) if name in ("pop", "insert", "reverse") else Run.refuse()
-    if isinstance(owner, (dict, set)) and arguments:
-        subscripts.key(arguments[0])
+    if isinstance(owner, (dict, set)) and arguments and name != "update":
+        subscripts.key(arguments[0], owner)
     stores = isinstance(owner, (list, dict, set, collections.deque)) and name not in ("update", "extend", "sort")
     if stores:
         return exceptions.looking_up(method, *arguments, **keywords)
-    return calls.run_as_is(method, arguments, keywords)
+    return native_arguments.run_as_is(method, arguments, keywords)
+
+
+def _referent(reference: weakref.ref[Any]) -> Any:
+    """What an outside reference leads to is outside as well."""
+    guards, value = current().guards, weakref.ref.__call__(reference)
+    if guards.is_outside(reference):
+        label = f"{guards.label(reference)}()"
+        guards.add(Kind.QUERY, reference, weakref.ref.__call__, value, label)
+        guards.adopt(value, label)
+    return value
 
 
 def call_memoized(function: Any, /, *arguments: Any, **keywords: Any) -> Any:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import collections
+import enum
 import functools
 import operator
+import types
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from sampan import _core
 from sampan._core import MISSING
 from sampan.framework import dtype as dtypes
-from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters import (
     attributes,
@@ -20,6 +24,7 @@ from sampan.jit.dy2static.converters import (
     iteration,
     lists,
     loops,
+    number_functions,
     subscripts,
     text,
     unseen,
@@ -62,6 +67,7 @@ _FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
     "not in": lambda a, b: a not in b,
 }
 _NUMERIC = (Dense, int, float)
+_COMPARED_BY_PARTS = (list, tuple, dict, set, collections.deque, types.SimpleNamespace)
 
 
 def operate(left: Any, symbol: str, right: Any) -> Any:
@@ -90,7 +96,7 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
         return text.formatted(left.__mod__, right)
     if symbol in ("==", "!=") and any(type(side) is Size and any(map(is_weak, side)) for side in (left, right)):
         left, right = (list(side) if isinstance(side, (Size, tuple)) else side for side in (left, right))
-    if symbol == "*" and type(right) in (list, tuple):
+    if symbol == "*" and type(right) in (list, tuple) and is_weak(left):
         left, right = right, left
     if symbol == "*" and type(left) in (list, tuple) and is_weak(right):
         items = left
@@ -101,23 +107,22 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
 
 
 def _check_range(trace: Trace, left: Any, symbol: str, right: Any, answer: Any) -> None:
-    """A graph's integers have 64 bits. Sizes stay within them; powers, and products that a loop carries, may not."""
-    is_carried = any(id(side) in trace.merged or id(side) in trace.products for side in (left, right))
-    if is_carried:
-        trace.products[id(answer)] = answer
+    """A graph's integers have 64 bits. Sizes stay within them; powers, and products of other integers, may not."""
+    is_unbounded = any(id(side) in trace.merged or id(side) in trace.unbounded for side in (left, right))
+    if is_unbounded:
+        trace.unbounded[id(answer)] = answer
     if symbol == "<<":
         estimate = left * 2.0**right
-    elif (symbol == "**" and (is_carried or is_weak(right))) or (symbol == "*" and is_carried):
+    elif (symbol == "**" and (is_unbounded or is_weak(right))) or (symbol == "*" and is_unbounded):
         estimate = _FUNCTIONS[symbol](left * 1.0, right)
     else:
         return
-    trace.may_overflow = True
-    raise_if(abs(estimate) >= 2.0**63, OverflowError, "this integer outgrows the 64 bits that it has in a graph.")
+    number_functions.check_fits(estimate)
 
 
 def _operand(value: Any, symbol: str, other: Any) -> Any:
     """A sum that starts as 0 is a tensor of zeros in the graph, which gives the same wherever it is broadcast."""
-    is_sum = type(value) is Partial and isinstance(value.otherwise, forms.NUMBERS) and isinstance(value.value, Dense)
+    is_sum = type(value) is Partial and forms.is_number(value.otherwise) and isinstance(value.value, Dense)
     if is_sum and isinstance(other, Dense) and not other._is_weak and symbol[0] in "+-*/":
         own, sizes = forms.Leaf.of(value.value), _core.known_sizes(other)
         is_covered = all(a in (b, -1) or b < 0 for a, b in zip(own.sizes[::-1], sizes[::-1], strict=False))
@@ -136,8 +141,11 @@ def _counted(value: Any, other: Any) -> Any:
 def _by_methods(left: Any, symbol: str, right: Any) -> Any:
     in_place, forward, mirrored = _METHODS[symbol]
     attempts = [(left, forward, right), (right, mirrored, left)]
-    if type(left) is not type(right) and isinstance(right, type(left)):
-        attempts.reverse()
+    if type(left) is type(right):
+        attempts = attempts if symbol in _COMPARISONS else attempts[:1]
+    elif isinstance(right, type(left)):
+        is_overridden = getattr(type(right), mirrored, None) is not getattr(type(left), mirrored, None)
+        attempts = attempts[::-1] if is_overridden or symbol in _COMPARISONS else attempts
     attempts = [(left, in_place, right), *attempts] if in_place else attempts
     methods = [attributes.special_method(owner, name) for owner, name, _ in attempts]
     if symbol == "!=" and not any(methods) and any(attributes.special_method(side, "__eq__") for side in (left, right)):
@@ -152,6 +160,9 @@ def _by_methods(left: Any, symbol: str, right: Any) -> Any:
 
 def _on_native_objects(trace: Trace, left: Any, symbol: str, right: Any) -> Any:
     in_place = _METHODS[symbol][0]
+    has_array = any(isinstance(side, np.ndarray) for side in (left, right))
+    if has_array and (is_weak(left) or is_weak(right)) and not trace.is_for_saving:
+        refuse("this array would depend on a tensor.", "Make it a tensor first.")
     if in_place and hasattr(type(left), in_place):
         trace.will_change(left)
         right = iteration.splice(right) if isinstance(left, list) and symbol == "+=" else right
@@ -161,7 +172,7 @@ def _on_native_objects(trace: Trace, left: Any, symbol: str, right: Any) -> Any:
         if has_runs(left) or has_runs(right):
             Run.refuse()
     if symbol in _COMPARISONS:
-        unseen.guard_reachable(trace, [side for side in (left, right) if isinstance(side, (list, tuple, dict, set))])
+        unseen.guard_reachable(trace, [side for side in (left, right) if isinstance(side, _COMPARED_BY_PARTS)])
     return _FUNCTIONS[symbol](left, right)
 
 
@@ -191,7 +202,9 @@ def _is(trace: Trace, left: Any, right: Any) -> Any:
     is_comparable = all(isinstance(side, _NUMERIC) for side in (left, right)) or type(left) is type(right)
     is_given = [id(side) in trace.arguments for side in (left, right)]
     may_be_captured = any(is_given) and any(map(trace.guards.is_outside, (left, right)))
-    if is_comparable and (is_merged or may_be_captured or is_weak(left) or is_weak(right)):
+    is_copied = any(id(side) in trace.argument_copies for side in (left, right))
+    may_be_original = is_copied and all(map(trace.guards.is_outside, (left, right)))
+    if is_comparable and (is_merged or may_be_captured or may_be_original or is_weak(left) or is_weak(right)):
         refuse("whether these are one object differs from run to run.", "Compare values with ==, or keep a flag.")
     return False
 
@@ -205,8 +218,8 @@ def _contains(trace: Trace, container: Any, item: Any) -> Any:
         item.refuse()
     is_hashed = isinstance(container, (dict, set, frozenset, type({}.keys())))
     if is_hashed and not is_weak(item):
-        return subscripts.key(item) in container
-    if isinstance(container, (str, bytes, Dense)) or hasattr(type(container), "__array__"):
+        return subscripts.key(item, container) in container
+    if isinstance(container, (str, bytes, Dense, enum.EnumMeta)) or hasattr(type(container), "__array__"):
         return item in container
     if (
         isinstance(item, IMMUTABLE)

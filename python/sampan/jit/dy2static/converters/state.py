@@ -17,7 +17,7 @@ from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.placeholders import UNSET, Partial, Placeholder
 from sampan.jit.dy2static.converters.trace import Trace, refuse
 from sampan.jit.dy2static.rewriters.jumps import RESULT
-from sampan.jit.guards import IMMUTABLE, array_state, cell_value, set_cell
+from sampan.jit.guards import IMMUTABLE, array_state, cell_value, restore_array, set_cell
 from sampan.jit.structure import is_mutable, parts_as, parts_of, put_together, refill, take_apart
 
 _OPAQUE = (*IMMUTABLE, Dense, Trace, BaseException, type(UNSET))
@@ -41,7 +41,7 @@ class State:
     def _visit(self, value: Any, name: str) -> Iterator[tuple[Any, str]]:
         if isinstance(value, types.FunctionType):
             yield from zip(value.__closure__ or (), value.__code__.co_freevars, strict=True)
-            yield from ((defaults, name) for defaults in (value.__defaults__, value.__kwdefaults__))
+            yield from ((part, name) for part in (value.__defaults__, value.__kwdefaults__, vars(value) or None))
         elif isinstance(value, Placeholder):
             yield (value.value if isinstance(value, Partial) else None), name
         elif isinstance(value, (types.CellType, np.ndarray)):
@@ -57,6 +57,8 @@ class State:
                 f"a branch or a loop on a tensor uses the iterator `{name}`, whose position a graph cannot hold.",
                 "Make it a list, and index that.",
             )
+        elif isinstance(value, bytearray):
+            refuse(f"a branch or a loop on a tensor uses the bytearray `{name}`.", "Make it a list.")
         else:
             yield from ((part, name) for part in gc.get_referents(value))
 
@@ -89,7 +91,7 @@ class State:
             if isinstance(place, types.CellType):
                 set_cell(place, value)
             elif isinstance(place, np.ndarray):
-                place[...] = np.frombuffer(value[2], place.dtype).reshape(place.shape)
+                restore_array(place, value)
             else:
                 refill(place, *parts_of(value))
 

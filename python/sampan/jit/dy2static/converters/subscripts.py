@@ -27,10 +27,19 @@ from sampan.jit.dy2static.converters.trace import (
 from sampan.nn.layer.container import LayerList, ParameterList, Sequential
 
 
-def key(value: Any) -> Any:
-    """What a dict or a set is to hash."""
-    if active.trace is not None and (is_weak(value) or (isinstance(value, tuple) and any(map(is_weak, value)))):
+def key(value: Any, container: Any = ()) -> Any:
+    """What a dict or a set is to hash. A tensor counts by its identity, which its stand-in may not share."""
+    if (trace := active.trace) is None:
+        return value
+    if isinstance(value, tuple):
+        for part in value:
+            key(part, container)
+    elif is_weak(value):
         refuse("this key is a number that depends on a tensor.", "Index a list with it instead.")
+    elif isinstance(value, Dense):
+        may_be_held = id(value) in trace.arguments and any(isinstance(each, Dense) for each in container)
+        if id(value) in trace.merged or (may_be_held and trace.guards.is_outside(container)):
+            refuse("which tensor this is differs from run to run.", "Look it up in the caller, and pass the result in.")
     return value
 
 
@@ -61,7 +70,7 @@ def read_item(owner: Any, index: Any) -> Any:
         return method(index)
     if isinstance(owner, (list, tuple)) and (_depends_on_tensor(index) or has_runs(owner)):
         return lists.read(owner, index)
-    if isinstance(owner, dict) and key(index) not in owner:
+    if isinstance(owner, dict) and key(index, owner) not in owner:
         if (method := attributes.special_method(owner, "__missing__")) is not None:
             return method(index)
         if isinstance(owner, collections.defaultdict) and owner.default_factory is not None:
@@ -84,7 +93,7 @@ def write_item(owner: Any, index: Any, value: Any = MISSING) -> None:
     if not isinstance(owner, Dense):
         current().will_change(owner)
     if isinstance(owner, list) and (_depends_on_tensor(index) or has_runs(owner)):
-        lists.write(owner, index, value) if given else lists.pop(owner, index)
+        lists.write(owner, index, value) if given else lists.delete(owner, index)
     elif given:
         owner[key(index) if isinstance(owner, dict) else index] = value
     else:

@@ -1,8 +1,11 @@
-"""``print``, and strings that show tensors."""
+"""``print``, warnings, and strings that show tensors."""
 
 from __future__ import annotations
 
+import collections
 import sys
+import types
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,10 +14,12 @@ from sampan._core import Tensor
 from sampan.framework.effects import as_python_value, host_call, print_when_run
 from sampan.jit import results
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import attributes, unseen
+from sampan.jit.dy2static.converters import attributes, iteration, unseen
 from sampan.jit.dy2static.converters.placeholders import Message, Placeholder, Shown, has_runs, load
 from sampan.jit.dy2static.converters.trace import active, current, refuse
-from sampan.jit.guards import IMMUTABLE
+from sampan.jit.guards import IMMUTABLE, VIEWS
+from sampan.jit.origins import is_user_file
+from sampan.jit.structure import take_apart
 
 _Part = str | Tensor | Shown
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
@@ -22,10 +27,14 @@ _BRACKETS: dict[type, str] = {list: "[]", tuple: "()"}
 
 
 def shows_tensors(value: Any) -> bool:
-    if isinstance(value, (list, tuple, set, dict)):
-        return any(map(shows_tensors, value.values() if isinstance(value, dict) else value))
-    if hasattr(type(value), "__dataclass_fields__"):
-        return any(map(shows_tensors, getattr(value, "__dict__", {}).values()))
+    """Whether it is a tensor, or a container or a record whose text would have that of one."""
+    if isinstance(value, (list, tuple, set, frozenset, collections.deque, *VIEWS)):
+        return any(map(shows_tensors, value))
+    if isinstance(value, dict):
+        return any(map(shows_tensors, value.items()))
+    if hasattr(type(value), "__dataclass_fields__") or isinstance(value, types.SimpleNamespace):
+        parts = take_apart(value)
+        return parts is not None and any(map(shows_tensors, parts[1]))
     return isinstance(value, (Dense, Placeholder))
 
 
@@ -66,6 +75,17 @@ def converted(convert: Callable[[Any], str], value: Any) -> Any:
 def concatenate(*pieces: Any) -> Any:
     """A formatted string, from its pieces."""
     return _joined([part for piece in pieces for part in (piece.parts if type(piece) is Message else [piece])])
+
+
+def join(separator: str, items: Any) -> Any:
+    """``separator.join(items)``."""
+    pieces = [load(item) for item in iteration.iterable(items)]
+    for piece in pieces:
+        if isinstance(piece, Placeholder) and type(piece) is not Message:
+            piece.refuse()
+    if Message not in map(type, pieces) or not all(isinstance(piece, (str, Message)) for piece in pieces):
+        return separator.join(pieces)
+    return concatenate(*[part for piece in pieces for part in (separator, piece)][1:])
 
 
 def field(value: Any, conversion: str = "", spec: str = "") -> Any:
@@ -129,3 +149,18 @@ def print_values(
         use_when_run(parts, lambda line: print(line, end=ending, file=file, flush=flush))
     else:
         refuse("a graph cannot print to a file that the function itself makes.", "Print in the caller.")
+
+
+def warn(message: Any, category: Any = None, stacklevel: int = 1, source: Any = None, **options: Any) -> None:
+    """A warning that a tensor decides on, or that shows one, is issued by the runs. Any other is issued once, now."""
+    trace = current()
+    frame = sys._getframe(2)  # above `calls._call_loaded`
+    is_for_runs = shows_tensors(message) or (trace.depth > 0 and is_user_file(frame.f_code.co_filename))
+    if not is_for_runs:
+        warnings.warn(message, category, stacklevel + 2, source, **options)
+    elif not trace.is_for_saving:  # which has no Python to warn with
+        kind = type(message) if isinstance(message, Warning) else category or UserWarning
+        place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__", "")
+        registry = frame.f_globals.setdefault("__warningregistry__", {})
+        trace.prints = True
+        use_when_run(parts_of(message, str), lambda text: warnings.warn_explicit(text, kind, *place, registry))

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from sampan import _core
 from sampan._core import Tensor, TraceError
 from sampan.jit.dy2static.converters.copies import Copies
@@ -46,7 +48,7 @@ class Trace:
         self.raised: BaseException | None = None  # by the latest `raise` statement
         self.can_unroll = False  # a loop is being tried as a graph's, and has another way
         self.prints = False
-        self.ran_unseen_code = False
+        self.ran_unseen_code = False  # which may have written to what is outside
         # Whether eager code may go on where the graph raises: under a `try`, or with a value that the graph lacks.
         self.may_fail_alone = False
         self.converted: dict[FunctionType, Any] = {}  # what is called in the place of each
@@ -55,10 +57,11 @@ class Trace:
         self.guesses_sizes = False  # on which a result's rank depends, as in `squeeze`
         # All these are by id, and hold their objects so that no id is used again.
         self.arguments: dict[int, tuple[Tensor, int, type]] = {}  # stand-in, position, class of the real tensor
+        self.argument_copies: dict[int, Any] = {}  # of the caller's containers and arrays
         self.asked_for_gradient: dict[int, Tensor] = {}
         self.merged: dict[int, Tensor] = {}  # one tensor in some runs, and another in others
         self.widened: dict[int, Tensor] = {}  # of another Python type in some runs
-        self.products: dict[int, Tensor] = {}  # integers that may grow from pass to pass
+        self.unbounded: dict[int, Tensor] = {}  # integers that come from data, or may grow from pass to pass
         self.negations: dict[int, tuple[Tensor, Tensor]] = {}  # a flag, and the one that it is the opposite of
         self.element_counts: dict[int, tuple[Tensor, Tensor]] = {}  # an unknown `x.size`, and its `x`
         self.spent: dict[int, Any] = {}  # iterators that were read further than some runs read them
@@ -71,6 +74,8 @@ class Trace:
                 "graph would not do so again.",
                 "Return the value and store it in the caller, or keep it in a tensor that is written in place.",
             )
+        # It may be a view of an outside array, whose guard will tell.
+        self.ran_unseen_code |= isinstance(target, np.ndarray) and target.base is not None
         if self.copies.is_shared(target):
             refuse(
                 f"this changes a {type(target).__name__} that a variable names in some runs only, after a branch or a "

@@ -11,7 +11,7 @@ from typing import Any
 
 from sampan._core import MISSING
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import attributes, natives
+from sampan.jit.dy2static.converters import attributes, calls, natives
 from sampan.jit.dy2static.converters.trace import Trace
 from sampan.jit.dy2static.rewriting import is_rewritten
 from sampan.jit.dy2static.source import codes_in
@@ -47,7 +47,7 @@ def guard_function(trace: Trace, function: types.FunctionType) -> list[Any]:
 class _Search:
     def __init__(self, trace: Trace, names: Iterable[str]) -> None:
         self.trace = trace
-        self.names = dict.fromkeys(names, False)  # True for one that is assigned, and so need not be there yet
+        self.names = dict.fromkeys(names, False)  # True for one that is assigned or probed, and so need not be there
         self.holders: dict[int, tuple[Any, set[str]]] = {}
         self.seen: dict[int, Any] = {}
         self.pending: list[Any] = []
@@ -66,7 +66,7 @@ class _Search:
                     self._look_up(holder, name)
 
     def _visit(self, value: Any) -> None:
-        if hasattr(type(value), "dygraph_function"):
+        if calls.is_converted(value):
             return  # it converts itself
         self.trace.ran_unseen_code |= self.trace.guards.is_outside(value)
         if isinstance(value, types.FunctionType):
@@ -97,6 +97,8 @@ class _Search:
         if isinstance(value, (type, types.ModuleType)):
             return
         kind = type(value)
+        if isinstance(value, types.SimpleNamespace):  # which is shown and compared by all that it holds
+            self.trace.guards.note_attributes(value)
         # Python's syntax calls these without naming them, as a layer calls its `forward`.
         implied = [
             name for base in kind.__mro__[:-1] for name, member in vars(base).items() if _is_implied(name, member)
@@ -118,10 +120,14 @@ class _Search:
         self.pending.extend(v for v in values if not (is_standard_file(code.co_filename) and isinstance(v, type)))
         for inner in codes_in(code):
             self.names.update(dict.fromkeys(set(inner.co_names) - set(self.names), False))
+            if not {"getattr", "hasattr"}.isdisjoint(inner.co_names):
+                self.names.update({text: True for text in inner.co_consts if isinstance(text, str)})
         self.names.update(dict.fromkeys(_names_used(code, frozenset({"STORE_ATTR", "DELETE_ATTR"})), True))
 
     def _look_up(self, holder: Any, name: str) -> None:
         guards = self.trace.guards
+        if name in ("__dict__", "vars") and not isinstance(holder, (type, types.ModuleType)):
+            guards.note_attributes(holder)
         member = MISSING if isinstance(holder, types.ModuleType) else attributes.class_member(type(holder), name)
         if isinstance(member, (property, functools.cached_property)) and not isinstance(holder, type):
             self.pending.append(member.fget if isinstance(member, property) else member.func)

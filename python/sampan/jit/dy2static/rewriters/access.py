@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import ast
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
-from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_converter
+from sampan.jit.dy2static.rewriters.syntax import PREFIX, Rewriter, at, call, is_converter, load
 
 
 class Access(Rewriter):
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> Any:
         if not is_converter(node):
             self.generic_visit(node)
@@ -24,10 +29,20 @@ class Access(Rewriter):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> Any:
+        later = [step for target in node.targets for step in self._unnested(node, target)]
         self.generic_visit(node)
         if any(isinstance(t, (ast.Tuple, ast.List)) for t in node.targets) and not isinstance(node.value, ast.Tuple):
             node.value = call(node.value, "Iter" if len(node.targets) == 1 else "Decided", node.value)
-        return node
+        return [node, *(step for inner in later for step in self.visit_Assign(inner))]
+
+    def _unnested(self, node: ast.Assign, target: ast.expr) -> Iterator[ast.Assign]:
+        """``a, (b, c) = x`` becomes ``a, part = x`` and ``b, c = part``, so that a converter sees each unpacking."""
+        items = target.elts if isinstance(target, (ast.Tuple, ast.List)) else []
+        for position, item in enumerate(items):
+            if isinstance(item, (ast.Tuple, ast.List)):
+                part = f"{PREFIX}_part_{next(self._numbers)}"
+                items[position] = ast.Name(part, ast.Store())
+                yield at(node, ast.Assign([item], load(part)))
 
     def visit_comprehension(self, node: ast.comprehension) -> Any:
         self.generic_visit(node)

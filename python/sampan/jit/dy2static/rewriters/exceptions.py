@@ -31,6 +31,8 @@ class Exceptions(Rewriter):
         if caught:
             watch = call(node, "Try", thunk(ast.Tuple(copy.deepcopy(caught), ast.Load())))
             node.body = [at(node, ast.With([ast.withitem(watch, None)], node.body))]
+        elif node.finalbody or any(len(handler.body) > 1 for handler in node.handlers):
+            return [at(node, ast.Expr(call(node, "CleanUp"))), node]
         return node
 
     visit_TryStar = visit_Try

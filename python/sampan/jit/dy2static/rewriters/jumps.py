@@ -105,17 +105,30 @@ class Jumps(Rewriter):
             return self._loop(node)
         if isinstance(node, SCOPES):
             return [node]
-        if hasattr(node, "handlers") and node.orelse and self._is_lowered(jumps_in(node.body)):  # type: ignore[attr-defined]
-            node.orelse = [_unless(node, self._guard_flag(), node.orelse)]  # type: ignore[attr-defined]
+        if hasattr(node, "handlers"):
+            self._prepare_try(node)
         for holder in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
             for field in ("body", "orelse", "finalbody"):
                 if hasattr(holder, field):
                     setattr(holder, field, self._block(getattr(holder, field)))
         return [node]
 
+    def _prepare_try(self, node: Any) -> None:
+        """A jump skips the ``else``, and is called off by an exception on its way out, as from an ``__exit__``."""
+        if not self._is_lowered(jumps_in(node.body)):
+            return
+        if node.orelse:
+            node.orelse = [_unless(node, self._guard_flag(), node.orelse)]
+        for handler in node.handlers:
+            flags = [*([_RETURNED] if self._lowers_returns else []), *self._loop_flags()]
+            handler.body[:0] = [assign(handler, flag, False) for flag in dict.fromkeys(flags)]
+
+    def _loop_flags(self) -> list[str]:
+        return [flag for loop in self._loops for flag in loop or ()]
+
     def _jump(self, node: ast.Return | ast.Break | ast.Continue) -> list[ast.stmt]:
         if isinstance(node, ast.Return):
-            flags = [_RETURNED, *(flag for loop in self._loops for flag in loop or ())]
+            flags = [_RETURNED, *self._loop_flags()]
             first = [assign(node, RESULT, node.value or ast.Constant(None))]
         else:
             loop = self._loops[-1]

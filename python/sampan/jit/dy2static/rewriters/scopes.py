@@ -58,11 +58,16 @@ class Scopes(Rewriter):
             node.args = [load("__class__"), load(self._instance)]
         return self.generic_visit(node)
 
+    def visit_Import(self, node: ast.Import) -> Any:
+        return [*(at(node, ast.Expr(call(node, "Module", ast.Constant(alias.name)))) for alias in node.names), node]
+
     def visit_ImportFrom(self, node: ast.ImportFrom) -> Any:
         """What it binds is read from the module like any attribute."""
-        statements: list[ast.stmt] = [node]
-        for alias in node.names:
+
+        def module(*members: str) -> ast.Call:
+            name = ast.Constant("." * node.level + (node.module or ""))
             package = load("__package__") if node.level else ast.Constant(None)
-            module = call(node, "Module", ast.Constant("." * node.level + (node.module or "")), package)
-            statements.append(assign(node, alias.asname or alias.name, ast.Attribute(module, alias.name, ast.Load())))
-        return statements
+            return call(node, "Module", name, package, *map(ast.Constant, members))
+
+        reads = [assign(node, a.asname or a.name, ast.Attribute(module(), a.name, ast.Load())) for a in node.names]
+        return [at(node, ast.Expr(module(*(alias.name for alias in node.names)))), node, *reads]

@@ -1,7 +1,8 @@
-"""Nested lists, tuples and dicts as a flat list of leaves and a structure."""
+"""The leaves of nested lists, tuples and dicts, in their own order. Paddle's ``utils.flatten`` sorts the keys."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,7 +17,10 @@ def leaves(value: Any) -> Iterator[Any]:
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, dict):
-        return type(value)((key, map_leaves(function, item)) for key, item in value.items())
+        mapped = copy.copy(value)  # a subclass's constructor may take anything
+        for key, item in value.items():
+            mapped[key] = map_leaves(function, item)
+        return mapped
     if isinstance(value, (list, tuple)):
         items = [map_leaves(function, item) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
