@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import time
 import venv
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -112,6 +113,29 @@ if __name__ == "__main__":
 def test_ctrl_c_ends_the_ranks_of_spawn(run, tmp_path):
     (tmp_path / "job.py").write_text(INTERRUPTED)
     assert run(sys.executable, "job.py").stdout.endswith("left []\n")
+
+
+def test_two_launchers_make_one_job(run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        hosts = ["--master", f"127.0.0.1:{probe.getsockname()[1]}", "--nnodes", 2]
+    (tmp_path / "job.py").write_text(
+        "from sampan.distributed import fleet; print(fleet.init(None, True).util.all_gather(7))"
+    )
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda rank: run(*LAUNCH, 1, *hosts, "--rank", rank, "job.py"), [1, 0]))
+    assert [(result.returncode, result.stdout) for result in results] == [(0, "[7, 7]\n")] * 2, results
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        (["--rank", 1], "there are 1 hosts"),
+        (["--master", "127.0.0.1:99999", "--nnodes", 2, "--rank", 0], "but is 99999"),
+    ],
+)
+def test_hosts_that_cannot_be_are_refused(run, options, shown):
+    result = run(*LAUNCH, 1, *options, "true")
+    assert result.returncode == 2 and shown in result.stderr
 
 
 def test_a_program_that_cannot_start_is_named(run):

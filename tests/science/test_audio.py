@@ -127,6 +127,9 @@ def test_other_files_and_backends_are_refused(tmp_path):
     (tmp_path / "a.mp3").write_bytes(b"ID3")
     with pytest.raises(NotImplementedError, match=r"a\.mp3 is not a WAV"):
         audio.load(tmp_path / "a.mp3")
+    (tmp_path / "a.wav").write_bytes(b"RIFF\x10\0\0\0WAVEjunk\xff\0\0\0")
+    with pytest.raises(NotImplementedError, match=r"a\.wav is not a WAV"):
+        audio.info(tmp_path / "a.wav")
     assert audio.backends.list_available_backends() == [audio.backends.get_current_backend()]
     with pytest.raises(NotImplementedError, match="soundfile"):
         audio.backends.set_backend("soundfile")

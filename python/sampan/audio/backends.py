@@ -54,7 +54,7 @@ def _reading(source: _Source) -> Iterator[wave.Wave_read]:
     try:
         with wave.open(os.fspath(source) if isinstance(source, os.PathLike) else source, "rb") as reader:
             yield reader
-    except (wave.Error, EOFError) as error:
+    except (wave.Error, EOFError, RuntimeError) as error:  # the last is for a chunk that is longer than the file
         raise NotImplementedError(f"{source} is not a WAV file of integer samples: {error!r}.") from error
 
 

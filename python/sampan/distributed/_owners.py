@@ -29,7 +29,7 @@ class Owners:
             )
         self.group, self.places = group, dict[Tensor, int]()
         self.kept_by_owner: set[Tensor] = set()  # weights that are not sent to the others after a step
-        self.before_step: Callable[[], object] = int
+        self.before_step: Callable[[], object] = lambda: None
         self._optimizer, self._loads = optimizer, [0] * group.nranks
         self._has_whole_gradients = True
         self._load_everything = optimizer.set_state_dict

@@ -21,6 +21,10 @@ _testing = threading.Lock()
 _has_work = threading.Event()
 
 
+def nothing() -> None:
+    pass
+
+
 class Task:
     """A communication that has begun. Its tensors may be used again once `wait` has returned."""
 
@@ -28,7 +32,7 @@ class Task:
         self,
         name: str = "",
         test: Callable[[], bool] | None = None,
-        finish: Callable[[], object] = int,
+        finish: Callable[[], object] = nothing,
         timeout: float = 0,
         needs_calls: bool = True,
     ) -> None:
@@ -60,7 +64,7 @@ class Task:
             return False
         if self in _unfinished:
             del _unfinished[self]
-            finish, self._finish = self._finish, int
+            finish, self._finish = self._finish, nothing
             if self._error is None:
                 finish()
         if isinstance(self._error, ValueError):

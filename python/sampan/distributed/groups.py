@@ -79,7 +79,7 @@ class Group:
         """The job's rank for a place in the group, or -1."""
         return self.ranks[rank] if 0 <= rank < self.nranks else -1
 
-    def _task(self, name: str, requests: Sequence[Any], finish: Callable[[], object] = int) -> _tasks.Task:
+    def _task(self, name: str, requests: Sequence[Any], finish: Callable[[], object] = _tasks.nothing) -> _tasks.Task:
         return _tasks.Task(name, _mpi.test_of(requests), finish, self._timeout)
 
     def _barrier(self) -> _tasks.Task:
@@ -182,6 +182,8 @@ def new_group(
 
     A call in the group raises ``TimeoutError`` once it has waited for ``timeout``.
     """
+    if not isinstance(timeout, datetime.timedelta):
+        raise TypeError(f"new_group: timeout must be a datetime.timedelta, but is {timeout!r}.")
     world = resolve(None)
     backend = _nccl.resolve_backend(backend or world._wanted_backend, nccl_config)
     members = world.ranks if ranks is None else sorted(map(int, ranks))

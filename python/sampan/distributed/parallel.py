@@ -43,7 +43,8 @@ class DataParallel(Layer):
 
     Small gradients travel in buckets of up to ``comm_buffer_size`` megabytes, and the last of them in one of
     ``last_comm_buffer_size``. Parameters that a rank did not use are always found, whatever
-    ``find_unused_parameters`` says. Its ``state_dict`` is the model's own.
+    ``find_unused_parameters`` says, but one that the model gets later is not averaged until it is wrapped again. Its
+    ``state_dict`` is the model's own.
     """
 
     def __init__(

@@ -1,6 +1,6 @@
 """The collectives again, where one tensor may stand for a list of its runs of rows.
 
-``use_calc_stream`` chooses a GPU's stream in Paddle, and changes nothing on a CPU.
+``use_calc_stream`` changes nothing: between GPUs, a transfer always has a stream of its own.
 """
 
 from __future__ import annotations

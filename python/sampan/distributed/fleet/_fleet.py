@@ -38,7 +38,7 @@ class Fleet:
         strategy = strategy or DistributedStrategy()
         degrees, size = strategy.hybrid_configs, groups.get_world_size()
         for name, degree in degrees.items():
-            if name.endswith("_degree") and name[:-7] not in ("dp", "mp", "sharding") and degree > 1:
+            if name.endswith("_degree") and name.removesuffix("_degree") not in ("dp", "mp", "sharding") and degree > 1:
                 raise NotImplementedError(f"{name} is {degree}, but only dp, mp and sharding degrees are offered.")
         model, shards = (max(degrees[name], 1) for name in ("mp_degree", "sharding_degree"))
         data = degrees["dp_degree"] if degrees["dp_degree"] > 1 else size // (model * shards)

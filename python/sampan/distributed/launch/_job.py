@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import fcntl
+import functools
 import json
 import os
 import select
@@ -68,8 +69,12 @@ def chosen_cards(listed: str) -> list[int]:
 
 
 @contextlib.contextmanager
-def _following(log: Path) -> Iterator[Callable[[], None]]:
+def _following(log: Path | None) -> Iterator[Callable[[], None]]:
     """Gives a function that copies what has been added to ``log`` to standard output, in whatever encoding it has."""
+    if log is None:
+        yield lambda: None
+        return
+    log.parent.mkdir(parents=True, exist_ok=True)
     log.touch()
     with log.open("rb") as file, open(1, "wb", closefd=False) as output:
 
@@ -87,6 +92,30 @@ def _end(process: subprocess.Popen[bytes]) -> None:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE_SECONDS)
             insist()
+
+
+def _start(
+    cleanup: contextlib.ExitStack,
+    variables: dict[str, str],
+    command: Sequence[str],
+    stdout: int | None = None,
+    stderr: int | None = None,
+) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that Ctrl-C reaches only the launcher, which ends everything in order."""
+    process = subprocess.Popen(
+        ["/bin/sh", "-c", _TIED_TO_LAUNCHER, "sh", *command],
+        env=variables,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+    )
+    cleanup.callback(_end, process)
+    return process
+
+
+def _keeper(folder: Path) -> list[str]:
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("_keeper.py")), str(folder)]
 
 
 @dataclasses.dataclass
@@ -117,38 +146,19 @@ class Job:
             variables.setdefault("UCX_TLS", "self,sm")  # so that the ranks listen on no network
         return variables
 
-    def _start(self, folder: Path, cleanup: contextlib.ExitStack) -> list[subprocess.Popen[bytes]]:
-        """The processes to watch. The job is over when the last of them is."""
-        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_keeper.py")), str(folder)]
-        variables = self._environment()
+    def _start_alone(self, folder: Path, cleanup: contextlib.ExitStack) -> list[subprocess.Popen[bytes]]:
+        # Where the ranks have logs, all that would come here is a banner that blames the wrong signal.
+        output = subprocess.DEVNULL if self.log_dir else None
+        return [_start(cleanup, self._environment(), [_mpiexec(), "-n", str(self.per_host), *_keeper(folder)], output)]
 
-        def start(
-            command: Sequence[str], stdout: int | None = None, stderr: int | None = None
-        ) -> subprocess.Popen[bytes]:
-            # In a session of its own, so that Ctrl-C reaches only the launcher, which ends everything in order.
-            process = subprocess.Popen(
-                ["/bin/sh", "-c", _TIED_TO_LAUNCHER, "sh", *command],
-                env=variables,
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-            cleanup.callback(_end, process)
-            return process
-
-        if len(self.hosts) == 1:
-            # Where the ranks have logs, all that would come here is a banner that blames the wrong signal.
-            return [
-                start([_mpiexec(), "-n", str(self.per_host), *keeper], subprocess.DEVNULL if self.log_dir else None)
-            ]
-
+    def _start_among_hosts(self, folder: Path, cleanup: contextlib.ExitStack) -> list[subprocess.Popen[bytes]]:
         # As with Paddle, the user starts the launcher on every host. MPICH's "manual" mode is made for that: it prints
         # a command for each host, which joins the first. Each host asks its own mpiexec what that command is, and runs
         # its own Python and script in its own environment.
-        variables["SAMPAN_KEEPER"] = shlex.join(keeper)
+        variables = self._environment() | {"SAMPAN_KEEPER": shlex.join(_keeper(folder))}
         if self.host_number == 0:
             variables["MPIEXEC_PORTRANGE"] = f"{self.port}:{self.port}"
+        start = functools.partial(_start, cleanup, variables)
         options = ["-launcher", "manual", "-localhost", self.hosts[0], "-disable-hostname-propagation", "-genvnone"]
         options += ["-hosts", ",".join(self.hosts), "-ppn", str(self.per_host), "-wdir", "/"]
         options += ["-n", str(len(self.hosts) * self.per_host), "sh", "-c", 'eval "exec $SAMPAN_KEEPER"']
@@ -187,16 +197,15 @@ class Job:
         """Return once every process on this host has ended, with the failures in the order of their happening."""
         with tempfile.TemporaryDirectory(prefix="sampan-job-") as name, contextlib.ExitStack() as cleanup:
             folder = Path(name)
-            show: Callable[[], object] = int
-            if self.log_dir is not None:
-                self.log_dir.mkdir(parents=True, exist_ok=True)
-                show = cleanup.enter_context(_following(self.log_dir / f"workerlog.{self.host_number * self.per_host}"))
+            first_log = self.log_dir and self.log_dir / f"workerlog.{self.host_number * self.per_host}"
+            show = cleanup.enter_context(_following(first_log))
             log_dir = self.log_dir and str(self.log_dir.resolve())
             job = {"command": list(self.command), "cwd": os.getcwd(), "per_host": self.per_host, "log_dir": log_dir}
             (folder / "job.json").write_text(json.dumps({**job, "cards": list(self.cards)}))
             with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
                 fcntl.flock(lifeline, fcntl.LOCK_EX)
-                watched = self._start(folder, processes)
+                start = self._start_alone if len(self.hosts) == 1 else self._start_among_hosts
+                watched = start(folder, processes)  # the job is over when the last of these is
                 while self._is_running(watched, folder) and not self.cancelled.is_set():
                     show()
                     time.sleep(_POLL_SECONDS)

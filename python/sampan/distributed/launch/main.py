@@ -62,17 +62,19 @@ def _hosts(options: argparse.Namespace) -> tuple[list[str], int, int]:
         if not hosts or len(set(hosts)) < len(hosts) or count not in (None, len(hosts)):
             raise ValueError(f"--ips must name each of the {count or 'job'}'s hosts once, but is {options.ips!r}")
     elif count in (None, 1):
-        return ["127.0.0.1"], 0, port
+        hosts = ["127.0.0.1"]
     else:
         first, _, digits = (options.master or "").partition(":")
         if not digits.isdigit() or options.rank < 0:
             raise ValueError("several hosts need --ips, or else --master IP:PORT, --nnodes and --rank")
         # Nothing connects to the others by these names, which only tell them apart.
         hosts, port = [first, *(str(ipaddress.ip_address("127.1.0.0") + i) for i in range(1, count))], int(digits)
+    if len(hosts) > 1 and not 0 < port < 2**16:
+        raise ValueError(f"the first host's port must be from 1 to 65535, but is {port}")
     if options.rank >= len(hosts):
-        raise ValueError(f"--rank is {options.rank}, but there are {len(hosts)} hosts")
-    if options.rank >= 0:
-        return hosts, options.rank, port
+        raise ValueError(f"--rank is {options.rank}, but there are {len(hosts)} hosts (see --nnodes)")
+    if options.rank >= 0 or options.ips is None:
+        return hosts, max(options.rank, 0), port
     here = [host for host in hosts if (host == options.host if options.host else _is_local(host))]
     if len(here) != 1:
         raise ValueError(f"exactly one of --ips must be this host, but {len(here)} of {hosts} are. Give --rank")

@@ -28,7 +28,11 @@ def _own_group(rows: np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> Group:
 
 
 class HybridCommunicateGroup:
-    """This rank's groups, in a grid whose axes are in ``order``. Axes that it leaves out come last."""
+    """This rank's groups, in a grid whose axes are in ``order``. Axes that it leaves out come last.
+
+    For each of data, sharding and model parallelism, the methods give the group, this rank's place in it, its size and
+    its first rank. There is one stage of a pipeline.
+    """
 
     def __init__(self, dp_degree: int, sharding_degree: int, mp_degree: int, order: Sequence[str] = AXES) -> None:
         degrees = dict(zip(AXES, (dp_degree, sharding_degree, mp_degree), strict=True))
