@@ -126,6 +126,8 @@ def hessian(ys: Tensor, xs: Tensor | Sequence[Tensor], batch_axis: int | None = 
     """The second derivatives of one number ``ys``, or one for each sample, by ``xs``, nested if a sequence."""
     is_batched = _is_batched(batch_axis)
     if any(size != 1 for size in ys.shape[is_batched:]):
-        raise ValueError(f"hessian: ys must be one number{' per sample' * is_batched}, but its shape is {ys.shape}.")
+        raise ValueError(
+            f"hessian: ys must be one number{' per sample' * is_batched}, but its shape is {list(ys.shape)}."
+        )
     grads = gradients_or_zeros([ys], [xs] if isinstance(xs, Tensor) else xs)
     return _for_each_pair(Hessian, grads[0] if isinstance(xs, Tensor) else grads, xs, is_batched)

@@ -113,7 +113,9 @@ class _Gradients(Tensor):
         """Add the gradient of this tensor, weighted by ``grad_tensor`` or by ones, to the ``grad`` of each leaf."""
         _refuse_dump(dump_backward_graph_path)
         if isinstance(grad_tensor, Tensor) and not self._is_traced and grad_tensor.shape != self.shape:
-            raise AssertionError(f"grad_tensor has shape {grad_tensor.shape}, but the tensor has shape {self.shape}.")
+            raise AssertionError(
+                f"grad_tensor has shape {list(grad_tensor.shape)}, but the tensor has shape {list(self.shape)}."
+            )
         _core.backward([self], _seeds(grad_tensor, "grad_tensor", 1), bool(retain_graph))
 
     def clear_grad(self) -> None:

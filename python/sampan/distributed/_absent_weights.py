@@ -163,7 +163,7 @@ def _unchanged(tensor: Tensor) -> _Unpack:
     def unpack() -> Tensor:
         if tensor._inplace_version() != version:
             raise RuntimeError(
-                f"A {tensor.dtype} {tensor.shape} tensor that a gradient needs has been modified by an inplace "
+                f"A {tensor.dtype} {list(tensor.shape)} tensor that a gradient needs has been modified by an inplace "
                 "operation. Write to a clone of it instead."
             )
         return tensor

@@ -19,7 +19,7 @@ def softmax_mask_fuse(x: Tensor, mask: Tensor, name: str | None = None) -> Tenso
 def softmax_mask_fuse_upper_triangle(x: Tensor) -> Tensor:
     """A softmax over each row's elements up to the diagonal. The rest become zero."""
     if x.ndim < 2:
-        raise ValueError(f"softmax_mask_fuse_upper_triangle: x must be at least 2-D, but its shape is {x.shape}.")
+        raise ValueError(f"softmax_mask_fuse_upper_triangle: x must be at least 2-D, but its shape is {list(x.shape)}.")
     return _ops.softmax(_ops.where(causal_mask(x._dims[-2], x._dims[-1]), x, -math.inf), -1)
 
 

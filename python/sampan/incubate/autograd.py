@@ -37,7 +37,7 @@ def _weights(given: _Tensors | None, tensors: list[Tensor]) -> list[Tensor]:
     weights = [_ops.full(x._dims, 1, x.dtype) for x in tensors] if given is None else _listed(given)
     if [weight.ndim for weight in weights] != [x.ndim for x in tensors]:
         raise RuntimeError(
-            f"v must have the shapes {[x.shape for x in tensors]}, but has {[v.shape for v in weights]}."
+            f"v must have the shapes {[list(x.shape) for x in tensors]}, but has {[list(v.shape) for v in weights]}."
         )
     return weights
 

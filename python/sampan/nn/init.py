@@ -49,7 +49,7 @@ def zeros_(tensor: Tensor) -> Tensor:
 def eye_(tensor: Tensor) -> Tensor:
     """Set a matrix's diagonal to 1, and the rest to 0."""
     if tensor.ndim != 2:
-        raise AssertionError(f"eye_ needs a 2-D tensor, but the shape is {tensor.shape}.")
+        raise AssertionError(f"eye_ needs a 2-D tensor, but the shape is {list(tensor.shape)}.")
     return _filled(tensor, initializer.Assign(np.eye(tensor.shape[0], tensor.shape[1])))
 
 

@@ -186,7 +186,7 @@ class SparseTensor:
         """The same matrix, or batch of them, in CSR layout."""
         if self.ndim not in (2, 3) or self.dense_dim():
             raise ValueError(
-                f"CSR needs 2 or 3 axes, all sparse, but the shape is {self.shape} with {self.sparse_dim()}."
+                f"CSR needs 2 or 3 axes, all sparse, but the shape is {list(self.shape)} with {self.sparse_dim()}."
             )
         x = self if self._csr else self.coalesce()
         return SparseTensor(x._coordinates, x._values, x._dims, True, x._coalesced, x._index_dtype)

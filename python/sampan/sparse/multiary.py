@@ -33,7 +33,7 @@ def pca_lowrank(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """``linalg.pca_lowrank`` of a sparse matrix, which is never made dense or centred itself."""
     if checked("pca_lowrank", x).ndim != 2 or x.dense_dim():
-        raise ValueError(f"sparse.pca_lowrank: x must have two sparse axes, but its shape is {x.shape}.")
+        raise ValueError(f"sparse.pca_lowrank: x must have two sparse axes, but its shape is {list(x.shape)}.")
     flipped = transpose(x.to_sparse_coo(2), [1, 0])._with_values(_ops.conj(x.values()))
 
     def centred(columns: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ def perm_or_two_axes(function: _Function) -> _Function:
     def exchange(x: Tensor, first: int, second: int) -> Any:
         if not all(-max(x.ndim, 1) <= axis < max(x.ndim, 1) for axis in (first, second)):
             raise IndexError(
-                f"{function.__name__}: axes {first} and {second} do not both exist in the shape {x.shape}."
+                f"{function.__name__}: axes {first} and {second} do not both exist in the shape {list(x.shape)}."
             )
         perm = list(range(x.ndim))
         if perm:

@@ -214,7 +214,9 @@ def histogramdd(
     each in turn. ``weights`` and ``density`` are as for ``histogram``.
     """
     if x.ndim < 2 or not is_floating(x.dtype):
-        raise AssertionError(f"histogramdd: x must be floating and at least 2-D, but is {x.dtype} of shape {x.shape}.")
+        raise AssertionError(
+            f"histogramdd: x must be floating and at least 2-D, but is {x.dtype} of shape {list(x.shape)}."
+        )
     rank = int(x._dims[-1])
     each: list[Any] = [bins] * rank if isinstance(bins, int) else list(bins)
     if len(each) != rank or (ranges is not None and len(ranges) != 2 * rank):

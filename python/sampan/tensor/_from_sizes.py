@@ -301,7 +301,7 @@ def eye(
 def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
     """A matrix with the vector ``x`` on diagonal ``offset`` and ``padding_value`` elsewhere; or a matrix's diagonal."""
     if x.ndim > 2:
-        raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {x.shape}.")
+        raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {list(x.shape)}.")
     if x.ndim == 2:
         return _ops.assign(_ops.diagonal(x, offset, 0, 1))
     size = (x._dims[0] if x.ndim else 1) + abs(offset)
@@ -348,7 +348,7 @@ def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Ten
     if any(vector.ndim > 1 for vector in vectors):
         raise ValueError(
             "(InvalidArgument) "
-            f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[v.shape for v in vectors]}."
+            f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[list(v.shape) for v in vectors]}."
         )
     axes = list(range(len(vectors)))
     if indexing == "xy":

@@ -48,8 +48,8 @@ def _column_as_vector(index: Tensor) -> Tensor:
 def _axis_of_both(function: str, arr: Tensor, indices: Tensor, axis: int) -> int:
     if arr.ndim != indices.ndim:
         raise ValueError(
-            f"{function}: arr and indices must have as many dimensions, but their shapes are {arr.shape} and "
-            f"{indices.shape}."
+            f"{function}: arr and indices must have as many dimensions, but their shapes are {list(arr.shape)} and "
+            f"{list(indices.shape)}."
         )
     return axis_position(function, axis, max(arr.ndim, 1), AssertionError)
 
@@ -169,7 +169,7 @@ def index_select(
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """``result[i, j] = x[i, index[i, j]]``."""
     if x.ndim != 2:
-        raise ValueError(f"index_sample: x must be 2-D, but its shape is {x.shape}.")
+        raise ValueError(f"index_sample: x must be 2-D, but its shape is {list(x.shape)}.")
     return take_along_axis(x, index, 1)
 
 

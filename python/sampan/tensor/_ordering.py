@@ -145,5 +145,5 @@ def bucketize(
 ) -> Tensor:
     """The number of the bucket that each element falls in: ``searchsorted`` in 1-D boundaries."""
     if sorted_sequence.ndim != 1:
-        raise ValueError(f"bucketize: sorted_sequence must be 1-D, but its shape is {sorted_sequence.shape}.")
+        raise ValueError(f"bucketize: sorted_sequence must be 1-D, but its shape is {list(sorted_sequence.shape)}.")
     return searchsorted(sorted_sequence, x, out_int32, right, out=out)

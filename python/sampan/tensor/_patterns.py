@@ -28,7 +28,7 @@ def diag_embed(input: Any, offset: int = 0, dim1: int = -2, dim2: int = -1) -> T
     if axes[0] == axes[1]:
         raise ValueError(
             "(InvalidArgument) "
-            f"diag_embed: dim1 and dim2 must differ, but are {dim1} and {dim2} for the shape {x.shape}."
+            f"diag_embed: dim1 and dim2 must differ, but are {dim1} and {dim2} for the shape {list(x.shape)}."
         )
     *shape, length = x._dims
     for axis in sorted(axes):

@@ -63,7 +63,9 @@ def _paired_axes(x: Tensor, y: Tensor, axes: Any) -> list[list[int]]:
     if not isinstance(axes, Sequence) and not getattr(axes, "ndim", 0):
         count = operator.index(axes)
         if not 0 <= count <= min(x.ndim, y.ndim):
-            raise AssertionError(f"tensordot: {count} axes cannot be summed over in {x.shape} and {y.shape}.")
+            raise AssertionError(
+                f"tensordot: {count} axes cannot be summed over in {list(x.shape)} and {list(y.shape)}."
+            )
         return [list(range(x.ndim - count, x.ndim)), list(range(count))]
     items = as_list(axes)
     is_nested = bool(items) and (isinstance(items[0], Sequence) or getattr(items[0], "ndim", 0) > 0)

@@ -124,7 +124,7 @@ def nanmedian(x: Tensor, axis: Axes = None, keepdim: bool = False, mode: str = "
 def _fractions(function: str, q: float | Sequence[float] | Tensor) -> Tensor:
     fractions = q.astype(float64) if isinstance(q, Tensor) else to_tensor(q, float64)
     if fractions.ndim > 1 or any(is_exactly(size, 0) for size in fractions._dims):
-        raise ValueError(f"{function}: q must be a number or a list of some, but its shape is {fractions.shape}.")
+        raise ValueError(f"{function}: q must be a number or a list of some, but its shape is {list(fractions.shape)}.")
     return _ops.require(fractions, (fractions >= 0) & (fractions <= 1), f"{function} needs a q in [0, 1]")
 
 

@@ -65,7 +65,7 @@ def _equal_sections(function: str, x: Tensor, count: Size, axis: Size) -> list[S
     if parts <= 0 or (isinstance(size, int) and size % parts):
         raise ValueError(
             "(InvalidArgument) "
-            f"{function}: axis {int(axis)} of the shape {x.shape} cannot be cut into {parts} equal parts."
+            f"{function}: axis {int(axis)} of the shape {list(x.shape)} cannot be cut into {parts} equal parts."
         )
     return [size // parts] * parts
 
@@ -97,7 +97,7 @@ def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     size = x._dims[axis_position("unstack", axis, x.ndim)]
     count = part_count("unstack", size if num is None else num)
     if isinstance(size, int) and size != count:
-        raise ValueError(f"unstack: num is {num}, but axis {axis} of the shape {x.shape} has size {size}.")
+        raise ValueError(f"unstack: num is {num}, but axis {axis} of the shape {list(x.shape)} has size {size}.")
     return [_ops.squeeze(part, [axis], False) for part in _ops.split(x, [1] * count, axis)] if count else []
 
 

@@ -110,7 +110,7 @@ def _trapezoids(function: str, y: Tensor, x: Tensor | None, dx: float | Tensor |
     if x is not None and dx is not None:
         raise ValueError(f"{function}: give x or dx, but not both.")
     if isinstance(dx, Tensor) and dx.ndim > 1:
-        raise ValueError(f"{function}: dx must be a number, but its shape is {dx.shape}.")
+        raise ValueError(f"{function}: dx must be a number, but its shape is {list(dx.shape)}.")
     from_end = axis_position(function, axis, y.ndim) - y.ndim
     widths = 1.0 if dx is None else dx
     if x is not None:

@@ -109,7 +109,7 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     blocks = _with_rank(2, inputs)
     if any(block.ndim > 2 for block in blocks):
         raise ValueError(
-            f"block_diag: a block has at most 2 dimensions, but the shapes are {[b.shape for b in blocks]}."
+            f"block_diag: a block has at most 2 dimensions, but the shapes are {[list(b.shape) for b in blocks]}."
         )
     edges = [0, *itertools.accumulate(block._dims[1] for block in blocks)]
     return _ops.concat(
@@ -133,7 +133,7 @@ def tensor_split(x: Tensor, num_or_indices: Sizes, axis: int = 0, name: str | No
 
 def _split_along(function: str, x: Tensor, num_or_indices: Sizes, axis: int, rank: int) -> list[Tensor]:
     if x.ndim < rank:
-        raise ValueError(f"{function}: x must have at least {rank} dimensions, but its shape is {x.shape}.")
+        raise ValueError(f"{function}: x must have at least {rank} dimensions, but its shape is {list(x.shape)}.")
     return tensor_split(x, num_or_indices, axis)
 
 
@@ -174,7 +174,7 @@ def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = [0, 1], name: str | None 
     """Turn ``k`` quarter turns in the plane of two ``axes``, from the first toward the second."""
     plane = [axis_position("rot90", axis, x.ndim) for axis in axes]
     if len(plane) != 2 or plane[0] == plane[1]:
-        raise ValueError(f"rot90: axes must name two different axes, but is {axes} for the shape {x.shape}.")
+        raise ValueError(f"rot90: axes must name two different axes, but is {axes} for the shape {list(x.shape)}.")
     if k % 2 == 0:
         return _ops.flip(x, plane if k % 4 else [])
     perm = list(range(x.ndim))
@@ -187,7 +187,7 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
     starts = [0] * x.ndim if offsets is None else as_list(offsets)
     wanted = [-1] * x.ndim if shape is None else as_list(shape)
     if len(starts) != x.ndim or len(wanted) != x.ndim:
-        raise ValueError(f"crop: shape {wanted} and offsets {starts} need an item for each axis of {x.shape}.")
+        raise ValueError(f"crop: shape {wanted} and offsets {starts} need an item for each axis of {list(x.shape)}.")
     sizes = []
     for size, start, length in zip(x._dims, starts, wanted, strict=True):
         if isinstance(length, Tensor):
@@ -195,7 +195,9 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
         elif is_exactly(length, -1):
             length = size - start
         if any(isinstance(room, int) and room < 0 for room in (start, length, size - start - length)):
-            raise ValueError(f"(InvalidArgument) crop: a box of shape {wanted} at {starts} does not fit in {x.shape}.")
+            raise ValueError(
+                f"(InvalidArgument) crop: a box of shape {wanted} at {starts} does not fit in {list(x.shape)}."
+            )
         sizes.append(length)
     ends = list(map(operator.add, starts, sizes))
     # The reshape raises if a bound that was not known cut the box short.

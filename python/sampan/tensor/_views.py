@@ -69,7 +69,9 @@ def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
 
 def _matrix_perm(input: Tensor) -> list[int]:
     if input.ndim > 2:
-        raise ValueError(f"t: the input can have at most 2 dimensions, but its shape is {input.shape}. Use transpose.")
+        raise ValueError(
+            f"t: the input can have at most 2 dimensions, but its shape is {list(input.shape)}. Use transpose."
+        )
     return [1, 0]
 
 
@@ -96,7 +98,7 @@ class _Transposes(Tensor):
     def mT(self) -> Tensor:
         """The tensor with its last two axes exchanged."""
         if self.ndim < 2:
-            raise ValueError(f"mT needs at least 2 dimensions, but the shape is {self.shape}.")
+            raise ValueError(f"mT needs at least 2 dimensions, but the shape is {list(self.shape)}.")
         return _ops.transpose(self, [*range(self.ndim - 2), -1, -2])
 
 

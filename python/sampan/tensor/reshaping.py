@@ -30,7 +30,7 @@ def _copy_sizes(x: Tensor, shape: Any) -> Any:
     if any(is_exactly(size, 0) for size in dims) and not any(is_exactly(size, -1) for size in shape):
         return shape
     if zeros[-1] >= len(dims):
-        raise ValueError(f"reshape: the 0 at position {zeros[-1]} of {shape} copies a size that {x.shape} lacks.")
+        raise ValueError(f"reshape: the 0 at position {zeros[-1]} of {shape} copies a size that {list(x.shape)} lacks.")
     return [dims[axis] if axis in zeros else size for axis, size in enumerate(shape)]
 
 

@@ -213,7 +213,7 @@ def fused_multi_head_attention(
     if x.ndim != 3 or qkv_weight.ndim != (2 if transpose_qkv_wb else 4) or (transpose_qkv_wb and num_heads <= 0):
         raise ValueError(
             f"fused_multi_head_attention: x must be 3-D, and qkv_weight 4-D or with transpose_qkv_wb and num_heads "
-            f"2-D, but their shapes are {x.shape} and {qkv_weight.shape}."
+            f"2-D, but their shapes are {list(x.shape)} and {list(qkv_weight.shape)}."
         )
     heads = num_heads if transpose_qkv_wb else qkv_weight._dims[1]
     weight = qkv_weight if transpose_qkv_wb else _ops.flatten(qkv_weight, 0, 2).mT
@@ -255,7 +255,7 @@ def fused_rotary_position_embedding(
     """
     if q.ndim != 4 or (sin is None) != (cos is None):
         raise ValueError(
-            f"fused_rotary_position_embedding needs a 4-D q, not {q.shape}, and both sin and cos or neither."
+            f"fused_rotary_position_embedding needs a 4-D q, not {list(q.shape)}, and both sin and cos or neither."
         )
     width = q._dims[3]
     places = (

@@ -31,7 +31,9 @@ class _Search:
         if line_search_fn != "strong_wolfe":
             raise NotImplementedError(f"line_search_fn must be 'strong_wolfe', but is {line_search_fn!r}.")
         if position.ndim != 1 or position.dtype != as_dtype(dtype):
-            raise ValueError(f"initial_position must be a {dtype} vector, but is {position.dtype} {position.shape}.")
+            raise ValueError(
+                f"initial_position must be a {dtype} vector, but is {position.dtype} {list(position.shape)}."
+            )
         self._objective = objective
         self._calls = 0
         self._position = _ops.assign(position.detach())

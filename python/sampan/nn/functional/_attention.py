@@ -31,7 +31,7 @@ def check_operands(function: str, query: Tensor, key: Tensor, value: Tensor, ran
     if query.ndim not in ranks or not query.ndim == key.ndim == value.ndim:
         raise ValueError(
             f"{function}: query, key and value must all be {' or '.join(f'{rank}-D' for rank in ranks)}, "
-            f"but their shapes are {query.shape}, {key.shape} and {value.shape}."
+            f"but their shapes are {list(query.shape)}, {list(key.shape)} and {list(value.shape)}."
         )
 
 

@@ -46,7 +46,7 @@ def _refuse_own_randomness(function: str, dropout: float, fixed_seed_offset: Ten
 
 def _unpacked(function: str, qkv: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
     if qkv.ndim != rank:
-        raise ValueError(f"{function}: qkv must be {rank}-D, but its shape is {qkv.shape}.")
+        raise ValueError(f"{function}: qkv must be {rank}-D, but its shape is {list(qkv.shape)}.")
     # The query heads that share a key head become neighbours.
     query = _ops.flatten(swap_heads(qkv[..., :-2, :, :]), -3, -2)
     return query, qkv[..., -2, :, :], qkv[..., -1, :, :]
@@ -192,7 +192,7 @@ def _hidden_rows(bounds: Tensor, rows: Tensor, causal: bool) -> Tensor:
     if bounds.ndim != 4 or count not in ((1, 2) if causal else (2, 4)):
         raise ValueError(
             f"flashmask_attention: startend_row_indices must be [batch, heads, keys, "
-            f"{'1 or 2' if causal else '2 or 4'}] with causal={causal}, but its shape is {bounds.shape}."
+            f"{'1 or 2' if causal else '2 or 4'}] with causal={causal}, but its shape is {list(bounds.shape)}."
         )
     reached: list[Tensor] = [rows >= bound for bound in bounds.astype(int64).unsqueeze(2).unbind(-1)]
     below = reached[0] & ~reached[1] if count == (2 if causal else 4) else reached[0]

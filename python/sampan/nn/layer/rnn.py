@@ -216,7 +216,9 @@ class RNNBase(LayerList):
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
     ) -> tuple[Tensor, Any]:
         if inputs.ndim != 3:
-            raise ValueError(f"{type(self).__name__} takes a 3-D batch of sequences, but got shape {inputs.shape}.")
+            raise ValueError(
+                f"{type(self).__name__} takes a 3-D batch of sequences, but got shape {list(inputs.shape)}."
+            )
         if initial_states is None:
             rows = [self.num_layers * self.num_directions, inputs._dims[1 if self.time_major else 0]]
             sizes = [self.proj_size or self.hidden_size, self.hidden_size][: self.state_components]

@@ -20,6 +20,6 @@ def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor], name: str | 
     targets = list(parameters)
     sizes = [target.size for target in targets]
     if vec.shape != [sum(sizes)]:
-        raise ValueError(f"vector_to_parameters: vec must have shape {[sum(sizes)]}, but has {vec.shape}.")
+        raise ValueError(f"vector_to_parameters: vec must have shape {[sum(sizes)]}, but has {list(vec.shape)}.")
     for target, part in zip(targets, _ops.split(vec.detach(), sizes, 0), strict=True):
         _ops.set_value_(target, _ops.reshape(part, target.shape).astype(target.dtype))

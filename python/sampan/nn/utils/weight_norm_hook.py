@@ -52,7 +52,7 @@ def weight_norm(layer: _L, name: str = "weight", dim: int | None = 0) -> _L:
     weight = original_weight("weight_norm", layer, name)
     dim = -1 if dim is None else dim
     if not -weight.ndim <= dim < weight.ndim:
-        raise AssertionError(f"weight_norm: dim {dim} is out of range for the shape {weight.shape}.")
+        raise AssertionError(f"weight_norm: dim {dim} is out of range for the shape {list(weight.shape)}.")
     rule = WeightNorm(name, dim if dim == -1 else dim % weight.ndim)
     del layer._parameters[name]
     with at_build_time():

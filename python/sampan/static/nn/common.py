@@ -287,7 +287,7 @@ def nce(
             np.ones(num_total_classes) if sampler == "uniform" else np.log1p(1 / np.arange(1, num_total_classes + 1))
         )
     if shares.shape != (num_total_classes,):
-        raise ValueError(f"nce: custom_dist needs {num_total_classes} entries, but has the shape {shares.shape}.")
+        raise ValueError(f"nce: custom_dist needs {num_total_classes} entries, but has the shape {list(shares.shape)}.")
     shares = shares / shares.sum()
     layer, count = LayerParameters("nce", name, input), 10 if num_neg_samples is None else num_neg_samples
     weight = layer.weight([num_total_classes, input.shape[1]], param_attr)

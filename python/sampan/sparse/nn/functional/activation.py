@@ -61,7 +61,7 @@ def attention(
     ``attn_mask``, ``[length, length]``, leaves a pair out too.
     """
     if not query.ndim == key.ndim == value.ndim == 4:
-        raise ValueError(f"sparse attention needs 4-D tensors, but got {query.shape}, {key.shape} and {value.shape}.")
+        raise ValueError(f"sparse attention needs 4-D tensors, but got {[list(x.shape) for x in (query, key, value)]}.")
     q, k, v = (_ops.flatten(x, 0, 1) for x in (query, key, value))
     scores = masked_matmul(q / query._dims[-1] ** 0.5, transposed(k), sparse_mask)
     matrices, rows, columns = scores._coordinates

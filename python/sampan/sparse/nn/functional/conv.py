@@ -22,7 +22,8 @@ def _sites(function: str, x: SparseTensor, dims: int, data_format: str) -> Spars
         raise ValueError(f"{function}: data_format must be {_FORMATS[dims]!r}, but is {data_format!r}.")
     if checked(function, x).ndim != dims + 2 or x.dense_dim() != 1:
         raise ValueError(
-            f"{function}: x must be {data_format} with C dense, but is {x.shape} with {x.sparse_dim()} sparse axes."
+            f"{function}: x must be {data_format} with C dense, "
+            f"but is {list(x.shape)} with {x.sparse_dim()} sparse axes."
         )
     return x.coalesce()
 
@@ -92,7 +93,9 @@ def _sliding(
         sides = list(padding_sides(function, given, dims, True))
     spans = [n + sides[2 * i] + sides[2 * i + 1] - reaches[i] for i, n in enumerate(extents)]
     if any(isinstance(span, int) and span < 0 for span in spans):
-        raise ValueError(f"{function}: a window of {reaches} does not fit the shape {x.shape} with padding {padding}.")
+        raise ValueError(
+            f"{function}: a window of {reaches} does not fit the shape {list(x.shape)} with padding {padding}."
+        )
     sizes = [(span + (step - 1) * ceil_mode) // step + 1 for span, step in zip(spans, strides, strict=True)]
     return _Windows(kernel, strides, dilations, sides[::2]), sizes
 
