@@ -1,17 +1,22 @@
 #include "sampan/autograd/sweep.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <memory>
 #include <memory_resource>
+#include <mutex>
 #include <unordered_map>
 #include <utility>
 
+#include "core/system.h"
 #include "sampan/autograd/backward_observer.h"
 #include "sampan/core/placement.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
+#include "sampan/ops/execution.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/placement.h"
 #include "sampan/ops/reduction.h"
@@ -43,6 +48,21 @@ void make_writable(Tensor& grad) {
   if (grad.defined() && grad.has_data() && (grad.use_count() > 1 || grad.storage().use_count() > 1)) {
     grad = ops::assign(grad);
   }
+}
+
+// Sweeps on several threads may end at one leaf, and a long sum lets go of the host language's lock.
+void accumulate_alone(LeafNode& leaf, Tensor grad) {
+  static std::array<std::recursive_mutex, 61> mutexes;
+  [[maybe_unused]] static const bool are_new_in_a_child = [] {
+    system::on_fork(nullptr, nullptr, [] { std::construct_at(&mutexes); });
+    return true;
+  }();
+  std::unique_lock lock(mutexes[leaf.sequence % mutexes.size()], std::try_to_lock);
+  if (!lock) {
+    const ops::LongWork waiting;  // the holder needs the host's lock to finish
+    lock.lock();
+  }
+  leaf.accumulate(std::move(grad));
 }
 
 class Sweep {
@@ -232,7 +252,8 @@ class Sweep {
       if (grad.defined()) grad = moved_for(*node, fit((*hook.call)(grad), node->outputs[hook.slot]));
     }
     for (const uint32_t i : state.targets) results[i] = grads[followed((*targets_)[i]).slot];
-    if (targets_ == nullptr && node->is_leaf()) return static_cast<LeafNode&>(*node).accumulate(std::move(grads[0]));
+    if (targets_ == nullptr && node->is_leaf())
+      return accumulate_alone(static_cast<LeafNode&>(*node), std::move(grads[0]));
 
     SmallVector<bool, 8> needed;
     for (const GradEdge& input : node->inputs) needed.push_back(needs(input));

@@ -1,5 +1,6 @@
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -114,6 +115,13 @@ def test_no_seeds_are_ones_and_other_mistakes_are_named():
         x.grad = np.ones(1)
     with pytest.raises(TypeError, match="hook must be callable, but got int"):
         x.register_hook(3)
+
+
+def test_threads_that_add_to_one_leaf_lose_nothing():
+    x, seed = sampan.zeros([300, 300]).requires_grad_(), sampan.ones([300, 300])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: [x.backward(seed) for _ in range(1000)], range(4)))
+    assert x.grad.min().item() == 4000
 
 
 def test_a_cycle_through_a_hook_is_collected():
