@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_floating, is_integer
@@ -45,6 +45,20 @@ __all__ = [
 ]
 
 
+def _filled(
+    shape: Sizes,
+    value: Tensor | complex,
+    dtype: DTypeLike | None,
+    device: PlaceLike | None,
+    requires_grad: bool,
+    out: Tensor | None,
+    pin_memory: bool,
+) -> Tensor:
+    if device is None and out is None and not (requires_grad or pin_memory):  # the usual case, in two calls fewer
+        return _ops.full(shape, value, _core.default_dtype() if dtype is None else dtype)
+    return deliver(_ops.full, (shape, value, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
+
+
 @aliases(shape="size")
 @spread_list(0)
 def zeros(
@@ -58,7 +72,7 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 0."""
-    return deliver(_ops.full, (shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
+    return _filled(shape, 0, dtype, device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -90,7 +104,7 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` filled with 1."""
-    return deliver(_ops.full, (shape, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
+    return _filled(shape, 1, dtype, device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -122,7 +136,7 @@ def empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ``shape`` whose elements are not to be relied on."""
-    return deliver(_ops.full, (shape, 0, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
+    return _filled(shape, 0, dtype, device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
@@ -161,7 +175,7 @@ def full(
     elif dtype is None and isinstance(fill_value, Tensor) and fill_value._is_weak:
         dtype = fill_value.dtype if fill_value.dtype in (DType.BOOL, DType.COMPLEX128) else None
     value = float(fill_value) if isinstance(fill_value, str) else fill_value
-    return deliver(_ops.full, (shape, value, dtype_or_default(dtype)), device, requires_grad, out, pin_memory)
+    return _filled(shape, value, dtype, device, requires_grad, out, pin_memory)
 
 
 @aliases(x="input")
