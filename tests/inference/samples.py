@@ -20,6 +20,7 @@ MODELS = [
     "resizing",
     "sampling",
     "shapes",
+    "spread_operands",
     "transformer",
 ]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sampan.onnx._builder import Builder, Operand, Size, Value, require, translates
+from sampan.onnx._builder import Builder, Operand, Size, Type, Value, translates
 from sampan.onnx._movement import select, strided_slice
 
 
@@ -78,8 +78,9 @@ def _put_along_axis(g: Builder, x: Value, indices: Value, values: Value, axis: i
 
 @translates()
 def _scatter(g: Builder, x: Value, index: Value, updates: Value, overwrite: bool) -> str:
-    require(overwrite, "overwrite=False")
-    return _index_put(g, x, [index], updates, False, 0)
+    if not overwrite:  # the rows named are sums of their updates alone
+        x = Value(_index_put(g, x, [index], Value(g.number(0), Type(g.dtype)), False, 0), x.type)
+    return _index_put(g, x, [index], updates, not overwrite, 0)
 
 
 @translates()

@@ -12,7 +12,7 @@ using Rule = void(Call&);
 Rule direct, binary, divide, scale, pow, round, clip, cast, add_n, increment;
 Rule relu6, elu, selu, celu, gelu, swish, hardswish, softsign, log_sigmoid;
 Rule hardshrink, softshrink, tanh_shrink, thresholded_relu;
-Rule reduce, arg_extreme, cumsum, cumprod, logsumexp, p_norm, matmul, mul;
+Rule reduce, arg_extreme, cumsum, cumprod, logsumexp, p_norm, frobenius_norm, matmul, mul;
 
 // rules_einsum.cpp
 Rule einsum;
@@ -21,10 +21,11 @@ Rule einsum;
 Rule identity, combine, pick, take_apart;
 Rule full, full_like, full_batch_like, constant_sizes, assign_value, arange, linspace, eye, shape, numel;
 Rule reshape, squeeze, unsqueeze, expand, expand_as, slice, set_value, concat, stack, split, unbind;
-Rule roll, triangle, pad, meshgrid;
+Rule roll, triangle, pad, meshgrid, broadcast_tensors;
 
 // rules_index.cpp
-Rule gather, index_sample, index_put, masked_select, masked_fill, put_along_axis, repeat_interleave, embedding, argsort;
+Rule gather, scatter, index_sample, index_put, masked_select, masked_fill, put_along_axis;
+Rule repeat_interleave, embedding, argsort;
 Rule new_array, array_length, array_write, array_read, array_to_tensor;
 
 // rules_nn.cpp

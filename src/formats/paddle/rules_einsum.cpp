@@ -39,6 +39,16 @@ struct Term {
     return shape;
   }
 
+  // Repeated along each of the axes `of` on which it has one element and `other` has not.
+  Term spread_like(const Term& other, const std::string& of) const {
+    Shape shape = tensor.shape();
+    for (const char label : of) {
+      Dim& size = shape[labels.find(label)];
+      size = broadcast(size, other.tensor.shape()[other.labels.find(label)]);
+    }
+    return {shape == tensor.shape() ? tensor : ops::expand(tensor, shape), labels};
+  }
+
   // A batch of matrices.
   Tensor grouped(const std::string& batch, const std::string& rows, const std::string& columns) const {
     Shape shape = sizes(batch);
@@ -69,7 +79,8 @@ Term product(const Term& x, const Term& y, const std::string& wanted) {
   for (const char label : y.labels) {
     if (!x.has(label) && is_wanted(label)) columns += label;
   }
-  const Tensor matrices = ops::matmul(x.grouped(batch, rows, inner), y.grouped(batch, inner, columns));
+  const Tensor matrices = ops::matmul(x.spread_like(y, inner).grouped(batch, rows, inner),
+                                      y.spread_like(x, inner).grouped(batch, inner, columns));
   Shape shape(matrices.shape().begin(), matrices.shape().end() - 2);
   for (const Dim size : x.sizes(rows)) shape.push_back(size);
   for (const Dim size : y.sizes(columns)) shape.push_back(size);

@@ -7,11 +7,26 @@
 #include "sampan/ops/shape.h"
 
 namespace sampan::formats::paddle::rules {
+namespace {
 
-void gather(Call& call) {
-  Tensor index = call.tensor("index");
-  if (index.rank() == 2 && index.dim(1) == 1) index = ops::reshape(index, {index.dim(0)});
-  call.give(ops::gather(call.tensor("x"), index, call.integer("axis", 0)));
+// Paddle takes a column for a vector.
+Tensor row_numbers(const Call& call) {
+  const Tensor index = call.tensor("index");
+  return index.rank() == 2 && index.dim(1) == 1 ? ops::reshape(index, {index.dim(0)}) : index;
+}
+
+}  // namespace
+
+void gather(Call& call) { call.give(ops::gather(call.tensor("x"), row_numbers(call), call.integer("axis", 0))); }
+
+void scatter(Call& call) {
+  const Tensor index = row_numbers(call);
+  Tensor updates = call.tensor("updates");
+  // Rows beyond the length of the index go unused.
+  if (index.rank() == 1 && updates.rank() > 0 && updates.dim(0) != index.dim(0)) {
+    updates = ops::strided_slice(updates, {0}, {0}, {index.dim(0)}, {1});
+  }
+  call.give(ops::scatter(call.tensor("x"), index, updates, call.flag("overwrite", true)));
 }
 
 void index_sample(Call& call) { call.give(ops::take_along_axis(call.tensor("x"), call.tensor("index"), 1)); }

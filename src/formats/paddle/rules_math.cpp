@@ -100,6 +100,9 @@ Tensor cast_to(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : o
 
 Tensor flattened(const Tensor& x) { return ops::reshape(x, {element_count(x.shape())}); }
 
+// None stands for all.
+IntList reduced_axes(const Call& call) { return call.flag("reduce_all") ? IntList() : call.integers_or_none("axis"); }
+
 }  // namespace
 
 void direct(Call& call) {
@@ -228,8 +231,7 @@ void reduce(Call& call) {
   Tensor x = call.tensor("x");
   const bool converts = call.our_name() == "sum" && call.dtype("dtype", x.dtype()) != x.dtype();
   if (converts) x = ops::cast(x, call.dtype("dtype"));
-  const IntList axes = call.flag("reduce_all") ? IntList() : call.integers_or_none("axis");
-  const Tensor result = call_ours(call, {x, ops::box(axes), ops::box(call.flag("keepdim"))});
+  const Tensor result = call_ours(call, {x, ops::box(reduced_axes(call)), ops::box(call.flag("keepdim"))});
   call.give(call.our_name() == "sum" ? cast_to(result, call.dtype("dtype", result.dtype())) : result);
 }
 
@@ -258,7 +260,7 @@ void cumprod(Call& call) {
 
 void logsumexp(Call& call) {
   const Tensor x = call.tensor("x");
-  const IntList axes = call.flag("reduce_all") ? IntList() : call.integers("axis");
+  const IntList axes = reduced_axes(call);
   const Tensor largest = ops::max(x, axes, true);
   const Tensor shift = ops::where(ops::isfinite(largest), largest, Tensor::number(0));
   const Tensor rest = ops::log(ops::sum(ops::exp(x - shift), axes, call.flag("keepdim")));
@@ -274,6 +276,11 @@ void p_norm(Call& call) {
   if (order == 0) return call.give(ops::sum(ops::sign(x), axes, keeps));
   if (order == 2) return call.give(ops::sqrt(ops::sum(x * x, axes, keeps)));
   call.give(ops::pow(ops::sum(ops::pow(x, Tensor::number(order)), axes, keeps), Tensor::number(1 / order)));
+}
+
+void frobenius_norm(Call& call) {
+  const Tensor x = ops::abs(call.tensor("x"));
+  call.give(ops::sqrt(ops::sum(x * x, reduced_axes(call), call.flag("keepdim"))));
 }
 
 void matmul(Call& call) {

@@ -314,4 +314,6 @@ void meshgrid(Call& call) {
   call.give(ops::broadcast_tensors(grids));
 }
 
+void broadcast_tensors(Call& call) { call.give(ops::broadcast_tensors(call.tensors("x"))); }
+
 }  // namespace sampan::formats::paddle::rules

@@ -108,6 +108,7 @@ constexpr Row kRows[] = {
     {"cumprod", "=", "(x)", cumprod},
     {"logsumexp", "=", "(x)", logsumexp},
     {"p_norm", "=", "(x)", p_norm},
+    {"frobenius_norm", "=", "(x axis:dim; keepdim:keep_dim)", frobenius_norm},
     {"topk", "top_k_v2 top_k", "(x k) Out Indices"},
     {"argsort", "=", "(x) Out Indices", argsort},
 
@@ -139,6 +140,7 @@ constexpr Row kRows[] = {
     {"tril triu", "tril_triu", "(x)", triangle},
     {"pad", "=", "(x pad_value)", pad},
     {"meshgrid", "=", "(x)", meshgrid},
+    {"broadcast_tensors", "=", "(x)", broadcast_tensors},
 
     // Indexing.
     {"gather", "=", "(x index axis)", gather},
@@ -146,7 +148,7 @@ constexpr Row kRows[] = {
     {"index_select", "=", "(x index; axis:dim)"},
     {"index_sample", "=", "(x index)", index_sample},
     {"take_along_axis", "=", "(x:Input indices:Index; axis:Axis) Result"},
-    {"scatter", "=", "(x index:Ids updates)"},
+    {"scatter", "=", "(x index:Ids updates)", scatter},
     {"scatter_nd_add", "=", "(x index updates)"},
     {"index_put index_put_", "index_put", "(x indices value) out", index_put},
     {"masked_select", "=", "(x mask) Y", masked_select},

@@ -236,6 +236,20 @@ def assorted(x):
     ]
 
 
+def spread_operands(x):
+    column, rows = paddle.to_tensor([[2], [0]]), x[0].transpose([1, 0])
+    results = [
+        paddle.scatter(rows, column, rows[:2] * 2),
+        paddle.scatter(rows, column * 0, rows[:2], overwrite=False),
+        x[[0, 0], :, [1, 2]],
+        paddle.linalg.norm(x, "fro", [1, 2], keepdim=True),
+    ]
+    if paddle.__version__.startswith("3"):
+        results += [paddle.einsum("bij,bij->", x, x[:, :1]), paddle.einsum("bjk,bij->bik", x[:, :1], x)]
+        results.append(paddle.scatter(rows, column, rows * 2))
+    return results
+
+
 class Decoding(nn.Layer):
     """Steps a cell until a condition on its data holds, as the decoders for tables and formulas do."""
 
@@ -315,6 +329,7 @@ CASES = [
     (shapes, SEQUENCES),
     (Lookups, SEQUENCES, [(2, 3), (1, 4), (3, 2)]),
     (assorted, SEQUENCES),
+    (spread_operands, SEQUENCES),
     (Decoding, SEQUENCES),
     (recurrent, SEQUENCES),
     (transformer, SEQUENCES),
@@ -348,6 +363,17 @@ def export(case, all_shapes, folder):
     np.savez(folder / case.__name__.lower(), **arrays)
 
 
+def without_call_stacks(program):
+    """Paddle 2 saves a stack with each operator, and so the paths of the machine that ran this."""
+    from paddle.base.proto.framework_pb2 import ProgramDesc
+
+    parsed = ProgramDesc.FromString(program)
+    for attribute in (attribute for block in parsed.blocks for op in block.ops for attribute in op.attrs):
+        if attribute.name == "op_callstack":
+            attribute.strings[:] = ['  File "make.py"']
+    return parsed.SerializeToString()
+
+
 def main():
     suffix = "json" if paddle.__version__.startswith("3") else "pdmodel"
     with (
@@ -357,6 +383,8 @@ def main():
         for case, *all_shapes in CASES:
             export(case, all_shapes, Path(scratch))
         for path in sorted(Path(scratch).iterdir()):
+            if path.suffix == ".pdmodel":
+                path.write_bytes(without_call_stacks(path.read_bytes()))
             if path.suffix != ".info":
                 archive.write(path, path.name)
 
