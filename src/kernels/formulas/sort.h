@@ -31,7 +31,7 @@ struct alignas(16) SortEntry {
   Bits key;
   Size position;
 
-  SAMPAN_FORMULA bool operator<(const SortEntry& other) const {
+  bool operator<(const SortEntry& other) const {
     return key < other.key || (key == other.key && position < other.position);
   }
 };

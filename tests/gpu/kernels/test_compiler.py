@@ -61,6 +61,38 @@ def test_processes_that_race_leave_one_whole_entry(tmp_path):
     assert entry_after_a_run(tmp_path).stat().st_ino == written
 
 
+def sparse_file(path, mebibytes, time):
+    with path.open("wb") as file:
+        file.truncate(mebibytes * 2**20)
+    os.utime(path, (time, time))
+
+
+def test_a_full_cache_loses_what_has_gone_unused_for_longest(tmp_path):
+    used_again = entry_after_a_run(tmp_path)
+    os.utime(used_again, (1, 1))
+    kept = {"1.kernel": 300, "2.kernel": 200}
+    lost = {"3.kernel": 20, "4.kernel.a1B2c3": 1, "5.kernel": 1}
+    foreign = {"notes.kernel": 600, "6.kernel.old": 600, "7": 600}
+    for age, (name, size) in enumerate({**kept, **lost, **foreign}.items()):
+        sparse_file(tmp_path / name, size, 100 - age)
+    before = set(tmp_path.iterdir())
+    run(ADD + "    x * x", SAMPAN_KERNEL_CACHE=str(tmp_path))
+    after = set(tmp_path.iterdir())
+    assert {path.name for path in before - after} == set(lost)
+    assert len(after - before) == 1
+
+
+def test_a_loss_and_its_gradient_compile_only_what_they_launch(tmp_path):
+    loss = """
+        sampan.set_device("gpu:0")
+        x = sampan.to_tensor([[1.0, 2.0]], stop_gradient=False)
+        sampan.nn.functional.cross_entropy(x, sampan.to_tensor([1])).backward()
+    """
+    run(loss, SAMPAN_KERNEL_CACHE=str(tmp_path))
+    names = {re.search(rb"\(kThreads\) sampan_(\w+?)_float", entry.read_bytes())[1] for entry in tmp_path.iterdir()}
+    assert names == {b"weigh_labels", b"softmax", b"reduce", b"loss_grad"}
+
+
 @pytest.mark.parametrize("setting", ["", os.path.join(os.devnull, "kernels")])
 def test_kernels_run_without_a_cache(tmp_path, setting):
     run(ADD, SAMPAN_KERNEL_CACHE=setting, XDG_CACHE_HOME=str(tmp_path))

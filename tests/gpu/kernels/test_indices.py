@@ -39,6 +39,13 @@ def test_along_an_axis(data, shape, reduce):
     assert_agrees(function, numbers(shape), indices, numbers(picks), gradients=True)
 
 
+@pytest.mark.parametrize("reduce", ["amin", "amax"])
+def test_of_equal_extremes_the_old_one_stays(gpu, reduce):
+    x = sampan.to_tensor([0.0, -0.0])
+    result = _ops.reduce_along_axis(x, sampan.arange(2), -x, 0, reduce)
+    assert np.signbit(result.numpy()).tolist() == [False, True]
+
+
 @given(shapes(2, 2, most=5000), st.sampled_from([None, 0]))
 def test_embedding(shape, padding):
     ids = np.random.randint(0, shape[0], [2, 5])

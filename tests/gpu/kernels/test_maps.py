@@ -135,3 +135,34 @@ def test_rearranging(data, shape, make):
         return joined, *joined.split([1, -1], axis), x.tril(shift), x.triu(shift), _ops.pad(x, paddings, 1.5)
 
     assert_agrees(function, numbers(shape), make=make, allowance=0)
+
+
+@given(st.data(), shapes(max_rank=3, most=600), BY_SIZE, st.sampled_from([1, 3, 70]))
+def test_parts_of_any_length_and_layout_are_joined_and_split(data, shape, dtype, count):
+    axis = data.draw(axis_of(shape))
+    lengths = np.random.choice([0, 1, 2, 5, shape[axis]], count).tolist()
+    parts = [numbers([*shape[:axis], length, *shape[axis + 1 :]], dtype) for length in lengths]
+    strided = data.draw(LAYOUT)
+
+    def function(*parts):
+        joined = sampan.concat([strided(part.numpy()) if i % 5 == 1 else part for i, part in enumerate(parts)], axis)
+        return joined, _ops.split(joined, lengths, axis), _ops.split(strided(joined.numpy()), lengths, axis)
+
+    assert_agrees(function, *parts, allowance=0)
+
+
+def test_many_parts_take_few_launches(gpu, counted):
+    parts = [sampan.to_tensor(numbers([3, 5])) for _ in range(100)]
+    before = counted("launches"), counted("copies")
+    sampan.stack(parts, 1).split(100, 1)
+    assert (counted("launches") - before[0], counted("copies") - before[1]) == (4, 0)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "float32", "int32", "float64", "complex64"])
+def test_filling(dtype):
+    def function(x):
+        x[1] = -3
+        x[2:, 1] = 5
+        return x, sampan.full([37], 7, dtype)
+
+    assert_agrees(function, numbers([4, 3], dtype), allowance=0)

@@ -61,6 +61,11 @@ def test_optimizers(name, dtype):
     assert_agrees(lambda *values: train(name, *values, multi_precision=True), *arrays, allowance=4)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float16", "float64"])
+def test_a_learning_rate_on_the_card_has_any_real_dtype(dtype):
+    assert_agrees(lambda x, grad, rate: _ops.sgd(x, grad, rate, 0.0), numbers([9]), numbers([9]), np.array([3], dtype))
+
+
 def test_adam_steps_many_parameters_in_few_launches(counted):
     arrays = [numbers([1 + 37 * number], low=0.25) for number in range(70)]
     assert_agrees(lambda *values: train("adam", *values), *arrays, allowance=4)

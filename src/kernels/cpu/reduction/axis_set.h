@@ -20,6 +20,16 @@ class AxisSet {
     }
   }
 
+  // Those along which `smaller` is broadcast to a tensor of `rank`.
+  static AxisSet of_broadcast(const Shape& smaller, int64_t rank) {
+    AxisSet axes;
+    const int64_t added = rank - std::ssize(smaller);
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (axis < added || smaller[axis - added] == 1) axes.insert(axis);
+    }
+    return axes;
+  }
+
   bool contains(int64_t axis) const { return ((bits_ >> axis) & 1) != 0; }
   void insert(int64_t axis) { bits_ |= uint64_t{1} << axis; }
 

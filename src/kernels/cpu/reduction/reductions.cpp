@@ -102,11 +102,7 @@ void sum(const Context& context, const Tensor& x, const IntList& axis, bool keep
 }
 
 void sum_to(const Context& context, const Tensor& x, const Shape& shape, const Tensor& out) {
-  AxisSet axes;
-  for (int64_t back = 1; back <= x.rank(); ++back) {
-    if (back > out.rank() || out.size(-back) == 1) axes.insert(x.rank() - back);
-  }
-  run(context, sum_method(x.dtype()), x, axes, out);
+  run(context, sum_method(x.dtype()), x, AxisSet::of_broadcast(out.shape(), x.rank()), out);
 }
 
 void mean(const Context& context, const Tensor& x, const IntList& axis, bool keepdim, const Tensor& out) {

@@ -85,6 +85,7 @@ using CUstream = CUstream_st*;
   X(CUresult, cuMemcpyDtoHAsync_v2, (void*, CUdeviceptr, size_t, CUstream))                          \
   X(CUresult, cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                    \
   X(CUresult, cuMemcpyPeerAsync, (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t, CUstream)) \
+  X(CUresult, cuMemsetD32Async, (CUdeviceptr, unsigned, size_t, CUstream))                           \
   X(CUresult, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                       \
   X(CUresult, cuStreamCreateWithPriority, (CUstream*, unsigned, int))                                \
   X(CUresult, cuStreamQuery, (CUstream))                                                             \

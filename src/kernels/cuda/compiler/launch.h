@@ -2,6 +2,7 @@
 
 // Queues a kernel, which is compiled and loaded when a card first needs it.
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,14 +22,21 @@ struct KernelText {
 // would each have one piece of work; a kernel must loop, as it may get fewer.
 void launch(Device device, const std::string& key, FunctionRef<KernelText()> text, int64_t blocks, const void* call);
 
-// For a function of a file, such as "softmax<float>", that takes `call`.
+// A function of one struct in a file of the folder `device`, such as "softmax<float>".
+struct DeviceFunction {
+  std::string_view file;
+  std::string name;
+
+  KernelText text() const { return {file, format_text("decltype(parameter_of({}))", name), name + "(call);"}; }
+};
+
 template <class Call>
-void launch(Device device, std::string_view file, const std::string& function, int64_t blocks, const Call& call) {
-  launch(
-      device, function,
-      [&] { return KernelText{file, format_text("decltype(parameter_of({}))", function), function + "(call);"}; },
-      blocks, &call);
+void launch(Device device, const DeviceFunction& function, int64_t blocks, const Call& call) {
+  launch(device, function.name, [&] { return function.text(); }, blocks, &call);
 }
+
+// For an operator that is about to launch several: compiles those that the card lacks side by side.
+void prepare(Device device, std::span<const DeviceFunction> functions);
 
 // How many threads keep the card busy.
 int64_t busy_threads(Device device);

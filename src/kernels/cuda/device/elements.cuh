@@ -256,8 +256,11 @@ void write_to(void* data, Size first, int count, const Pack<From, N>& values) {
 }
 
 // Shares the numbers below `count` among the threads of a grid of any size.
+//
+// Loops like this one are kept from being unrolled, which would only lengthen the wait for the compiler.
 template <class Body>
 void for_each_number(Size count, Body body) {
+#pragma unroll 1
   for (Size i = Size{blockIdx.x} * kThreads + threadIdx.x; i < count; i += Size{gridDim.x} * kThreads) body(i);
 }
 
@@ -265,6 +268,22 @@ void for_each_number(Size count, Body body) {
 template <int N, class Body>
 void for_each_pack(Size size, Body body) {
   for_each_number((size + N - 1) / N, [&](Size i) { body(i * N, static_cast<int>(lesser<Size>(N, size - i * N))); });
+}
+
+// For a launch that works on `count` tensors, each of which has the pieces from its `first_piece` on. A piece is a pack
+// for each thread of a block. Calls body(tensor, the number of a pack in it, which may be past its end).
+template <class Item, int Room, class Body>
+void for_each_piece(const Item (&tensors)[Room], int count, Size pieces, Body body) {
+  static_assert((Room & (Room - 1)) == 0);
+#pragma unroll 1
+  for (Size piece = blockIdx.x; piece < pieces; piece += gridDim.x) {
+    int number = 0;
+#pragma unroll 1
+    for (int step = Room / 2; step > 0; step /= 2) {
+      if (number + step < count && tensors[number + step].first_piece <= piece) number += step;
+    }
+    body(tensors[number], (piece - tensors[number].first_piece) * kThreads + threadIdx.x);
+  }
 }
 
 }  // namespace sampan::cuda::device

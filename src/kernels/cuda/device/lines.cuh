@@ -51,6 +51,7 @@ struct Line {
   // Calls body(position in the line, count) for this thread's packs.
   template <int N, class Body>
   void each(Body body) const {
+#pragma unroll 1
     for (Size k = begin + rank * N; k < end; k += team * N) body(k, static_cast<int>(lesser<Size>(N, end - k)));
   }
   template <class To, int N, class T>
@@ -68,6 +69,7 @@ struct Line {
   T combine(T total, Combine merge, T* before = nullptr) const {
     const int thread = threadIdx.x;
     const int span = spacing * team;
+#pragma unroll 1
     for (int bit = spacing; bit < span && bit < kWarp; bit *= 2) {
       const T other = from_other_lane(total, bit);
       const bool is_upper = (thread & bit) != 0;
@@ -81,6 +83,7 @@ struct Line {
     const int apart = spacing > kWarp ? spacing : kWarp;
     const int first = thread & ~(span - apart);
     total = totals[first];
+#pragma unroll 1
     for (int member = first + apart; member < first + span; member += apart) {
       if (before != nullptr && member == thread) *before = merge(total, *before);
       total = merge(total, totals[member]);
@@ -105,6 +108,7 @@ void for_each_line(const Lines& lines, Body body) {
   line.spacing = is_consecutive ? 1 : teams;
   line.rank = is_consecutive ? thread & (line.team - 1) : thread / teams;
   const int own_team = is_consecutive ? thread >> lines.team_bits : thread & (teams - 1);
+#pragma unroll 1
   for (Size first = Size{blockIdx.x} * teams; first < lines.count; first += Size{gridDim.x} * teams) {
     line.exists = first + own_team < lines.count;
     line.number = line.exists ? first + own_team : 0;

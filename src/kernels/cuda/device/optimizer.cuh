@@ -75,14 +75,9 @@ void adam(const AdamCall& call) {
   constexpr int N = pack_width(sizeof(T));
   const formulas::AdamSettings settings = settings_of(call);
   const auto old_power = [](const Updated& power) { return *static_cast<const T*>(power.before); };
-  for (Size piece = blockIdx.x; piece < call.pieces; piece += gridDim.x) {
-    int number = 0;
-    for (int step = AdamCall::kRoom / 2; step > 0; step /= 2) {
-      if (number + step < call.count && call.parameters[number + step].first_piece <= piece) number += step;
-    }
-    const AdamParameter& it = call.parameters[number];
-    const Size first = ((piece - it.first_piece) * kThreads + threadIdx.x) * N;
-    if (first >= it.size) continue;
+  for_each_piece(call.parameters, call.count, call.pieces, [&](const AdamParameter& it, Size pack) {
+    const Size first = pack * N;
+    if (first >= it.size) return;
     const int count = static_cast<int>(lesser<Size>(N, it.size - first));
     // All is read before anything is used, so that the reads are under way at once.
     const T power1 = old_power(it.powers[0]);
@@ -100,7 +95,7 @@ void adam(const AdamCall& call) {
     write_to<State>(it.moment2.after, first, count, moment2);
     if (is_amsgrad) write_to<State>(it.moment2_max.after, first, count, highest);
     write_to<Param>(it.param.after, first, count, param);
-  }
+  });
   if (!call.advances_powers) return;
   __syncthreads();
   if (static_cast<int>(threadIdx.x) >= 2 * call.count) return;

@@ -1,6 +1,7 @@
 #include "kernels/cuda/families/copy.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cuda/device/transpose.cuh"
@@ -32,7 +33,7 @@ bool copy_in_tiles(const Tensor& source, const Tensor& target) {
       call.tiles.sizes[side] = divisor(divide_up(size, device::kTransposeTile));
       call.tiles.packs = call.tiles.packs / size * call.tiles.sizes[side].value;
     }
-    launch(target.device(), "transpose.cuh", instance("transpose", {target.dtype()}), call.tiles.packs, call);
+    launch(target.device(), {"transpose.cuh", instance("transpose", {target.dtype()})}, call.tiles.packs, call);
   });
   return suits;
 }
@@ -43,6 +44,12 @@ void copy_same_dtype(const Tensor& source, const Tensor& target) {
     CUstream stream = use_card(target.device()).stream();
     if (!is_gpu(source.device()) && std::all_of(source.bytes(), source.bytes() + source.nbytes(), is_zero)) {
       return check_driver(cuMemsetD8Async(address_of(target.bytes()), 0, target.nbytes(), stream), "fill memory");
+    }
+    // Such as the 1 that starts a backward pass, which then need not wait for a kernel to be compiled.
+    if (!is_gpu(source.device()) && item_size(source.dtype()) == sizeof(unsigned)) {
+      unsigned word = 0;
+      std::memcpy(&word, source.bytes(), sizeof word);
+      return check_driver(cuMemsetD32Async(address_of(target.bytes()), word, target.numel(), stream), "fill memory");
     }
     if (is_gpu(source.device()) && source.is_contiguous() && source.numel() == target.numel()) {
       return check_driver(

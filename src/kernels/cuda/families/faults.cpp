@@ -128,7 +128,7 @@ void await_alarms(Device device) {
 Tensor take_captured_fault() { return std::exchange(captured_fault, {}); }
 
 void pass_on_fault(const Tensor& captured) {
-  launch(captured.device(), "faults.cuh", "pass_on_fault", 1,
+  launch(captured.device(), {"faults.cuh", "pass_on_fault"}, 1,
          device::PassOnCall{captured.data<device::Fault>(), fault_address(captured.device())});
 }
 

@@ -49,7 +49,7 @@ struct Channels {
     const int64_t neighbours = inner == 1 ? together : together * part_count;
     const device::Lines lines = plan_lines(
         x.device(), {first.numel(), (inner == 1 ? part_count : repeats) * neighbours, 1}, 1, Cut::whole_lines);
-    launch(x.device(), "norm.cuh", format_text("merge_parts<{}>", instance(part, {wide()})), blocks_for(lines),
+    launch(x.device(), {"norm.cuh", format_text("merge_parts<{}>", instance(part, {wide()}))}, blocks_for(lines),
            device::MergeCall{lines, parts.bytes(), divisor(channels / together), divisor(neighbours), first.bytes(),
                              second.bytes()});
   }
@@ -57,7 +57,7 @@ struct Channels {
   void measure(const Tensor& mean, const Tensor& variance) const {
     const device::Lines cut = lines();
     const Tensor parts = scratch({cut.count, 3});
-    launch(x.device(), "norm.cuh", instance("measure_parts", {x.dtype()}), blocks_for(cut),
+    launch(x.device(), {"norm.cuh", instance("measure_parts", {x.dtype()})}, blocks_for(cut),
            device::MomentsCall{cut, x.bytes(), parts.bytes()});
     merge("Moments", parts, cut.parts.value, members, mean, variance);
   }
@@ -68,14 +68,14 @@ struct Channels {
                      const Tensor& sums) const {
     const device::Lines cut = lines();
     const Tensor parts = scratch({cut.count, 2});
-    launch(x.device(), "norm.cuh", instance("sum_gradient_parts", {x.dtype()}), blocks_for(cut),
+    launch(x.device(), {"norm.cuh", instance("sum_gradient_parts", {x.dtype()})}, blocks_for(cut),
            device::GradientSumsCall{cut, x.bytes(), y_grad.bytes(), mean.bytes(), address(inverse), divisor(members),
                                     divisor(mean.numel()), parts.bytes()});
     merge("Pair", parts, cut.parts.value, 1, products, sums);
   }
 
   void apply(const Factors& factors, const Tensor& y, const Tensor& out) const {
-    launch(x.device(), "norm.cuh", instance("map_channels", {x.dtype()}),
+    launch(x.device(), {"norm.cuh", instance("map_channels", {x.dtype()})},
            blocks_for(divide_up(x.numel(), pack_width(x.dtype()))),
            device::AffineCall{x.numel(), divisor(x.numel() / samples), divisor(channels), divisor(inner), x.bytes(),
                               address(y), factors.center.bytes(), factors.scale.bytes(), factors.shift.bytes(),
@@ -199,7 +199,7 @@ bool layer_norm(const KernelCall& call, const Tensor& x, const Shape& normalized
   const DType dtype = weight.defined() ? weight.dtype() : (bias.defined() ? bias.dtype() : x.dtype());
   if (!are_on_card_as(dtype, {weight, bias})) return false;
   const device::Lines lines = rows_of(x, normalized_shape);
-  launch(call.device, "norm.cuh", instance("layer_norm", {x.dtype(), dtype}), blocks_for(lines),
+  launch(call.device, {"norm.cuh", instance("layer_norm", {x.dtype(), dtype})}, blocks_for(lines),
          device::LayerNormCall{lines, x.bytes(), address(weight), address(bias), call.outputs[0].bytes(), epsilon});
   return true;
 }
@@ -213,7 +213,7 @@ bool layer_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_gr
   const Channels columns{x, 1, lines.count, lines.size, 1, 1};
   const Tensor mean = columns.scratch({lines.count});
   const Tensor inverse = columns.scratch({lines.count});
-  launch(call.device, "norm.cuh", instance("layer_norm_grad", {x.dtype(), (weight.defined() ? weight : x).dtype()}),
+  launch(call.device, {"norm.cuh", instance("layer_norm_grad", {x.dtype(), (weight.defined() ? weight : x).dtype()})},
          blocks_for(lines),
          device::LayerNormCall{lines, x.bytes(), address(weight), nullptr, outputs[0].bytes(), epsilon, y_grad.bytes(),
                                mean.bytes(), inverse.bytes()});

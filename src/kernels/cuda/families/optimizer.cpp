@@ -32,7 +32,7 @@ bool momentum(const KernelCall& call, const Tensor& param, const Tensor& grad, c
   if (!are_on_card({param, grad, velocity})) return false;
   const Rate rate(learning_rate);
   const DType state = (velocity.defined() ? velocity : param).dtype();
-  launch(call.device, "optimizer.cuh", instance("momentum", {param.dtype(), grad.dtype(), state}),
+  launch(call.device, {"optimizer.cuh", instance("momentum", {param.dtype(), grad.dtype(), state})},
          blocks_to_step(param),
          device::MomentumCall{param.numel(),
                               grad.bytes(),
@@ -61,11 +61,11 @@ void add_parameter(AdamCall& step, const Tensor* before, const Tensor* after) {
 void launch_adam(Device device, std::initializer_list<DType> dtypes, AdamCall& step) {
   const std::string function = instance("adam", dtypes);
   if (step.pieces > 1) {
-    launch(device, "optimizer.cuh", function, step.pieces, step);
+    launch(device, {"optimizer.cuh", function}, step.pieces, step);
     step.pieces = 0;
   }
   step.advances_powers = true;
-  launch(device, "optimizer.cuh", function, 1, step);
+  launch(device, {"optimizer.cuh", function}, 1, step);
 }
 
 bool amsgrad(const KernelCall& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,

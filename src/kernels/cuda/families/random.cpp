@@ -20,7 +20,7 @@ void draw(const KernelCall& call, const Tensor& key, int64_t words_each, device:
   draws.samples = out.numel();
   draws.out = out.bytes();
   const int64_t groups = divide_up(out.numel() * words_each, device::kGroupWords);
-  launch(call.device, "random.cuh", instance(call.name, {out.dtype()}), blocks_for(groups * device::kGroupThreads),
+  launch(call.device, {"random.cuh", instance(call.name, {out.dtype()})}, blocks_for(groups * device::kGroupThreads),
          draws);
 }
 

@@ -61,7 +61,7 @@ bool recurrence(const KernelCall& call, const Tensor& x, const Tensor& first_hid
   const Tensor product = Tensor::empty({x.dim(1), x.dim(2)}, x.dtype(), call.device);
   for (int64_t count = 0; count < all.steps(); ++count) {
     multiply(row(all.hidden, all.state(count)), transposed(weight), product);
-    launch(call.device, "recurrent.cuh", instance("step_cell", {x.dtype()}), all.blocks(),
+    launch(call.device, {"recurrent.cuh", instance("step_cell", {x.dtype()})}, all.blocks(),
            device::StepCall{all.step(count), row(x, all.time(count)).bytes(), product.bytes(), bias.bytes()});
   }
   return true;
@@ -81,7 +81,7 @@ bool recurrence_grad(const KernelCall& call, const Tensor& hidden, const Tensor&
     const Tensor x_grad = done > 0 ? row(outputs[0], all.time(done - 1)) : Tensor();
     const Tensor product_grad = done > 0 ? row(outputs[1], all.time(done - 1)) : Tensor();
     launch(
-        call.device, "recurrent.cuh", instance("step_cell_grad", {hidden.dtype()}), all.blocks(),
+        call.device, {"recurrent.cuh", instance("step_cell_grad", {hidden.dtype()})}, all.blocks(),
         device::StepGradCall{done > 0 ? all.step(done - 1) : all.sizes(), row(hidden_grad, all.state(done)).bytes(),
                              address(row(cell_grad, all.state(done))), done < all.steps() ? product.bytes() : nullptr,
                              outputs[2].bytes(), outputs[3].bytes(), address(x_grad), address(product_grad)});

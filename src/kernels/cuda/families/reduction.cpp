@@ -16,13 +16,16 @@ struct Method {
   bool squares = false;
 };
 
+DeviceFunction reducing_function(DType dtype, const Method& method) {
+  return {"reduce.cuh",
+          format_text("reduce<{}, formulas::{}, {}>", type_name(dtype), method.name, type_name(method.state))};
+}
+
 void reduce_lines(const Tensor& x, Extents extents, Method method, const Tensor& out) {
   const device::Lines lines = plan_lines(out.device(), extents, pack_width(x.dtype()), Cut::into_parts);
   const bool is_last = lines.parts.value == 1;
   const Tensor results = is_last ? out : Tensor::empty({lines.count}, method.state, out.device());
-  launch(out.device(), "reduce.cuh",
-         format_text("reduce<{}, formulas::{}, {}>", type_name(x.dtype()), method.name, type_name(method.state)),
-         blocks_for(lines),
+  launch(out.device(), reducing_function(x.dtype(), method), blocks_for(lines),
          device::ReduceCall{lines, x.bytes(), array(results), is_last ? method.divisor : 1, method.squares});
   method.squares = false;
   if (!is_last) reduce_lines(results, {extents.outer, lines.parts.value, extents.inner}, method, out);
@@ -64,11 +67,7 @@ bool sum_to(const KernelCall& call, const Tensor& x) {
     copy(x.alias(out.shape()), out);
     return true;
   }
-  AxisSet axes;
-  for (int64_t back = 1; back <= x.rank(); ++back) {
-    if (back > out.rank() || out.size(-back) == 1) axes.insert(x.rank() - back);
-  }
-  return reduce(x, axes, {"Sum", compute_dtype(x.dtype())}, out);
+  return reduce(x, AxisSet::of_broadcast(out.shape(), x.rank()), {"Sum", compute_dtype(x.dtype())}, out);
 }
 
 bool mean(const KernelCall& call, const Tensor& x, const IntList& axis) {
@@ -106,7 +105,7 @@ bool extreme_position(const KernelCall& call, const Tensor& x, int64_t axis) {
     const device::Lines lines = plan_lines(call.device, extents, pack_width(x.dtype()), Cut::into_parts);
     const Tensor found =
         lines.parts.value == 1 ? call.outputs[0] : Tensor::empty({lines.count}, DType::int64, call.device);
-    launch(call.device, "reduce.cuh", instance("find_extreme", {x.dtype()}), blocks_for(lines),
+    launch(call.device, {"reduce.cuh", instance("find_extreme", {x.dtype()})}, blocks_for(lines),
            device::ExtremeCall{lines, x.bytes(), static_cast<device::Size*>(address(candidates)), whole.size,
                                found.data<device::Size>(), call.name == "argmax"});
     candidates = found;
@@ -120,6 +119,8 @@ bool extreme_position(const KernelCall& call, const Tensor& x, int64_t axis) {
 void sum_lines(const Tensor& x, Extents extents, const Tensor& out, int64_t divisor) {
   reduce_lines(x, extents, {"Sum", compute_dtype(x.dtype()), divisor}, out);
 }
+
+DeviceFunction summing_function(DType dtype) { return reducing_function(dtype, {"Sum", compute_dtype(dtype)}); }
 
 void add_reduction_kernels() {
   add_kernel("sum", typed<sum>);

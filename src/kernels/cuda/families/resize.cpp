@@ -20,7 +20,7 @@ Tensor upload(const cpu::Bands& bands, Device device) {
     device::UploadCall call{table.data<device::Bits>() + done,
                             std::min<int64_t>(device::kUploadWords, table.numel() - done)};
     std::copy_n(words.begin() + done, call.count, call.words);
-    launch(device, "resize.cuh", "upload", blocks_for(call.count), call);
+    launch(device, {"resize.cuh", "upload"}, blocks_for(call.count), call);
   }
   return table;
 }
@@ -29,7 +29,7 @@ void blend(const Tensor& x, int64_t axis, const cpu::Bands& bands, const Tensor&
   const Tensor table = upload(bands, out.device());
   const auto* const first = table.data<device::Size>();
   const int64_t results = bands.results();
-  launch(out.device(), "resize.cuh", instance("blend", {x.dtype()}), blocks_for(out.numel()),
+  launch(out.device(), {"resize.cuh", instance("blend", {x.dtype()})}, blocks_for(out.numel()),
          device::BlendCall{out.numel(), bands.sources, divisor(results), divisor(around(x, axis).inner), bands.taps,
                            first, first + results, table.data<double>() + 2 * results, x.bytes(), array(out)});
 }

@@ -16,10 +16,10 @@ bool scan(const Tensor& x, Extents extents, std::string_view name, bool reverse,
   Tensor totals;
   if (lines.parts.value > 1) {
     totals = Tensor::empty({lines.count}, state, out.device());
-    launch(out.device(), "scan.cuh", function, blocks_for(lines),
+    launch(out.device(), {"scan.cuh", function}, blocks_for(lines),
            device::ScanCall{lines, x.bytes(), nullptr, totals.bytes(), reverse});
   }
-  launch(out.device(), "scan.cuh", function, blocks_for(lines),
+  launch(out.device(), {"scan.cuh", function}, blocks_for(lines),
          device::ScanCall{lines, x.bytes(), out.bytes(), address(totals), reverse});
   return true;
 }
@@ -41,7 +41,7 @@ bool walk_in_order(const KernelCall& call, const Tensor& x, const Tensor& factor
   if (is_complex(x.dtype()) || !are_on_card_as(x.dtype(), {x, factor})) return false;
   device::Lines lines = plan_lines(call.device, around(x, axis), 1, Cut::whole_lines);
   lines.team_bits = 0;
-  launch(call.device, "scan.cuh", instance(call.name, {x.dtype()}), blocks_for(lines),
+  launch(call.device, {"scan.cuh", instance(call.name, {x.dtype()})}, blocks_for(lines),
          device::InOrderCall{lines, x.bytes(), address(factor), call.outputs[0].bytes(), reverse, largest});
   return true;
 }

@@ -22,7 +22,8 @@ void add_offsets(const KernelCall& call, const Tensor& start, const Tensor& inde
 void move_rows(const std::string& function, const Selection& selection, int width, const Tensor& whole,
                const Tensor& selected, const Tensor& last_picks = {}, Combine combine = {}) {
   const int64_t row_packs = divide_up(selection.inner, width);
-  launch(selected.device(), "selection.cuh", function, blocks_for(selection.outer * selection.rows.numel() * row_packs),
+  launch(selected.device(), {"selection.cuh", function},
+         blocks_for(selection.outer * selection.rows.numel() * row_packs),
          device::SelectionCall{selection.outer, selection.extent, selection.inner, divisor(selection.rows.numel()),
                                divisor(row_packs), selection.rows.data<device::Size>(), whole.bytes(), selected.bytes(),
                                static_cast<device::Size*>(address(last_picks)), combine});

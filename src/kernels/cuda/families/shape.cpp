@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "kernels/cuda/device/parts.cuh"
 #include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/families.h"
+#include "kernels/cuda/families/lines.h"
 #include "kernels/cuda/families/map.h"
 #include "sampan/core/windows.h"
 
@@ -38,24 +40,41 @@ bool diagonal_scatter(const KernelCall& call, const Tensor& x, const Tensor& val
       out.alias(diagonal_shape(out.shape(), offset, axis1, axis2), diagonal_layout(out, offset, axis1, axis2)), out);
 }
 
-bool concat(const KernelCall& call, const TensorList& parts, int64_t axis) {
-  const Tensor& out = call.outputs[0];
-  axis = normalize_axis(axis, out.rank());
-  int64_t first = 0;
+// Many parts take one launch, but for those that are strided or of another dtype.
+void copy_parts(const TensorList& parts, const Tensor& whole, int64_t axis, bool joins) {
+  static_assert(sizeof(device::PartsCall) <= 4096);
+  axis = normalize_axis(axis, whole.rank());
+  const auto [rows, size, inner] = around(whole, axis);
+  device::PartsCall call{0, 0, joins, whole.bytes(), rows, size * inner};
+  const auto launch_listed = [&] {
+    launch(whole.device(), {"parts.cuh", instance("copy_parts", {same_size_dtype(whole.dtype())})}, call.pieces, call);
+    call.pieces = call.count = 0;
+  };
+  int64_t end = 0;
   for (const Tensor& part : parts) {
-    copy(part, narrowed(out, axis, first, part.size(axis)));
-    first += part.size(axis);
+    const int64_t first = std::exchange(end, end + part.size(axis));
+    if (part.numel() == 0) continue;
+    if (!part.is_contiguous() || !whole.is_contiguous() || !are_on_card_as(whole.dtype(), {part})) {
+      const Tensor window = narrowed(whole, axis, first, part.size(axis));
+      joins ? copy(part, window) : copy(window, part);
+      continue;
+    }
+    const int64_t row_length = part.size(axis) * inner;
+    const int64_t row_packs = divide_up(row_length, pack_width(whole.dtype()));
+    call.parts[call.count++] = {call.pieces, part.bytes(), row_length, divisor(row_packs), first * inner};
+    call.pieces += blocks_for(rows * row_packs);
+    if (call.count == device::PartsCall::kRoom) launch_listed();
   }
+  launch_listed();
+}
+
+bool concat(const KernelCall& call, const TensorList& parts, int64_t axis) {
+  copy_parts(parts, call.outputs[0], axis, true);
   return true;
 }
 
 bool split(const KernelCall& call, const Tensor& x, const Shape& sections, int64_t axis) {
-  axis = normalize_axis(axis, x.rank());
-  int64_t first = 0;
-  for (const Tensor& part : call.outputs) {
-    copy(narrowed(x, axis, first, part.size(axis)), part);
-    first += part.size(axis);
-  }
+  copy_parts(call.outputs, x, axis, false);
   return true;
 }
 

@@ -9,9 +9,11 @@
 namespace sampan::cuda {
 namespace {
 
+DeviceFunction function_for(std::string_view name, DType dtype) { return {"softmax.cuh", instance(name, {dtype})}; }
+
 template <class Call>
-void launch_lines(Device device, std::string_view function, DType dtype, const Call& call) {
-  launch(device, "softmax.cuh", instance(function, {dtype}), blocks_for(call.lines), call);
+void launch_lines(Device device, std::string_view name, DType dtype, const Call& call) {
+  launch(device, function_for(name, dtype), blocks_for(call.lines), call);
 }
 
 device::Lines lines_of(const Tensor& x, int64_t axis, Cut cut) {
@@ -50,8 +52,10 @@ class Picks {
     if (lines.count > 1) sum_lines(totals, {1, lines.count, 1}, total_weight_);
   }
 
-  // `write` gives each line's weighted loss.
-  void reduce(ErrorKind bad_label, FunctionRef<void(const Tensor&)> write) {
+  // `write` launches `function`, which gives each line's weighted loss.
+  void reduce(ErrorKind bad_label, const DeviceFunction& function, FunctionRef<void(const Tensor&)> write) {
+    const DeviceFunction needed[] = {function, function_for("weigh_labels", dtype_), summing_function(dtype_)};
+    prepare(call_.device, std::span(needed).first(reduces() ? 3 : 2));
     const std::string message =
         "label {0} (at position {1}) is out of range: there are {2} classes, and ignore_index is ";
     weigh(make_alarm(call_.device, call_.name, bad_label, message + std::to_string(ignore_index_) + "."));
@@ -94,11 +98,11 @@ bool softmax_grad(const KernelCall& call, const Tensor& y, const Tensor& y_grad,
 bool nll_loss(const KernelCall& call, const Tensor& x, const Tensor& label, const Tensor& weight) {
   if (!are_on_card_as(x.dtype(), {x})) return false;
   Picks picks(call, x, label, weight);
-  picks.reduce(ErrorKind::invalid_argument, [&](const Tensor& losses) {
+  const DeviceFunction function = function_for("pick_losses", compute_dtype(x.dtype()));
+  picks.reduce(ErrorKind::invalid_argument, function, [&](const Tensor& losses) {
     device::Lines lines = lines_of(x, picks.axis(), Cut::whole_lines);
     lines.team_bits = 0;
-    launch_lines(call.device, "pick_losses", compute_dtype(x.dtype()),
-                 device::PickCall{lines, array(x), picks.labels(), array(losses)});
+    launch(call.device, function, blocks_for(lines), device::PickCall{lines, array(x), picks.labels(), array(losses)});
   });
   return true;
 }
@@ -106,10 +110,11 @@ bool nll_loss(const KernelCall& call, const Tensor& x, const Tensor& label, cons
 bool cross_entropy(const KernelCall& call, const Tensor& x, const Tensor& label, const Tensor& weight) {
   if (!are_on_card_as(x.dtype(), {x})) return false;
   Picks picks(call, x, label, weight);
-  picks.reduce(ErrorKind::out_of_range, [&](const Tensor& losses) {
-    launch_lines(call.device, "softmax", x.dtype(),
-                 device::SoftmaxCall{lines_of(x, picks.axis(), Cut::whole_lines), x.bytes(), call.outputs[1].bytes(),
-                                     false, picks.labels(), array(losses)});
+  const DeviceFunction function = function_for("softmax", x.dtype());
+  picks.reduce(ErrorKind::out_of_range, function, [&](const Tensor& losses) {
+    const device::Lines lines = lines_of(x, picks.axis(), Cut::whole_lines);
+    launch(call.device, function, blocks_for(lines),
+           device::SoftmaxCall{lines, x.bytes(), call.outputs[1].bytes(), false, picks.labels(), array(losses)});
   });
   return true;
 }

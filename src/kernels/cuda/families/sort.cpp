@@ -10,7 +10,8 @@ using device::kSortTile;
 
 void run_network(Device device, device::SortEntry* entries, int64_t count, int64_t padded) {
   const auto run = [&](int64_t span, int64_t distance, int64_t last_span) {
-    launch(device, "sort.cuh", "sort_steps", distance < kSortTile ? divide_up(count, kSortTile) : blocks_for(count / 2),
+    launch(device, {"sort.cuh", "sort_steps"},
+           distance < kSortTile ? divide_up(count, kSortTile) : blocks_for(count / 2),
            device::SortCall{entries, count, padded, span, distance, last_span});
   };
   run(2, 1, std::min<int64_t>(padded, kSortTile));
@@ -35,12 +36,12 @@ bool sort(const KernelCall& call, const Tensor& x, int64_t axis, bool descending
                            descending,
                            divisor(around(out, axis).size)};
   const std::string function = instance("sort_entries", {x.dtype()});
-  launch(call.device, "sort.cuh", function, blocks_for(move.count), move);
+  launch(call.device, {"sort.cuh", function}, blocks_for(move.count), move);
   run_network(call.device, move.entries, move.count, padded);
   move.count = out.numel();
   move.out = out.bytes();
   move.indices = call.outputs[1].data<device::Size>();
-  launch(call.device, "sort.cuh", function, blocks_for(move.count), move);
+  launch(call.device, {"sort.cuh", function}, blocks_for(move.count), move);
   return true;
 }
 
@@ -51,7 +52,7 @@ bool topk(const KernelCall& call, const Tensor& x, Dim k, int64_t axis, bool lar
 bool searchsorted(const KernelCall& call, const Tensor& sequence, const Tensor& values, bool right) {
   if (!are_on_card_as(sequence.dtype(), {sequence, values})) return false;
   const int64_t row_values = sequence.rank() == 1 ? values.numel() : values.size(-1);
-  launch(call.device, "sort.cuh", instance("search_sorted", {values.dtype()}), blocks_for(values.numel()),
+  launch(call.device, {"sort.cuh", instance("search_sorted", {values.dtype()})}, blocks_for(values.numel()),
          device::SearchCall{values.numel(), sequence.bytes(), values.bytes(), sequence.size(-1), divisor(row_values),
                             right, call.outputs[0].data<device::Size>()});
   return true;

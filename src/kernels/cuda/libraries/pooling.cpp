@@ -63,7 +63,7 @@ class Pooler {
     const int64_t count = (out.defined() ? out : mask).numel();
     const device::PoolCall call{windows_,    count, address(x), address(values), static_cast<int*>(address(mask)),
                                 address(out)};
-    launch(call_.device, "pool.cuh", format_text("{}<{}>", function, type_name((x.defined() ? x : out).dtype())),
+    launch(call_.device, {"pool.cuh", format_text("{}<{}>", function, type_name((x.defined() ? x : out).dtype()))},
            blocks_for(count), call);
     return true;
   }

@@ -191,3 +191,11 @@ SIMULATED CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size
     return enqueue(stream, [=] { std::memset(pointer(target), value, bytes); });
   });
 }
+
+SIMULATED CUresult cuMemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUstream stream) {
+  return in_context([&](CUctx_st& card) {
+    if (target % sizeof value != 0) return refuse(CUDA_ERROR_INVALID_VALUE, "words are set at a misaligned address");
+    if (const CUresult error = check_range(card, target, count * sizeof value)) return error;
+    return enqueue(stream, [=] { std::fill_n(reinterpret_cast<unsigned*>(pointer(target)), count, value); });
+  });
+}
