@@ -13,7 +13,7 @@ NATIVE_SOURCES := CMakeLists.txt $(shell find cmake include src ! -name '.*') $(
 CPP_FILES = $(shell find include src tests examples benchmarks -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
 
 .PHONY: build demo test test-cpp test-package test-python gpu-simulator test-gpu-simulated test-nvidia test-gpu test-gpu-plainly lint format docs bench bench-gpu clean
-.PHONY: test-long sanitize test-aarch64 test-wheel test-installs
+.PHONY: gpu-present test-gpu-memcheck test-gpu-racecheck test-gpu-synccheck test-long sanitize test-aarch64 test-wheel test-installs
 .NOTPARALLEL:
 
 build: .venv/.sampan
@@ -63,15 +63,21 @@ test-nvidia: gpu-simulator .venv/.group-test .venv/.group-cuda
 SANITIZER = $(shell command -v compute-sanitizer || ls .venv/lib/*/site-packages/nvidia/*/compute-sanitizer/compute-sanitizer)
 SANITIZED = SAMPAN_GPU_ROWS=sample $(SANITIZER) --error-exitcode 1 --report-api-errors no --launch-timeout 0 --target-processes application-only
 
-# These two need a card, and fail without one.
-test-gpu: test-gpu-plainly
-	$(SANITIZED) --tool memcheck $(PY) -m pytest -q tests/gpu/test_rows.py tests/gpu/test_replay.py tests/gpu/kernels tests/gpu/libraries
-	$(SANITIZED) --tool racecheck --kernel-name kns=sampan_ $(PY) -m pytest -q tests/gpu/kernels
-	$(SANITIZED) --tool synccheck --kernel-name kns=sampan_ $(PY) -m pytest -q tests/gpu/kernels
+# These need a card, and fail without one. Time on a card is scarce, so one stage that fails does not stop the others.
+test-gpu:
+	$(MAKE) --keep-going test-gpu-plainly test-gpu-memcheck test-gpu-racecheck test-gpu-synccheck
 
-test-gpu-plainly: build .venv/.group-test .venv/.group-cuda .venv/.group-sanitizer
+gpu-present: build .venv/.group-test .venv/.group-cuda
 	$(PY) $(NEEDS_GPU)
+
+test-gpu-plainly: gpu-present
 	$(PY) -m pytest -q tests/gpu $(ARGS)
+
+test-gpu-memcheck: gpu-present .venv/.group-sanitizer
+	$(SANITIZED) --tool memcheck $(PY) -m pytest -q tests/gpu/test_rows.py tests/gpu/test_replay.py tests/gpu/kernels tests/gpu/libraries
+
+test-gpu-racecheck test-gpu-synccheck: test-gpu-%: gpu-present .venv/.group-sanitizer
+	$(SANITIZED) --tool $* --kernel-name kns=sampan_ $(PY) -m pytest -q tests/gpu/kernels
 
 # The next five take minutes each, and are not part of `test`.
 
