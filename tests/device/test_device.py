@@ -6,6 +6,7 @@ import sampan
 from sampan import device, distributed, nn
 
 
+@pytest.mark.skipif(sampan.is_compiled_with_cuda(), reason="there is a GPU")
 def test_a_machine_without_a_gpu():
     assert not (device.is_available() or sampan.cuda.is_available() or sampan.is_compiled_with_xpu())
     assert device.cuda.device_count() == 0
@@ -55,7 +56,7 @@ def test_the_generator_of_a_device():
 def test_a_process_that_is_alone():
     distributed.init_parallel_env()
     assert (distributed.get_rank(), distributed.get_world_size(), distributed.ParallelEnv().nranks) == (0, 1, 1)
-    assert not distributed.is_initialized()
+    assert device.is_compiled_with_distribute() and not distributed.is_initialized()
     wrapped = sampan.DataParallel(nn.Linear(2, 1))
     wrapped.set_state_dict({"weight": sampan.ones([2, 1]), "bias": sampan.ones([1])})
     assert list(wrapped.state_dict()) == ["weight", "bias"]

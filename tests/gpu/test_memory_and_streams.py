@@ -38,6 +38,16 @@ def test_statistics_follow_the_tensors():
     assert 0 < free <= total == cuda.get_device_properties().total_memory
 
 
+def test_both_peaks_of_every_card_are_forgotten_at_once():
+    last = cuda.device_count() - 1
+    sampan.empty([MEGABYTE], "uint8", device=f"gpu:{last}")
+    cuda.empty_cache()
+    assert cuda.max_memory_reserved(last) > cuda.memory_reserved(last)
+    device.reset_peak_memory_stats()
+    assert cuda.max_memory_allocated(last) == cuda.memory_allocated(last)
+    assert cuda.max_memory_reserved(last) == cuda.memory_reserved(last)
+
+
 def test_each_card_counts_its_own(two_cards):
     before = cuda.memory_allocated(0), cuda.memory_allocated(1)
     x = sampan.zeros([MEGABYTE], "uint8", device="gpu:1")
@@ -72,6 +82,15 @@ def test_a_stream_waits_for_another():
     assert cuda.current_stream().cuda_stream == 0 != side.cuda_stream
     device.current_stream().wait_event(side.record_event())
     assert x.tolist() == [1, 2, 3, 4]
+
+
+def test_a_device_guard_holds_inside_the_guard_of_another_devices_stream():
+    sampan.set_device("cpu")
+    with device.stream_guard(device.Stream("gpu:0")):
+        with device.device_guard("cpu"):
+            assert not sampan.ones([1]).is_cuda
+        assert sampan.ones([1]).is_cuda
+    assert sampan.get_device() == "cpu"
 
 
 def test_a_block_is_not_used_again_while_another_stream_reads_it():

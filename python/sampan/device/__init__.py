@@ -22,10 +22,9 @@ from sampan.device.cuda import (
     memory_reserved,
     reset_max_memory_allocated,
     reset_max_memory_reserved,
+    reset_peak_memory_stats,
 )
 from sampan.framework.place import IPUPlace, XPUPlace, get_device, is_compiled_with_cuda, set_device
-
-reset_peak_memory_stats = reset_max_memory_allocated
 
 
 class _CallablePackage(_Package):

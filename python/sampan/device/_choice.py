@@ -6,7 +6,8 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from sampan.framework.place import Place, PlaceLike, get_device, set_device
+from sampan import _core
+from sampan.framework.place import CardScope, CUDAPlace, Place, PlaceLike, check_place, get_device, set_device
 
 __all__ = ["Device", "device", "device_guard", "get_default_device", "set_default_device"]
 
@@ -49,6 +50,12 @@ def set_default_device(device: PlaceLike | None = None) -> None:
 @contextlib.contextmanager
 def device_guard(device: PlaceLike) -> Iterator[None]:
     """Choose where a block's new tensors go."""
+    scoped = _core.exchange_scoped_card(None)
+    _core.exchange_scoped_card(scoped)
+    if scoped is not None:  # a stream guard or a data loader has chosen for this thread, which outranks `set_device`
+        with CardScope((CUDAPlace(device) if isinstance(device, int) else check_place(device))._card):
+            yield
+        return
     previous = get_device()
     set_device(device)
     try:

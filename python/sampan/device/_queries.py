@@ -81,8 +81,8 @@ def is_compiled_with_custom_device(device_type: str) -> bool:
 
 
 def is_compiled_with_distribute() -> bool:
-    """Whether this build can communicate between processes."""
-    return False
+    """Whether this build can communicate between processes, as every build of Sampan can."""
+    return True
 
 
 def is_compiled_with_ipu() -> bool:

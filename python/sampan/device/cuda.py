@@ -153,6 +153,14 @@ def reset_max_memory_reserved(device: Any = None) -> None:
     _core.reset_peak_reserved(_card("reset_max_memory_reserved", device))
 
 
+def reset_peak_memory_stats(device: Any = None) -> None:
+    """Forget both peaks, by default of every GPU."""
+    named = _card("reset_peak_memory_stats", device)
+    for card in range(device_count()) if device is None else [named]:
+        _core.reset_peak_allocated(card)
+        _core.reset_peak_reserved(card)
+
+
 def ipc_collect() -> None:
     """Free the GPU memory that other processes have stopped sharing. Sampan shares none, so there is never any."""
     _card("ipc_collect", None, RuntimeError)
