@@ -25,8 +25,12 @@ bool is_packed(const ir::Node& node) {
 // A group grows until a node outside it reads one of its values. So it can run in the place of its last member.
 class RegionFuser {
  public:
-  RegionFuser(const ir::Graph& graph, ir::Region& region, const std::vector<int>& uses)
-      : graph_(graph), nodes_(region.nodes), uses_(uses), group_of_(nodes_.size(), kNone) {}
+  RegionFuser(const ir::Graph& graph, ir::Region& region, const std::vector<int>& uses, DeviceType device)
+      : graph_(graph),
+        nodes_(region.nodes),
+        uses_(uses),
+        takes_halves_(device == DeviceType::gpu),
+        group_of_(nodes_.size(), kNone) {}
 
   void run() {
     for (size_t i = 0; i < nodes_.size(); ++i) place(i);
@@ -48,13 +52,17 @@ class RegionFuser {
   bool is_fusable(const ir::Node& node) const {
     if (!node.regions.empty() || !ops::operator_of(node).elementwise) return false;
     const cpu::ElementwiseKernel* kernel = cpu::find_fusable_kernel(node.op->name);
-    if (kernel == nullptr) return false;
-    bool suits = true;
-    int position = 0;
-    ir::for_each_use(node, [&](ir::Value use) {
-      suits = suits && (position++ < kernel->conditions || graph_.type(use).dtype == DType::float32);
-    });
-    return suits;
+    const std::optional<DType> dtype = kernel != nullptr ? dtype_of_operands(node, *kernel) : std::nullopt;
+    return dtype && (*dtype == DType::float32 || (takes_halves_ && is_half(*dtype)));
+  }
+
+  // None unless all but the conditions have the same.
+  std::optional<DType> dtype_of_operands(const ir::Node& node, const cpu::ElementwiseKernel& kernel) const {
+    std::vector<DType> dtypes;
+    ir::for_each_use(node, [&](ir::Value use) { dtypes.push_back(graph_.type(use).dtype); });
+    const auto is_other = [&](DType dtype) { return dtype != dtypes.back(); };
+    if (std::any_of(dtypes.begin() + kernel.conditions, dtypes.end(), is_other)) return std::nullopt;
+    return dtypes.back();
   }
 
   Group* group_making(ir::Value value) {
@@ -128,6 +136,7 @@ class RegionFuser {
     for (const size_t member : group.members) {
       const ir::Node& node = nodes_[member];
       cpu::FusedProgram::Step step{cpu::find_fusable_kernel(node.op->name), {}, {}, position(results, node.results[0])};
+      step.dtype = dtype_of_operands(node, *step.kernel).value_or(DType::float32);
       for (const ir::Operand& operand : node.operands) {
         if (const auto* attribute = std::get_if<double>(&operand)) step.attributes.push_back(*attribute);
         if (const auto* value = std::get_if<ir::Value>(&operand)) step.inputs.push_back(position(values, *value));
@@ -169,26 +178,27 @@ class RegionFuser {
   const ir::Graph& graph_;
   std::vector<ir::Node>& nodes_;
   const std::vector<int>& uses_;
+  bool takes_halves_;
   std::vector<size_t> group_of_;  // by node
   std::vector<Group> groups_;
   std::unordered_map<ir::Value, size_t> makers_;
 };
 
-void fuse_region(const ir::Graph& graph, ir::Region& region, const std::vector<int>& uses) {
-  RegionFuser(graph, region, uses).run();
+void fuse_region(const ir::Graph& graph, ir::Region& region, const std::vector<int>& uses, DeviceType device) {
+  RegionFuser(graph, region, uses, device).run();
   for (ir::Node& node : region.nodes) {
-    for (ir::Region& inner : node.regions) fuse_region(graph, inner, uses);
+    for (ir::Region& inner : node.regions) fuse_region(graph, inner, uses, device);
   }
 }
 
 }  // namespace
 
-void fuse_elementwise(ir::Graph& graph) {
+void fuse_elementwise(ir::Graph& graph, DeviceType device) {
   std::vector<int> uses(graph.types.size());
   const auto count = [&](ir::Value value) { ++uses[static_cast<size_t>(value)]; };
   for (const ir::Node& node : graph.body.nodes) ir::for_each_use(node, count);
   std::for_each(graph.body.results.begin(), graph.body.results.end(), count);
-  fuse_region(graph, graph.body, uses);
+  fuse_region(graph, graph.body, uses, device);
 }
 
 }  // namespace sampan::passes

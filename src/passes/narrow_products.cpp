@@ -8,9 +8,11 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kProducts[] = {"conv", "conv_input_grad", "linear", "matmul"};
+constexpr std::string_view kProducts[] = {"attention", "conv", "conv_input_grad", "linear", "matmul"};
 // These run in halves only on what is in halves already, which saves casting it there and back.
 constexpr std::string_view kFollowers[] = {"add", "gelu", "max_pool", "relu", "reshape", "silu", "transpose"};
+// A float16 holds this. A mask's larger numbers would become infinite, and a row that is all hidden NaN.
+constexpr double kLargestInMask = 60000;
 
 class Narrower {
  public:
@@ -19,6 +21,10 @@ class Narrower {
   void visit(ir::Node node) {
     const std::vector<ir::Value*> operands = operands_to_narrow(node);
     if (operands.empty()) return graph_.keep(std::move(node));
+    if (node.op->name == "attention" && tensor_operand(node, "mask")) {
+      ir::Operand& mask = operand(node, "mask");
+      std::get<ir::Value>(mask) = graph_.add("hardtanh", {mask, -kLargestInMask, kLargestInMask});
+    }
     for (ir::Value* const value : operands) {
       const auto twin = twins_.find(*value);
       *value = twin != twins_.end() ? twin->second : graph_.add("cast", {*value, half_});
@@ -40,9 +46,7 @@ class Narrower {
   // None if the node stays as it is.
   std::vector<ir::Value*> operands_to_narrow(ir::Node& node) const {
     const std::string_view name = node.op->name;
-    // A mask's large numbers would become infinite.
-    const bool is_product =
-        std::ranges::count(kProducts, name) > 0 || (name == "attention" && !tensor_operand(node, "mask"));
+    const bool is_product = std::ranges::count(kProducts, name) > 0;
     if (!is_product && std::ranges::count(kFollowers, name) == 0) return {};
     if (node.results.size() != 1 || !is_float32(node.results[0])) return {};
     std::vector<ir::Value*> values;
@@ -63,6 +67,7 @@ class Narrower {
 }  // namespace
 
 void narrow_products(ir::Graph& graph, std::span<const ir::Value> weights, DType half) {
+  if (!is_switched_on("narrow")) return;
   // Norms are folded first, while that can be done in float32.
   remove_dead_code(graph);
   if (is_switched_on("attention")) gather_attention(graph);

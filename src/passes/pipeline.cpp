@@ -7,8 +7,9 @@
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge", "attention", "fold",  "pointwise", "layout", "pack",   "winograd",
-                                          "feed",  "select",    "hoist", "fuse",      "bind",   "resize", "epilogue"};
+constexpr std::string_view kSwitches[] = {"merge", "attention", "fold",   "pointwise", "layout",
+                                          "pack",  "winograd",  "feed",   "select",    "hoist",
+                                          "fuse",  "bind",      "resize", "epilogue",  "narrow"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -60,7 +61,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
   }
   if (choice.has("select")) select_numbers(graph);
   if (choice.has("hoist")) hoist_invariants(graph);
-  if (choice.has("fuse")) fuse_elementwise(graph);
+  if (choice.has("fuse")) fuse_elementwise(graph, device);
   if (!weights.empty() && choice.has("feed")) feed_pointwise(graph);
   return preparation;
 }

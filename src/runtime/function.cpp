@@ -115,7 +115,8 @@ TensorList Function::compute(const TensorList& arguments, const Context& context
     std::shared_ptr<GradientProgram> program = training_[on_gpu][wanted];
     lock.unlock();  // tracing may call the host language
     if (!program) {
-      program = std::make_shared<GradientProgram>(on_gpu ? laid_out_for_gpu(graph_) : graph_, wanted);
+      program = std::make_shared<GradientProgram>(on_gpu ? laid_out_for_gpu(graph_) : graph_, wanted,
+                                                  on_gpu ? DeviceType::gpu : DeviceType::cpu);
       const std::lock_guard again(mutex_);
       training_[on_gpu][wanted] = program;
     }

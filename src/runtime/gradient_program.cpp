@@ -134,8 +134,9 @@ class GradientProgram::CallNode final : public autograd::StagedNode {
   bool released_ = false;
 };
 
-GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted)
-    : graph_(std::move(graph)) {
+GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted,
+                                 DeviceType device)
+    : graph_(std::move(graph)), device_(device) {
   autograd::JointGraph joint = autograd::differentiate(*graph_, wanted);
   seeded_ = std::move(joint.seeded);
   reached_ = std::move(joint.reached);
@@ -151,7 +152,7 @@ GradientProgram::GradientProgram(std::shared_ptr<const ir::Graph> graph, const s
   const std::vector<ir::Value> residuals = values_read_from(backward_, forward.body);
   backward_.body.arguments.insert(backward_.body.arguments.begin(), residuals.begin(), residuals.end());
   forward.body.results.insert(forward.body.results.end(), residuals.begin(), residuals.end());
-  forward_ = std::make_unique<Executable>(std::move(forward));
+  forward_ = std::make_unique<Executable>(std::move(forward), device_);
 }
 
 const GradientProgram::Backward& GradientProgram::backward_for(const TensorList& grads, std::span<const bool> needed,
@@ -181,9 +182,9 @@ const GradientProgram::Backward& GradientProgram::backward_for(const TensorList&
   }
   graph.body.results.insert(graph.body.results.end(), are_reached.begin(), are_reached.end());
   if (staged) {
-    part.staged = std::make_unique<StagedExecutable>(std::move(graph), are_reached.size());
+    part.staged = std::make_unique<StagedExecutable>(std::move(graph), are_reached.size(), device_);
   } else {
-    part.executable = std::make_unique<Executable>(std::move(graph));
+    part.executable = std::make_unique<Executable>(std::move(graph), device_);
   }
   return part;
 }

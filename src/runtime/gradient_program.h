@@ -13,7 +13,7 @@ namespace sampan::runtime {
 // A graph cut in two for training: a forward part that also gives what the gradient reads, and a backward part.
 class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
  public:
-  GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted);
+  GradientProgram(std::shared_ptr<const ir::Graph> graph, const std::vector<bool>& wanted, DeviceType device);
 
   // Gives the graph's results, recorded as one node of the tape. The caller is about to write the arguments `written`.
   TensorList call(const TensorList& arguments, const std::vector<int>& written, const Context& context);
@@ -31,6 +31,7 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
   const Backward& backward_for(const TensorList& grads, std::span<const bool> needed, bool staged);
 
   std::shared_ptr<const ir::Graph> graph_;
+  DeviceType device_;
   std::unique_ptr<Executable> forward_;
   ir::Graph backward_;  // takes the residuals, then what the joint graph takes for `seeded_`
   bool tracks_reach_ = false;

@@ -58,7 +58,7 @@ std::vector<size_t> stage_ends(const ir::Graph& graph, size_t uncut) {
 
 }  // namespace
 
-StagedExecutable::StagedExecutable(ir::Graph graph, size_t urgent)
+StagedExecutable::StagedExecutable(ir::Graph graph, size_t urgent, DeviceType device)
     : value_count_(graph.types.size()), arguments_(graph.body.arguments), results_(graph.body.results) {
   const std::vector<size_t> ends = stage_ends(graph, compute_first(graph, urgent));
   stages_.resize(ends.size());
@@ -98,7 +98,7 @@ StagedExecutable::StagedExecutable(ir::Graph graph, size_t urgent)
     Stage& stage = stages_[i];
     const auto last = graph.body.nodes.begin() + static_cast<ptrdiff_t>(ends[i]);
     stage.executable =
-        std::make_unique<Executable>(ir::Graph{graph.types, {stage.inputs, {first, last}, stage.outputs}});
+        std::make_unique<Executable>(ir::Graph{graph.types, {stage.inputs, {first, last}, stage.outputs}}, device);
     first = last;
   }
 }

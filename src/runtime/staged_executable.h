@@ -12,7 +12,7 @@ namespace sampan::runtime {
 class StagedExecutable {
  public:
   // The last `urgent` results are handed over before all others.
-  StagedExecutable(ir::Graph graph, size_t urgent);
+  StagedExecutable(ir::Graph graph, size_t urgent, DeviceType device);
 
   // Calls `receive` once for each result, with its position.
   void run(TensorList arguments, FunctionRef<void(size_t, Tensor)> receive) const;

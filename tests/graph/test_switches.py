@@ -18,7 +18,7 @@ from tests.graph.compiling import batch_norm, normal
 
 REWRITES = ["merge", "select", "hoist", "fuse", "attention", "fold", "pointwise", "layout", "pack", "winograd", "feed"]
 # These leave the text of a graph for the CPU as it is.
-OTHERS = ["bind", "resize", "epilogue"]
+OTHERS = ["bind", "resize", "epilogue", "narrow"]
 
 
 class WorkForEachPass(nn.Layer):

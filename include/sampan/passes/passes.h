@@ -29,8 +29,8 @@ std::vector<bool> drop_zero_terms(ir::Graph& graph, std::span<const ir::Value> p
                                   std::span<const ir::Value> absent);
 
 // Runs chains of elementwise operators as one, or as the epilogue of the packed product that they follow. The graph can
-// then only be run.
-void fuse_elementwise(ir::Graph& graph);
+// then only be run. It takes float32, and for a GPU halves too.
+void fuse_elementwise(ir::Graph& graph, DeviceType device);
 
 // Makes one `attention` of the products, factors, mask and softmax that spell it out. That changes how it is rounded.
 void gather_attention(ir::Graph& graph);
@@ -63,7 +63,7 @@ void pack_weights(ir::Graph& graph, std::span<const ir::Value> weights, bool win
 // For a GPU, in its place: has convolutions and products take the sum that follows them.
 void attach_epilogues(ir::Graph& graph, std::span<const ir::Value> weights);
 
-// Has float32 convolutions, products and unmasked attention run in `half`, and the simple steps between them. The
+// Has float32 convolutions, products and attention run in `half`, and the simple steps between them. The
 // graph's own arguments and results keep their dtypes.
 void narrow_products(ir::Graph& graph, std::span<const ir::Value> weights, DType half);
 

@@ -18,6 +18,7 @@ class Executable {
   // `weights` are the positions of the arguments that seldom change; what follows from them alone is kept,
   // in the form that suits `device`.
   explicit Executable(ir::Graph graph, const std::vector<size_t>& weights = {}, DeviceType device = DeviceType::cpu);
+  Executable(ir::Graph graph, DeviceType device) : Executable(std::move(graph), std::vector<size_t>(), device) {}
   // For weights that never change, and are the last arguments; `run` then takes only the others. Each weight is let go
   // of as soon as what follows from it is there, so that a model is never in memory twice.
   Executable(ir::Graph graph, TensorList fixed_weights, passes::Rounding rounding);

@@ -256,7 +256,7 @@ bool BoundCalls::add_fused(const FusedProgram& program, std::span<const Tensor> 
                            std::span<const Tensor> outputs) {
   const Tensor& out = outputs.front();
   const auto differs = [&](const Tensor& other) { return other.shape() != out.shape(); };
-  if (!is_small(out) || std::any_of(outputs.begin(), outputs.end(), differs)) return false;
+  if (!is_small(out) || program.has_halves() || std::any_of(outputs.begin(), outputs.end(), differs)) return false;
   std::vector<TileOperand> values;
   auto free_buffer = static_cast<size_t>(program.buffer_count);
   for (const Tensor& input : inputs) {

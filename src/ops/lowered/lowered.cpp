@@ -47,7 +47,7 @@ void infer_steps(const Fusion& fusion, const Shape* product, const Argument& ten
         blame(error, fusion.steps[i]);
       }
     }
-    if (step.output >= 0) metas.push_back({*shape, cpu::result_dtype(step.kernel->result, DType::float32)});
+    if (step.output >= 0) metas.push_back({*shape, step.result_dtype()});
     shapes.push_back(shape);
   }
 }

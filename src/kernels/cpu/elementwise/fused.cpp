@@ -31,12 +31,15 @@ void run_step_by_step(const Context& context, const FusedProgram& program, std::
     Shape shape;
     for (const int input : step.inputs) {
       single.steps[0].inputs.push_back(static_cast<int>(operands.size()));
-      operands.push_back(values[input]);
+      const Tensor& value = values[input];
+      operands.push_back(is_half(value.dtype()) ? contiguous_as(context, value, DType::float32) : value);
       shape = broadcast_shapes(shape, values[input].shape());
     }
-    values.push_back(step.output >= 0 ? outputs[step.output]
-                                      : Tensor::empty(shape, result_dtype(step.kernel->result, DType::float32)));
-    run_fused(context, single, {operands.data(), operands.size()}, {&values.back(), 1});
+    values.push_back(step.output >= 0 ? outputs[step.output] : Tensor::empty(shape, step.result_dtype()));
+    const bool is_rounded = is_half(step.result_dtype());
+    const Tensor result = is_rounded ? Tensor::empty(shape, DType::float32) : values.back();
+    run_fused(context, single, {operands.data(), operands.size()}, {&result, 1});
+    if (is_rounded) copy(context, result, values.back());
   }
 }
 
@@ -55,6 +58,10 @@ const ElementwiseKernel* find_elementwise_kernel(std::string_view name) {
 const ElementwiseKernel* find_fusable_kernel(std::string_view name) {
   const ElementwiseKernel* const kernel = find_elementwise_kernel(name);
   return kernel != nullptr && kernel->float32[0] != nullptr && kernel->result != ResultKind::complex ? kernel : nullptr;
+}
+
+bool FusedProgram::has_halves() const {
+  return std::any_of(steps.begin(), steps.end(), [](const Step& step) { return is_half(step.dtype); });
 }
 
 void FusedProgram::assign_buffers() {
@@ -154,7 +161,7 @@ void FusedLoop::run(int64_t begin, int64_t end) {
 void run_fused(const Context& context, const FusedProgram& program, std::span<const Tensor> inputs,
                std::span<const Tensor> outputs) {
   const auto differs = [&](const Tensor& output) { return output.shape() != outputs[0].shape(); };
-  if (std::any_of(outputs.begin() + 1, outputs.end(), differs)) {
+  if (program.has_halves() || std::any_of(outputs.begin() + 1, outputs.end(), differs)) {
     return run_step_by_step(context, program, inputs, outputs);
   }
   const int64_t count = outputs[0].numel();

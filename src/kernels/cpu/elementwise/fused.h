@@ -28,12 +28,17 @@ struct FusedProgram {
     const ElementwiseKernel* kernel;
     SmallVector<int, ElementwiseKernel::kMaxInputs> inputs;
     SmallVector<double, 3> attributes;
-    int output = -1;  // which of the program's outputs this is, if any
-    int buffer = -1;  // else, where it is kept
+    int output = -1;               // which of the program's outputs this is, if any
+    int buffer = -1;               // else, where it is kept
+    DType dtype = DType::float32;  // of its operands but the conditions; a graph for a GPU also has halves
+
+    DType result_dtype() const { return cpu::result_dtype(kernel->result, dtype); }
   };
 
   // Call once the steps are complete.
   void assign_buffers();
+  // Then there are no tiles for it, and the CPU runs it a step at a time.
+  bool has_halves() const;
 
   int input_count = 0;
   int buffer_count = 0;

@@ -87,8 +87,9 @@ std::string fused_statements(const cpu::FusedProgram& program) {
     for (const int input : step.inputs) values.push_back(format_text("x{}", input));
     for (const double attribute : step.attributes) values.push_back(literal(attribute));
     const Expression& expression = expression_of(step.kernel->name);
-    text += format_text("\n    const {} x{} = {};", type_name(cpu::result_dtype(step.kernel->result, DType::float32)),
-                        number, applied(expression, expression.floating, values));
+    // A half is rounded after each step, as it would be on its way to memory.
+    text += format_text("\n    const auto x{} = convert<{}>({});", number, type_name(step.result_dtype()),
+                        applied(expression, expression.floating, values));
     if (step.output >= 0) text += format_text(" const auto y{} = x{};", step.output, number);
     ++number;
   }
@@ -100,7 +101,7 @@ std::string fused_name(const cpu::FusedProgram& program) {
   std::string name = "fused";
   for (const cpu::FusedProgram::Step& step : program.steps) name.append(" ").append(step.kernel->name);
   for (const cpu::FusedProgram::Step& step : program.steps) {
-    name.append(";").append(std::to_string(step.output));
+    name.append(";").append(to_string(step.dtype)).append(",").append(std::to_string(step.output));
     for (const int input : step.inputs) name.append(",").append(std::to_string(input));
     for (const double attribute : step.attributes)
       name.append(",").append(std::to_string(std::bit_cast<uint64_t>(attribute)));
@@ -117,7 +118,7 @@ void run_step_by_step(const KernelCall& call, const cpu::FusedProgram& program, 
       shape = broadcast_shapes(shape, values[input].shape());
     }
     for (const double attribute : step.attributes) inputs.push_back(Tensor::number(attribute));
-    const DType dtype = cpu::result_dtype(step.kernel->result, DType::float32);
+    const DType dtype = step.result_dtype();
     values.push_back(step.output >= 0 ? call.outputs[step.output] : Tensor::empty(shape, dtype, call.device));
     run_expression(expression_of(step.kernel->name), inputs, values.back());
   }
