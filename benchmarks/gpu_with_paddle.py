@@ -18,6 +18,7 @@ WORKLOADS = gpu_workloads.WORKLOADS
 
 if not REHEARSAL:
     paddle.set_flags({"FLAGS_cublas_allow_tf32": True, "FLAGS_cudnn_allow_tf32": True})
+    paddle.set_flags({"FLAGS_cudnn_exhaustive_search": True})  # both peers time cuDNN's engines too
     paddle.set_device("gpu")
     paddle.zeros([1]).numpy()  # starting the driver is in nobody's first call
 

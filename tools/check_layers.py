@@ -1,4 +1,7 @@
-"""Fails if a layer includes a header of one that is built on it, or if any but the bindings includes Python."""
+"""Fails if a layer includes a header of one that is built on it, or if any but the bindings includes Python.
+
+Nothing outside the CUDA folder may include a header of that, either.
+"""
 
 import re
 import sys
@@ -6,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = ["core", "kernels", "ir", "ops", "autograd", "passes", "formats", "runtime", "bindings"]
+CUDA = "kernels/cuda/"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:sampan/)?([^">]+)[">]')
 
 
@@ -27,6 +31,8 @@ def faults(root: Path) -> Iterator[str]:
                     continue
                 if ".." in include[1]:
                     yield f"{path}:{number}: name {include[1]} from its layer down"
+                elif include[1].startswith(CUDA) and not path.is_relative_to(base / CUDA):
+                    yield f"{path}:{number}: a GPU is reached through sampan/core/gpu.h, not {include[1]}"
                 elif layer_of(include[1]) in LAYERS[LAYERS.index(own) + 1 :]:
                     yield f"{path}:{number}: {own} cannot depend on {layer_of(include[1])}"
 

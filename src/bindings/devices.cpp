@@ -9,7 +9,6 @@
 
 #include "bindings/gil.h"
 #include "bindings/module.h"
-#include "kernels/cuda/libraries/settings.h"
 #include "kernels/transfer.h"
 #include "ops/on_gpu.h"
 #include "runtime/gpu/stretch.h"
@@ -43,14 +42,8 @@ bool is_pinned(const Tensor& tensor) {
          gpu::is_pinned(tensor.storage()->data());
 }
 
-void set_library_settings(bool products_tf32, bool convolutions_tf32, bool deterministic, int64_t workspace_bytes) {
-  const auto set = [](auto& setting, auto value) {
-    if (setting.exchange(value) != value) gpu::forget_all();  // recorded graphs have the old one built in
-  };
-  set(cuda::library_settings.products_use_tf32, products_tf32);
-  set(cuda::library_settings.convolutions_use_tf32, convolutions_tf32);
-  set(cuda::library_settings.deterministic, deterministic);
-  set(cuda::library_settings.convolution_workspace_bytes, workspace_bytes);
+void set_library_settings(bool products_tf32, bool convolutions_tf32, bool deterministic, bool tunes, int64_t bytes) {
+  gpu::apply({products_tf32, convolutions_tf32, deterministic, tunes, bytes});
 }
 
 void bind_places(nb::module_& module) {

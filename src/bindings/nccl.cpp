@@ -5,20 +5,20 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/module.h"
-#include "kernels/cuda/communicator.h"
+#include "sampan/core/gpu_communicator.h"
 #include "sampan/ops/execution.h"
 
 namespace sampan::python {
 
 void bind_nccl(nb::module_& module) {
-  using cuda::Communicator;
-  using cuda::Transfer;
+  using gpu::Communicator;
+  using gpu::Transfer;
   using Kind = Transfer::Kind;
   using Waits = nb::call_guard<ops::LongWork>;
 
-  module.def("nccl_problem", cuda::nccl_problem);
-  module.def("nccl_version", cuda::nccl_version);
-  module.def("card_bus_id", cuda::bus_id);
+  module.def("nccl_problem", gpu::nccl_problem);
+  module.def("nccl_version", gpu::nccl_version);
+  module.def("card_bus_id", gpu::bus_id);
   module.def("new_nccl_id", [] {
     const std::string id = Communicator::new_id();
     return nb::bytes(id.data(), id.size());

@@ -50,6 +50,7 @@ def counted():
     count.restype = ctypes.c_long
     gc.collect()
     names = "allocations", "uploads", "downloads", "copies", "waits", "graphs", "graph launches", "launches", "refusals"
+    names += ("captures",)
     names += tuple(f"cublas {name}" for name in ("handles", "plans", "products", "epilogues"))
     names += tuple(f"cudnn {name}" for name in ("plans", "runs", "epilogues", "attentions"))
     names += "cudnn unordered sums", "cudnn descriptors made", "cudnn descriptors destroyed"

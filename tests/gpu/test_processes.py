@@ -1,9 +1,12 @@
 """What a new process finds, and what it says is missing."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +35,20 @@ def test_a_driver_without_cards():
 
 def test_a_driver_that_is_too_old(counted):
     assert "is for CUDA 12.4, but must be for 13.0" in run(ASK, SIMULATED_DRIVER_VERSION="12040")
+
+
+@pytest.mark.parametrize(
+    ("title", "file"), [("NVRTC,", "libnvrtc.so.13"), ("cuBLAS", "libcublasLt.so.13"), ("cuDNN", "libcudnn.so.9")]
+)
+def test_a_driver_without_one_of_the_libraries(counted, tmp_path, title, file):
+    """The dynamic loader stops at the file that is no library, and so does not go on to the system's own."""
+    for library in Path(os.environ["LD_LIBRARY_PATH"].split(os.pathsep)[0]).glob("lib*.so.*"):
+        shutil.copy(library, tmp_path)
+    (tmp_path / file).write_bytes(b"")
+    code = "sampan._core.set_package_folders([])\n" + textwrap.dedent(ASK) + "print((sampan.ones([1]) * 2).item())"
+    cards, error, result = run(code, LD_LIBRARY_PATH=str(tmp_path)).splitlines()
+    assert (cards, result) == ("False 0", "2.0")
+    assert re.fullmatch(rf'.*gpu:0: .*{title} cannot be loaded \(.*{file}.*pip install "sampan\[cuda\]"', error)
 
 
 def test_work_on_the_cpu_loads_nothing_of_nvidias():

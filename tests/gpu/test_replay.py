@@ -245,6 +245,35 @@ def test_recordings_give_way_to_each_other_when_memory_is_short(counted):
     del ballast
 
 
+def with_a_large_step(length):
+    """The step comes after others, so that a capture has work in it by then."""
+    return to_static(lambda x: (x.flip(0) + 1).expand([length])[-2:].clone() * 2, full_graph=True)
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_running_out_of_memory_during_a_capture(counted, is_cached):
+    """If the cache has the memory, the call is run plainly, which can take it back. Else the program gets the error."""
+    function, x = with_a_large_step(2**18), sampan.ones([1])
+    for _ in range(2):
+        function(x)
+    gc.collect()
+    device.cuda.empty_cache()
+    ballast = [sampan.empty([(device.cuda.mem_get_info()[0] - 2**19) // 2**21 * 2**21], "uint8")]
+    while device.cuda.mem_get_info()[0] > 2**19:
+        ballast.append(sampan.empty([2**18], "uint8"))
+    if is_cached:
+        ballast.clear()
+        assert function(x).tolist() == [4, 4]
+    else:
+        with pytest.raises(MemoryError, match="cannot allocate 1048576 bytes on gpu:0"):
+            function(x)
+        ballast.clear()
+    assert (counted("captures"), counted("graphs"), counted("refusals")) == (1, 0, 0)
+    for _ in range(150):  # a recording is tried again only after a while
+        assert function(x).tolist() == [4, 4]
+    assert counted("graphs") == 1
+
+
 def test_recordings_give_their_memory_back():
     converted, x, y = to_static(chain, full_graph=True), sampan.randn([300, 400]), sampan.randn([400])
     gc.collect()

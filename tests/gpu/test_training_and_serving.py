@@ -172,6 +172,26 @@ def test_a_predictor_in_half_precision(make, precision, error, tmp_path):
         assert error / 256 < np.abs(result.numpy() - wanted).max() / np.abs(wanted).max() < error
 
 
+class Masked(nn.Layer):
+    def forward(self, x, mask):
+        return nn.functional.scaled_dot_product_attention(x, x, x, mask)
+
+
+@pytest.mark.parametrize(("passes", "attentions"), [("", 1), ("-narrow", 0)])
+def test_a_predictor_in_half_precision_takes_a_mask_of_large_numbers(
+    counted, monkeypatch, passes, attentions, tmp_path
+):
+    monkeypatch.setenv("SAMPAN_PASSES", passes)
+    prefix, lowest = str(tmp_path / "model"), np.finfo("float32").min
+    x, mask = sampan.randn([1, 3, 2, 8]), sampan.to_tensor([[0, 0, lowest], [0, -1e9, 0], [lowest] * 3], "float32")
+    sampan.jit.save(Masked(), prefix, [static.InputSpec(x.shape), static.InputSpec(mask.shape)])
+    config = inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    config.enable_use_gpu(100, 0, inference.PrecisionType.Half)
+    result = inference.create_predictor(config).run([x, mask])[0].numpy()
+    np.testing.assert_allclose(result[:, :2], Masked()(x, mask).numpy()[:, :2], atol=1e-2)
+    assert np.isfinite(result).all() and counted("cudnn attentions") == attentions
+
+
 def test_a_precision_that_the_predictor_would_ignore_is_refused():
     with pytest.raises(ValueError, match="Float32, Half or Bfloat16"):
         inference.Config().enable_use_gpu(100, 0, inference.PrecisionType.Int8)

@@ -3,7 +3,7 @@
     python ask_cudnn.py LIBRARY CAPABILITY < graphs
 
 Each line of the input is a descriptor, `[type, [attribute, its type, values...]...]`, in which a value may be one too.
-The line of output is the number of engines and the number that need no tensor cores, or else cuDNN's objection.
+The line of output lists the engines, each as the names of its notes, or else is cuDNN's objection.
 """
 
 import ctypes
@@ -94,6 +94,11 @@ def read(descriptor, name, its_type, kind=None):
     return (values if kind else list(array))[: count.value]
 
 
+def notes_of(engine, kind):
+    names = {value: name.removeprefix(f"{kind}_") for name, value in NAMES.items() if name.startswith(kind)}
+    return [names.get(note, str(note)) for note in read(engine, f"ENGINE_{kind}", NAMES[f"TYPE_{kind}"])]
+
+
 def notes_of_engines(graph, card):
     for mode in ("A", "FALLBACK"):
         heuristics = describe(
@@ -104,18 +109,16 @@ def notes_of_engines(graph, card):
         )
         for configuration in read(heuristics, "ENGINEHEUR_RESULTS", DESCRIPTOR, "ENGINECFG"):
             [engine] = read(configuration, "ENGINECFG_ENGINE", DESCRIPTOR, "ENGINE")
-            yield set(read(engine, "ENGINE_NUMERICAL_NOTE", NAMES["TYPE_NUMERICAL_NOTE"]))
+            yield notes_of(engine, "NUMERICAL_NOTE") + notes_of(engine, "BEHAVIOR_NOTE")
 
 
 def main():
     properties = json.dumps(ANY_CARD | CARDS[sys.argv[2]]).encode() + b"\0"
     text = (NAMES["ATTR_DEVICEPROP_JSON_REPRESENTATION"], NAMES["TYPE_CHAR"], *properties)
     card = describe(NAMES["BACKEND_DEVICEPROP_DESCRIPTOR"], text)
-    lossy = {NAMES["NUMERICAL_NOTE_DOWN_CONVERT_INPUTS"], NAMES["NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION"]}
     for line in sys.stdin:
         try:
-            usable = [notes for notes in notes_of_engines(describe(*json.loads(line)), card) if not notes & lossy]
-            print(json.dumps([len(usable), sum(NAMES["NUMERICAL_NOTE_TENSOR_CORE"] not in notes for notes in usable)]))
+            print(json.dumps(list(notes_of_engines(describe(*json.loads(line)), card))))
         except ValueError as error:
             print(json.dumps(str(error)))
 

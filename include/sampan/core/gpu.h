@@ -93,6 +93,18 @@ struct KernelCall {
 bool run_kernel(const KernelCall& call);
 bool has_kernel(std::string_view name);
 
+// How kernels may compute. Paddle's flags set these.
+struct Settings {
+  // TF32 rounds the factors of a float32 product to ten bits.
+  bool products_use_tf32;
+  bool convolutions_use_tf32;
+  bool deterministic;
+  // Whether a new shape may cost time, to find or compile the fastest kernel for it.
+  bool tunes_each_shape;
+  int64_t convolution_workspace_bytes;
+};
+void apply(const Settings& settings);
+
 // Streams and events.
 
 class Stream {

@@ -1,9 +1,9 @@
 """Paddle's global settings. Each starts from the environment variable of its name.
 
 ``FLAGS_check_nan_inf`` has its effect, and so on a GPU have ``FLAGS_cublas_allow_tf32``, ``FLAGS_cudnn_allow_tf32``,
-``FLAGS_cudnn_deterministic``, ``FLAGS_embedding_deterministic`` and ``FLAGS_conv_workspace_size_limit``. The others
-tune Paddle's own allocator, compiler and libraries; they are kept so that code which sets them runs, and change no
-result.
+``FLAGS_cudnn_deterministic``, ``FLAGS_embedding_deterministic``, ``FLAGS_cudnn_exhaustive_search`` and
+``FLAGS_conv_workspace_size_limit``. The others tune Paddle's own allocator, compiler and libraries; they are kept so
+that code which sets them runs, and change no result.
 """
 
 from __future__ import annotations
@@ -88,6 +88,7 @@ def set_flags(flags: Mapping[str, Any]) -> None:
         _values["FLAGS_cublas_allow_tf32"],
         _values["FLAGS_cudnn_allow_tf32"],
         _values["FLAGS_cudnn_deterministic"] or bool(_values["FLAGS_embedding_deterministic"]),
+        _values["FLAGS_cudnn_exhaustive_search"],
         (megabytes if 0 <= megabytes < 2**40 else 2**40) << 20,
     )
 

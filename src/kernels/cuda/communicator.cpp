@@ -1,4 +1,4 @@
-#include "kernels/cuda/communicator.h"
+#include "sampan/core/gpu_communicator.h"
 
 #include <array>
 #include <cstring>
@@ -9,9 +9,10 @@
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/streams.h"
 
-namespace sampan::cuda {
+namespace sampan::gpu {
 namespace {
 
+using namespace cuda;  // NOLINT(google-build-using-namespace)
 using Kind = Transfer::Kind;
 
 void check_nccl(ncclResult_t result, const char* action) {
@@ -65,6 +66,25 @@ void check_transfer(const Transfer& transfer, int card) {
   if (is_reduction(kind)) std::ignore = std::pair(number_type(source.dtype()), operation(kind, source.dtype()));
 }
 
+ncclResult_t queue(const Transfer& transfer, ncclComm* ranks, CUstream stream) {
+  const auto& [kind, source, target, rank] = transfer;
+  const Tensor& any = source.defined() ? source : target;
+  if (any.numel() == 0) return ncclSuccess;
+  const void* const from = source.defined() ? source.bytes() : nullptr;
+  void* const to = target.defined() ? target.bytes() : nullptr;
+  const auto bytes = static_cast<size_t>(any.nbytes());
+  if (kind == Kind::send) return ncclSend(from, bytes, ncclUint8, rank, ranks, stream);
+  if (kind == Kind::receive) return ncclRecv(to, bytes, ncclUint8, rank, ranks, stream);
+  if (kind == Kind::broadcast) return ncclBroadcast(from, to, bytes, ncclUint8, rank, ranks, stream);
+  const size_t count = static_cast<size_t>(any.numel()) * (is_complex(any.dtype()) ? 2 : 1);
+  const int type = number_type(any.dtype());
+  const int op = operation(kind, any.dtype());
+  return rank == Transfer::kEveryRank ? ncclAllReduce(from, to, count, type, op, ranks, stream)
+                                      : ncclReduce(from, to, count, type, op, rank, ranks, stream);
+}
+
+ncclComm* as_nccl(void* handle) { return static_cast<ncclComm*>(handle); }
+
 }  // namespace
 
 std::string nccl_problem() { return nccl_library.problem(); }
@@ -76,7 +96,7 @@ int nccl_version() {
 }
 
 std::string bus_id(int card) {
-  gpu::require_card(card);
+  require_card(card);
   CUdevice device = 0;
   check_driver(cuDeviceGet(&device, card), "find the card");
   std::array<char, 32> id{};
@@ -92,53 +112,38 @@ std::string Communicator::new_id() {
 
 // A high priority lets a transfer begin between the kernels of the work that it overlaps.
 Communicator::Communicator(int card, int size, int rank, const std::string& id)
-    : card_(card), stream_(gpu::take_stream(card, true)) {
+    : card_(card), stream_(take_stream(card, true)) {
   ncclUniqueId given{};
   check(id.size() == sizeof given.internal, "NCCL's id has {} bytes, but got {}.", sizeof given.internal, id.size());
   std::memcpy(given.internal, id.data(), id.size());
   make_room(use_card(card));
-  check_nccl(ncclCommInitRank(&handle_, size, given, rank), "join the other ranks");
+  ncclComm* joined = nullptr;
+  check_nccl(ncclCommInitRank(&joined, size, given, rank), "join the other ranks");
+  handle_ = joined;
 }
 
-int Communicator::queue(const Transfer& transfer) const {
-  const auto& [kind, source, target, rank] = transfer;
-  const Tensor& any = source.defined() ? source : target;
-  if (any.numel() == 0) return ncclSuccess;
-  const void* const from = source.defined() ? source.bytes() : nullptr;
-  void* const to = target.defined() ? target.bytes() : nullptr;
-  const auto bytes = static_cast<size_t>(any.nbytes());
-  CUstream stream = handle_of(stream_);
-  if (kind == Kind::send) return ncclSend(from, bytes, ncclUint8, rank, handle_, stream);
-  if (kind == Kind::receive) return ncclRecv(to, bytes, ncclUint8, rank, handle_, stream);
-  if (kind == Kind::broadcast) return ncclBroadcast(from, to, bytes, ncclUint8, rank, handle_, stream);
-  const size_t count = static_cast<size_t>(any.numel()) * (is_complex(any.dtype()) ? 2 : 1);
-  const int type = number_type(any.dtype());
-  const int op = operation(kind, any.dtype());
-  return rank == Transfer::kEveryRank ? ncclAllReduce(from, to, count, type, op, handle_, stream)
-                                      : ncclReduce(from, to, count, type, op, rank, handle_, stream);
-}
-
-std::unique_ptr<gpu::Event> Communicator::start(const std::vector<Transfer>& transfers) {
+std::unique_ptr<Event> Communicator::start(const std::vector<Transfer>& transfers) {
   refuse_capture();
   check(handle_ != nullptr, ErrorKind::precondition, "the group has been destroyed.");
   // Nothing may throw while NCCL's group is open.
   for (const Transfer& transfer : transfers) check_transfer(transfer, card_);
-  order_streams(gpu::current_stream(card_), stream_);
+  order_streams(current_stream(card_), stream_);
   use_card(card_);
   check_nccl(ncclGroupStart(), "begin a transfer");
   ncclResult_t result = ncclSuccess;
-  for (size_t i = 0; i < transfers.size() && result == ncclSuccess; ++i) result = queue(transfers[i]);
+  for (size_t i = 0; i < transfers.size() && result == ncclSuccess; ++i)
+    result = queue(transfers[i], as_nccl(handle_), handle_of(stream_));
   const ncclResult_t ended = ncclGroupEnd();
   check_nccl(result != ncclSuccess ? result : ended, "begin a transfer");
-  std::unique_ptr<gpu::Event> done = gpu::make_event(card_);
+  std::unique_ptr<Event> done = make_event(card_);
   done->record(stream_);
   return done;
 }
 
-bool Communicator::is_done(const gpu::Event& event) const {
+bool Communicator::is_done(const Event& event) const {
   const bool done = event.is_done();
   ncclResult_t state = ncclSuccess;
-  if (handle_ != nullptr) check_nccl(ncclCommGetAsyncError(handle_, &state), "tell its state");
+  if (handle_ != nullptr) check_nccl(ncclCommGetAsyncError(as_nccl(handle_), &state), "tell its state");
   if (state != ncclInProgress) check_nccl(state, "finish a transfer");
   return done;
 }
@@ -146,7 +151,7 @@ bool Communicator::is_done(const gpu::Event& event) const {
 void Communicator::close() {
   if (handle_ == nullptr) return;
   use_card(card_);
-  check_nccl(ncclCommDestroy(std::exchange(handle_, nullptr)), "leave the other ranks");
+  check_nccl(ncclCommDestroy(as_nccl(std::exchange(handle_, nullptr))), "leave the other ranks");
 }
 
-}  // namespace sampan::cuda
+}  // namespace sampan::gpu

@@ -15,6 +15,7 @@ def stays_on_the_card():
 def flags():
     """`flags(name=value)` sets Paddle's flags until the test ends. They start with TF32 off."""
     names = "cublas_allow_tf32", "cudnn_allow_tf32", "cudnn_deterministic", "conv_workspace_size_limit"
+    names += ("cudnn_exhaustive_search",)
     before = sampan.get_flags([f"FLAGS_{name}" for name in names])
 
     def choose(**values):

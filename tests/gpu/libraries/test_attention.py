@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import sampan
 from sampan import _ops
+from sampan.nn import functional as F
 from tests.gpu.libraries.comparing import FLOATING, assert_agrees, assert_close, normal, on
 
 LENGTHS = st.sampled_from([1, 2, 5, 17])
@@ -55,12 +56,48 @@ def test_any_operands(batch, heads, lengths, widths, mask_axes, causal, view, dt
     heads=st.integers(1, 3),
     lengths=st.tuples(LENGTHS, LENGTHS),
     widths=st.tuples(st.sampled_from([8, 24, 64, 128]), st.sampled_from([8, 64])),
-    causal=st.booleans(),
+    masking=st.tuples(st.none(), st.booleans()) | st.tuples(st.lists(st.booleans(), max_size=4), st.just(False)),
     view=st.sampled_from(list(VIEWS)),
     dtype=HALVES,
 )
-def test_operands_that_cudnn_takes(batch, heads, lengths, widths, causal, view, dtype):
-    check(batch, heads, lengths, widths, None, causal, view, dtype)
+def test_operands_that_cudnn_takes(batch, heads, lengths, widths, masking, view, dtype):
+    check(batch, heads, lengths, widths, *masking, view, dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_mask_of_bools_or_numbers_goes_to_cudnn(counted, dtype):
+    x, seen = normal(2, 5, 3, 8, dtype=dtype), np.arange(5) < np.reshape([5, 2], [2, 1, 1, 1])
+    for mask in (seen, np.where(seen, 0, -1e4).astype(dtype)):
+        assert_agrees(lambda x, it=mask: F.scaled_dot_product_attention(x, x, x, on(x.place, it)), x, tolerance=0.03)
+    assert (counted("cudnn attentions"), counted("cublas products")) == (6, 0)
+
+
+def test_a_query_that_sees_no_key_gives_nan_as_on_the_cpu():
+    x, mask = normal(1, 3, 2, 8, dtype="float16"), np.float16([[0], [-np.inf], [0]])
+    assert np.isnan(_ops.attention(*[on("cpu", x)] * 3, on("cpu", mask), 0.5, False).numpy()[0, 1]).all()
+    assert_agrees(lambda x: _ops.attention(x, x, x, on(x.place, mask), 0.5, False), x)
+
+
+@pytest.mark.parametrize("number", [-1e4, -1e9, -3e38, 1e9])
+def test_a_large_number_for_a_whole_row_changes_neither_weights_nor_gradients(number):
+    def attend(x):
+        mask = sampan.full([4, 1], number, "bfloat16") if x.is_cuda else None
+        return _ops.attention(x, x, x, mask, 0.5, False)
+
+    assert_agrees(attend, normal(1, 4, 2, 8, dtype="bfloat16"))
+
+
+@pytest.mark.parametrize(("queries", "keys", "is_masked"), [(1, 128, False), (64, 64, True)])
+def test_gradients_are_finite_where_all_scores_are_low(queries, keys, is_masked):
+    """cuDNN's own are not, at these lengths."""
+    query, key, value = (normal(1, length, 1, 64, seed=i) / 8 for i, length in enumerate([queries, keys, keys]))
+    query[..., 0], key[..., 0] = 1, -120
+
+    def attend(*operands):
+        mask = on(operands[0].place, np.zeros([queries, keys], "bfloat16")) if is_masked else None
+        return _ops.attention(*operands, mask, 1.0, False)
+
+    assert_agrees(attend, *(x.astype("bfloat16") for x in (query, key, value)))
 
 
 def test_halves_go_to_cudnn_unless_gradients_must_repeat(counted, flags):

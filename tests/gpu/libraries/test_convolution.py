@@ -73,6 +73,46 @@ def test_the_flags_choose_among_engines(flags, counted):
     assert error_of(F.conv2d, x.numpy(), weight.numpy()) < 1e-5
 
 
+@pytest.mark.parametrize("data_format", ["NCHW", "NHWC"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "float64"])
+def test_engines_that_are_timed_give_the_same(flags, data_format, dtype):
+    flags(cudnn_exhaustive_search=True)
+    operands = (normal(*shape, dtype=dtype) for shape in [(2, 8, 8, 8), (8, 8, 3, 3), (8,)])
+    assert_agrees(lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1, data_format=data_format), *operands)
+
+
+def test_the_fastest_engine_is_found_once_unless_results_must_repeat(flags, counted):
+    """Of the simulator's three for a weight's gradient, the second is the fastest: ordered sums, but in TF32."""
+    x, weight, y_grad = normal(2, 3, 7, 9), normal(4, 3, 2, 2), normal(2, 4, 6, 8)
+
+    def weight_grad(place):
+        leaf = on(place, weight, stop_gradient=False)
+        return sampan.grad(F.conv2d(on(place, x), leaf), leaf, on(place, y_grad))[0].numpy()
+
+    flags(cudnn_allow_tf32=True, cudnn_exhaustive_search=True, cudnn_deterministic=True)
+    weight_grad("gpu:0")
+    assert counted("cudnn runs") == 2
+    flags(cudnn_deterministic=False)
+    weight_grad("gpu:0")
+    runs, unordered = counted("cudnn runs"), counted("cudnn unordered sums")
+    assert unordered > 0
+    assert 1e-4 < np.abs(weight_grad("gpu:0") - weight_grad("cpu")).max() < 0.1
+    assert (counted("cudnn runs"), counted("cudnn unordered sums"), counted("refusals")) == (runs + 2, unordered, 0)
+
+
+def test_a_call_that_is_new_during_a_capture_is_recorded_without_timing(flags, gpu):
+    """A batch that moves is copied to a place that is better aligned, which makes it another call to cuDNN."""
+    flags(cudnn_exhaustive_search=True)
+    x, weight = normal(80), normal(2, 1, 3)
+    on_card = on(gpu, x), on(gpu, weight)
+    function = sampan.jit.to_static(lambda x, weight: F.conv1d(x, weight).tanh().flip(0), full_graph=True)
+    before = sampan._core.replays_of_thread()
+    for first in range(1, 21, 4):
+        got = function(on_card[0][first : first + 13].reshape([1, 1, 13]), on_card[1])
+        assert_close(got, F.conv1d(on("cpu", x[None, None, first : first + 13]), on("cpu", weight)).tanh())
+    assert sampan._core.replays_of_thread() == before + 3
+
+
 def test_a_layer_is_one_call_whose_plan_is_kept(counted, gpu):
     layer, x = sampan.nn.Conv2D(3, 6, 3), sampan.ones([1, 3, 11, 4])
     layer(x)

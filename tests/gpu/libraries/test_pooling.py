@@ -59,3 +59,25 @@ def test_usual_windows_go_to_cudnn(counted):
     F.max_pool2d(x, 3, 2, 1)
     sampan.grad(F.avg_pool2d(x, 2), x)
     assert counted("cudnn runs") == 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "float64"])
+@pytest.mark.parametrize(
+    ("shape", "window"), [((2, 7, 6, 8), ([3, 2], [2, 1], [1, 1, 0, 0])), ((1, 9, 16), ([3], [2], [1, 1]))]
+)
+def test_channels_last_where_each_shape_may_be_compiled(flags, dtype, shape, window):
+    flags(cudnn_exhaustive_search=True)
+    x = normal(*shape, dtype=dtype) - np.array(3, dtype)  # below any padding with zeros
+    x.flat[::37] = np.nan
+    assert_agrees(lambda x: _ops.max_pool(x, *window, "floor", True), x)
+    for exclusive in (False, True):
+        assert_agrees(lambda x, it=exclusive: _ops.avg_pool(x, *window, "floor", True, it), x)
+
+
+@pytest.mark.parametrize(("may_compile", "runs"), [(False, 0), (True, 2)])
+def test_channels_last_goes_to_cudnn_only_then(counted, flags, may_compile, runs):
+    flags(cudnn_exhaustive_search=may_compile)
+    x = on("gpu:0", normal(2, 8, 8, 4), stop_gradient=False)
+    F.max_pool2d(x, 3, 2, 1, data_format="NHWC")
+    sampan.grad(F.avg_pool2d(x, 2, data_format="NHWC"), x)
+    assert counted("cudnn runs") == runs

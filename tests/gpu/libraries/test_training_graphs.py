@@ -73,13 +73,14 @@ def test_images_stay_channels_last(monkeypatch, passes, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
-def test_attention_is_replayed(counted, dtype):
+@pytest.mark.parametrize("causal", [True, False])
+def test_attention_is_replayed(dtype, causal):
     def attend(x):
-        return _ops.attention(x, x.tanh(), x, None, 0.5, True)
+        return _ops.attention(x, x.tanh(), x, None if causal else x[0, :, 0, :5].detach(), 0.5, causal)
 
-    converted = sampan.jit.to_static(attend, full_graph=True)
+    converted, before = sampan.jit.to_static(attend, full_graph=True), _core.replays_of_thread()
     for seed in range(4):
         x = normal(2, 5, 3, 8, dtype=dtype, seed=seed)
         on_card, on_host = on("gpu:0", x, stop_gradient=False), on("cpu", x, stop_gradient=False)
         assert_close(sampan.grad(converted(on_card), on_card)[0], sampan.grad(attend(on_host), on_host)[0])
-    assert counted("graph launches") >= 2
+    assert _core.replays_of_thread() - before == 4

@@ -35,6 +35,9 @@ CUresult enqueue(CUstream stream, std::function<void()> work);
 // Runs what the stream has queued. It is an error during a capture.
 CUresult finish(CUstream stream);
 
+// For queued work: events will show that it has taken so much longer than it has.
+void pretend_to_take(int minutes);
+
 bool is_capturing(CUstream stream);
 
 // Prints why a call is refused, and returns `code`.

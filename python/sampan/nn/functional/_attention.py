@@ -94,8 +94,9 @@ def attend_by_position(
 ) -> Tensor:
     """The result of `attend` alone, with positions before heads."""
     fits_kernel = not dropout_p and query.ndim == 4 and query.dtype == key.dtype == value.dtype
-    # On a GPU, cuDNN's fused kernels repay it at any length.
-    is_fused = query.dtype in (float16, bfloat16) and query.place.is_gpu_place() and (causal or mask is None)
+    # On a GPU, cuDNN's fused kernels repay it at any length. They give no gradient for a mask.
+    has_fixed_mask = causal or mask is None or mask.stop_gradient
+    is_fused = query.dtype in (float16, bfloat16) and query.place.is_gpu_place() and has_fixed_mask
     if not fits_kernel or (not is_fused and _is_worth_keeping_weights((query, key, value), causal)):
         mask = causal_mask(query._dims[-2], key._dims[-2]) if causal else mask
         return swap_heads(attend(query, key, value, mask, scale, dropout_p)[0])

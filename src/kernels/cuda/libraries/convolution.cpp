@@ -162,8 +162,10 @@ class Problem {
   }
 
   EngineRules rules(bool last_resort) const {
+    // Another process might find another engine the fastest, and round differently.
+    const bool timed = library_settings.tunes_each_shape && !library_settings.deterministic;
     return {y_.dtype() != DType::float32 || library_settings.convolutions_use_tf32, last_resort,
-            library_settings.convolution_workspace_bytes};
+            library_settings.convolution_workspace_bytes, timed};
   }
 
   bool run(const Form& form, const Tensor& x, const Tensor& weight) const {

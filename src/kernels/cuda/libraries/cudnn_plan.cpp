@@ -1,5 +1,6 @@
 #include "kernels/cuda/libraries/cudnn_plan.h"
 
+#include <limits>
 #include <numeric>
 
 #include "kernels/cuda/api/cublaslt.h"
@@ -10,6 +11,9 @@
 
 namespace sampan::cuda {
 namespace {
+
+constexpr size_t kTimedEngines = 8;
+constexpr int kRunsPerTiming = 4;
 
 bool is_unsupported(cudnnStatus_t status) { return status / 1000 == CUDNN_STATUS_NOT_SUPPORTED / 1000; }
 
@@ -61,29 +65,107 @@ class Descriptor {
   std::unique_ptr<void, Destroy> pointer_;
 };
 
-struct Plan {
-  // Each may refer to those before it. The last is the execution plan.
-  std::vector<Descriptor> descriptors;
+// A way to run a graph.
+struct Engine {
+  Descriptor configuration;
+  Descriptor execution;
   int64_t workspace_bytes = 0;
+};
 
+struct Plan {
   ~Plan() {
+    engine.reset();
     while (!descriptors.empty()) descriptors.pop_back();
   }
+
+  // Each may refer to those before it. The last is the graph, to which the engine refers.
+  std::vector<Descriptor> descriptors;
+  std::unique_ptr<Engine> engine;
 };
+
+// The tensors on which a graph is to run.
+struct Call {
+  // False, with nothing queued, if the engine declines.
+  bool queue(const Engine& engine, const Tensor& workspace) const {
+    check_cudnn(cudnnSetStream(handle, card.stream()), "choose a stream");
+    IntList ids(addresses.size());
+    std::iota(ids.begin(), ids.end(), kFirstTensorId);
+    const Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, std::ssize(ids), ids.data());
+    pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(addresses),
+             static_cast<const void*>(addresses.data()));
+    pack.set_pointer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+                     engine.workspace_bytes == 0 ? nullptr : workspace.bytes());
+    check_cudnn(cudnnBackendFinalize(pack.get()), "take the tensors");
+    const cudnnStatus_t status = cudnnBackendExecute(handle, engine.execution.get(), pack.get());
+    if (is_unsupported(status)) return false;
+    check_cudnn(status, "run a plan");
+    return true;
+  }
+
+  const Card& card;
+  cudnnHandle_t handle;
+  std::span<void* const> addresses;
+};
+
+// Infinite for an engine that cannot run, or cannot be recorded. It is a recording that is timed, since queuing a small
+// convolution takes the host longer than running it takes the card. Nothing is left queued.
+double milliseconds_of(const Engine& engine, const Call& call, double to_beat) {
+  constexpr double kNever = std::numeric_limits<double>::infinity();
+  const int card = call.card.index;
+  const gpu::Stream& stream = gpu::current_stream(card);
+  Tensor workspace;
+  try {
+    workspace = scratch_bytes(engine.workspace_bytes, call.card.device());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+    return kNever;
+  }
+  if (!call.queue(engine, workspace)) return kNever;  // this run loads its kernels
+  stream.synchronize();
+  const std::unique_ptr<gpu::Recording> runs = gpu::capture(card, [&] {
+    for (int run = 0; run < kRunsPerTiming; ++run) check(call.queue(engine, workspace), "the engine declines.");
+  });
+  if (runs == nullptr) return kNever;
+  const auto start = gpu::make_event(card, true);
+  const auto end = gpu::make_event(card, true);
+  const auto time = [&] {
+    start->record(stream);
+    runs->replay();
+    end->record(stream);
+    return start->milliseconds_until(*end);
+  };
+  // The first replay also uploads the recording, which takes well under this.
+  constexpr double kUploadMilliseconds = 1;
+  const double first = time();
+  return first > 2 * to_beat + kUploadMilliseconds ? first : std::min(first, time());
+}
+
+Engine& fastest(std::vector<Engine>& engines, const Call& call) {
+  Engine* best = &engines.front();
+  double least = std::numeric_limits<double>::infinity();
+  for (Engine& engine : engines) {
+    if (const double time = milliseconds_of(engine, call, least); time < least) {
+      best = &engine;
+      least = time;
+    }
+  }
+  return *best;
+}
 
 class Planner {
  public:
-  Planner(cudnnHandle_t handle, const EngineRules& rules, bool deterministic)
-      : handle_(handle), rules_(rules), deterministic_(deterministic) {}
+  Planner(const Call& call, const EngineRules& rules, bool deterministic)
+      : call_(call), rules_(rules), deterministic_(deterministic) {}
 
   std::unique_ptr<Plan> make(std::span<const int64_t> description) {
     if (!describe(description)) return nullptr;
-    void* const graph = plan_->descriptors.back().get();
-    if (choose(graph, CUDNN_HEUR_MODE_A) || (rules_.last_resort && choose(graph, CUDNN_HEUR_MODE_FALLBACK))) {
-      return std::move(plan_);
-    }
-    if (failure_) throw Error(*failure_);
-    return nullptr;
+    std::vector<Engine> engines = first_engines(CUDNN_HEUR_MODE_A);
+    if (engines.empty() && rules_.last_resort) engines = first_engines(CUDNN_HEUR_MODE_FALLBACK);
+    if (engines.empty() && failure_) throw Error(*failure_);
+    if (engines.empty()) return nullptr;
+    plan_->engine = std::make_unique<Engine>(std::move(engines.size() == 1 ? engines[0] : fastest(engines, call_)));
+    return std::move(plan_);
   }
 
  private:
@@ -102,7 +184,7 @@ class Planner {
 
   void set(const Descriptor& descriptor, int name, int type, std::span<const int64_t> values) const {
     switch (type) {
-      case CUDNN_TYPE_HANDLE: return descriptor.set_pointer(name, type, handle_);
+      case CUDNN_TYPE_HANDLE: return descriptor.set_pointer(name, type, call_.handle);
       case CUDNN_TYPE_BACKEND_DESCRIPTOR: return set_as<void*>(descriptor, name, type, values);
       case CUDNN_TYPE_BOOLEAN: return set_as<bool>(descriptor, name, type, values);
       case CUDNN_TYPE_INT64: return set_as<int64_t>(descriptor, name, type, values);
@@ -157,34 +239,38 @@ class Planner {
            (note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC && deterministic_);
   }
 
-  bool adopt(Descriptor& configuration) {
-    Descriptor execution(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-    execution.set_pointer(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle_);
-    execution.set_pointer(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, configuration.get());
+  std::optional<Engine> build(Descriptor configuration) {
+    Engine engine{std::move(configuration), Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)};
+    const Descriptor& execution = engine.execution;
+    execution.set_pointer(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, call_.handle);
+    execution.set_pointer(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                          engine.configuration.get());
     if (const cudnnStatus_t status = cudnnBackendFinalize(execution.get()); status != CUDNN_STATUS_SUCCESS) {
       if (!is_unsupported(status)) failure_ = error_of(status, "make a plan");
-      return false;
+      return std::nullopt;
     }
-    execution.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &plan_->workspace_bytes);
-    if (plan_->workspace_bytes > rules_.workspace_bytes) return false;
-    plan_->descriptors.push_back(std::move(configuration));
-    plan_->descriptors.push_back(std::move(execution));
-    return true;
+    execution.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &engine.workspace_bytes);
+    if (engine.workspace_bytes > rules_.workspace_bytes) return std::nullopt;
+    return engine;
   }
 
-  bool choose(void* graph, int mode) {
+  // Of those that the rules allow: one, or as many as are to be timed.
+  std::vector<Engine> first_engines(int mode) {
+    std::vector<Engine> engines;
     const Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-    heuristics.set_pointer(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR, graph);
+    heuristics.set_pointer(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                           plan_->descriptors.back().get());
     heuristics.set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
-    if (!heuristics.finalize()) return false;
+    if (!heuristics.finalize()) return engines;
     for (Descriptor& configuration : configurations(heuristics)) {
-      const bool suits = std::ranges::none_of(numerical_notes(configuration), [&](int note) { return forbids(note); });
-      if (suits && adopt(configuration)) return true;
+      if (std::ranges::any_of(numerical_notes(configuration), [&](int note) { return forbids(note); })) continue;
+      if (std::optional<Engine> engine = build(std::move(configuration))) engines.push_back(std::move(*engine));
+      if (engines.size() == (rules_.timed ? kTimedEngines : 1)) break;
     }
-    return false;
+    return engines;
   }
 
-  cudnnHandle_t handle_;
+  const Call& call_;
   const EngineRules& rules_;
   bool deterministic_;
   std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
@@ -208,31 +294,25 @@ struct State {
 
 }  // namespace
 
-bool run_cudnn(const Card& card, Description description, std::span<void* const> addresses, const EngineRules& rules) {
+bool run_cudnn(const Card& card, Description description, std::span<void* const> addresses, EngineRules rules) {
   auto& state = thread_state<State>(card);
-  check_cudnn(cudnnSetStream(state.handle, card.stream()), "choose a stream");
+  const Call call{card, state.handle, addresses};
   const size_t length = description.size();
   const bool deterministic = library_settings.deterministic;
-  description.insert(description.end(), {rules.tensor_cores, rules.last_resort, rules.workspace_bytes, deterministic});
+  description.insert(description.end(),
+                     {rules.tensor_cores, rules.last_resort, rules.workspace_bytes, deterministic, rules.timed});
+  // Nothing runs during a capture. A call is new there only if an operand that moves has been copied to another layout.
+  if (rules.timed && is_capturing() && !state.plans.contains(description)) {
+    rules.timed = false;
+    description.back() = 0;
+  }
   const Plan* const plan = state.plans.find(card, description, [&] {
-    return Planner(state.handle, rules, deterministic).make({description.data(), length});
+    // The handle may still have the stream of a capture, which another thread could be using by now.
+    check_cudnn(cudnnSetStream(state.handle, card.stream()), "choose a stream");
+    return Planner(call, rules, deterministic).make({description.data(), length});
   });
   if (plan == nullptr) return false;
-
-  const Tensor workspace = scratch_bytes(plan->workspace_bytes, card.device());
-  IntList ids(addresses.size());
-  std::iota(ids.begin(), ids.end(), kFirstTensorId);
-  const Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-  pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, std::ssize(ids), ids.data());
-  pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(addresses),
-           static_cast<const void*>(addresses.data()));
-  pack.set_pointer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
-                   plan->workspace_bytes == 0 ? nullptr : workspace.bytes());
-  check_cudnn(cudnnBackendFinalize(pack.get()), "take the tensors");
-  const cudnnStatus_t status = cudnnBackendExecute(state.handle, plan->descriptors.back().get(), pack.get());
-  if (is_unsupported(status)) return false;
-  check_cudnn(status, "run a plan");
-  return true;
+  return call.queue(*plan->engine, scratch_bytes(plan->engine->workspace_bytes, card.device()));
 }
 
 }  // namespace sampan::cuda

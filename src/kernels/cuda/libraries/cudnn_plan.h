@@ -12,6 +12,9 @@ struct EngineRules {
   // Whether to take a slow, general engine where the heuristics offer no other.
   bool last_resort = true;
   int64_t workspace_bytes = INT64_MAX;
+  // Whether to take the fastest of the first few, and not the first. They are timed on the call's own tensors, so it
+  // must not read what it writes.
+  bool timed = false;
 };
 
 // Descriptors as plain numbers, so that describing a call is cheap, and is also the key of its plan. A descriptor is
@@ -23,6 +26,6 @@ inline constexpr int64_t kFirstTensorId = 1;
 
 // Queues the graph. `addresses` are those of its tensors, in the order of their ids. False, with nothing queued, if no
 // engine fits.
-bool run_cudnn(const Card& card, Description description, std::span<void* const> addresses, const EngineRules& rules);
+bool run_cudnn(const Card& card, Description description, std::span<void* const> addresses, EngineRules rules);
 
 }  // namespace sampan::cuda

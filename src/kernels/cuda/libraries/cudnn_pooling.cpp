@@ -1,8 +1,9 @@
-// cuDNN's ready-made pooling: channels first, and whole windows with equal padding on both sides. For channels last it
-// would compile a kernel for each shape, and it does not say which of equal maxima gets the gradient.
+// cuDNN's pooling: whole windows with equal padding on both sides. It is not asked for the gradient of a maximum, since
+// it does not say which of equal maxima gets that.
 
 #include "kernels/cuda/libraries/cudnn_graph.h"
 #include "kernels/cuda/libraries/pooling.h"
+#include "kernels/cuda/libraries/settings.h"
 
 namespace sampan::cuda {
 namespace {
@@ -18,23 +19,35 @@ int mode_of(Pooling kind, bool exclusive) {
   return exclusive ? CUDNN_RESAMPLE_AVGPOOL_EXCLUDE_PADDING : CUDNN_RESAMPLE_AVGPOOL_INCLUDE_PADDING;
 }
 
+// cuDNN compiles a kernel for each shape of these, and has only engines with tensor cores for their gradient.
+bool takes_channels_last(Pooling kind, const Tensor& source) {
+  return library_settings.tunes_each_shape && kind != Pooling::average_grad &&
+         alignment_of(source, source.size(-1)) == kWidestAlignment;
+}
+
 }  // namespace
 
-bool pool_with_cudnn(Pooling kind, const device::Windows& windows, const Tensor& source, const Tensor& target) {
+bool pool_with_cudnn(Pooling kind, const device::Windows& windows, bool channels_last, const Tensor& source,
+                     const Tensor& target) {
   const device::WindowAxis& rows = windows.axes[1];
   const device::WindowAxis& columns = windows.axes[2];
-  // With one channel, or one pixel, cuDNN would take the strides for those of channels last.
-  const bool is_unambiguous = source.size(1) > 1 && windows.pixels > 1 && windows.pooled_pixels > 1;
+  const int64_t channels = source.size(channels_last ? -1 : 1);
+  // With one channel, or one pixel, cuDNN could not tell the layout from the strides.
+  const bool is_unambiguous = channels > 1 && windows.pixels > 1 && windows.pooled_pixels > 1;
   if (source.rank() > 4 || !is_unambiguous || !is_regular(rows) || !is_regular(columns) ||
-      std::max(source.numel(), target.numel()) > INT32_MAX) {
+      std::max(source.numel(), target.numel()) > INT32_MAX || (channels_last && !takes_channels_last(kind, source))) {
     return false;
   }
-  const Shape full{source.dim(0), source.dim(1), rows.in.value, columns.in.value};
-  const Shape pooled{source.dim(0), source.dim(1), rows.out.value, columns.out.value};
+  const auto images = [&](const Tensor& x, bool is_pooled) {
+    const int64_t height = (is_pooled ? rows.out : rows.in).value;
+    const int64_t width = (is_pooled ? columns.out : columns.in).value;
+    return channels_last ? permuted(x.alias({x.dim(0), height, width, channels}), {0, 3, 1, 2})
+                         : x.alias({x.dim(0), channels, height, width});
+  };
   const bool is_grad = kind == Pooling::average_grad;
   CudnnGraph graph;
-  const CudnnGraph::Node from = graph.tensor(source.alias(is_grad ? pooled : full));
-  const CudnnGraph::Node to = graph.tensor(target.alias(is_grad ? full : pooled));
+  const CudnnGraph::Node from = graph.tensor(images(source, is_grad));
+  const CudnnGraph::Node to = graph.tensor(images(target, !is_grad));
   const CudnnGraph::Node window =
       graph.describe(CUDNN_BACKEND_RESAMPLE_DESCRIPTOR,
                      {{CUDNN_ATTR_RESAMPLE_MODE, CUDNN_TYPE_RESAMPLE_MODE, {mode_of(kind, windows.exclusive)}},

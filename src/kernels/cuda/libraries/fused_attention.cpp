@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "kernels/cuda/families/map.h"
 #include "kernels/cuda/libraries/cudnn_graph.h"
 #include "kernels/cuda/libraries/kernels.h"
 #include "kernels/cuda/libraries/products.h"
@@ -18,6 +19,8 @@ constexpr size_t kLeastVersion = 91900;
 // What every card takes, forward and backward.
 constexpr int64_t kMostFeatures = 128;
 constexpr int64_t kFeatureStep = 8;
+// The most elements to which a mask is spread. Products of bands take less memory beyond it.
+constexpr int64_t kLargestSpreadMask = int64_t{1} << 27;
 
 // The kernels move 16 bytes at a time, and cuDNN does not check that they can.
 bool is_aligned(const Tensor& x) {
@@ -27,11 +30,43 @@ bool is_aligned(const Tensor& x) {
   return x.stride(3) == 1;
 }
 
-bool suits(const KernelCall& call, const Tensor& query, const Tensor& value, const Tensor& mask) {
+// cuDNN's bias is dense, and may repeat over the batch and the heads only.
+Shape bias_shape(const Tensor& mask, int64_t queries, int64_t keys) {
+  return {mask.rank() > 3 ? mask.size(-4) : 1, mask.rank() > 2 ? mask.size(-3) : 1, queries, keys};
+}
+
+bool suits(const KernelCall& call, const Tensor& query, const Tensor& value, const Tensor& mask, bool causal) {
   const auto is_width = [](int64_t size) { return size > 0 && size <= kMostFeatures && size % kFeatureStep == 0; };
-  return is_half(query.dtype()) && !mask.defined() && is_width(query.size(3)) && is_width(value.size(3)) &&
-         query.numel() > 0 && value.size(1) > 1 && std::all_of(call.outputs.begin(), call.outputs.end(), is_aligned) &&
+  if (mask.defined()) {
+    const Tensor bias = Tensor::placeholder({bias_shape(mask, query.size(1), value.size(1)), mask.dtype()});
+    if (causal || bias.numel() > std::clamp<int64_t>(mask.numel(), kLargestSpreadMask, INT32_MAX)) return false;
+  }
+  return is_half(query.dtype()) && is_width(query.size(3)) && is_width(value.size(3)) && query.numel() > 0 &&
+         value.size(1) > 1 && std::all_of(call.outputs.begin(), call.outputs.end(), is_aligned) &&
          use_card(call.device).properties.major >= 8 && cudnnGetVersion() >= kLeastVersion;
+}
+
+// At these lengths the backward kernels for Hopper give NaN where all of a query's scores are below -89:
+// github.com/NVIDIA/cudnn-frontend/issues/1072 and github.com/pytorch/pytorch/issues/196678.
+bool has_sound_gradient(const Tensor& query, const Tensor& key, const Tensor& mask) {
+  return query.size(1) > 1 && !(mask.defined() && key.size(1) % 128 == 64);
+}
+
+// A row whose greatest number is far from 0 has that taken off, which changes no weight. Else -1e9 would swallow the
+// logarithm from which the gradient gets the weights. It also makes NaN of a row of -inf, as the CPU's softmax does,
+// where cuDNN's would give zeros.
+Tensor as_bias(const Tensor& mask, int64_t queries, int64_t keys) {
+  const int64_t row = mask.rank() > 0 ? mask.size(-1) : 1;
+  Shape shape = bias_shape(mask, mask.rank() > 1 ? mask.size(-2) : 1, row);
+  const Tensor rows = contiguous(mask).alias(shape);
+  shape.back() = 1;
+  const Tensor greatest = Tensor::empty(shape, mask.dtype(), mask.device());
+  run_into(greatest, "max", {rows, IntList{3}, true});
+  Tensor bias = Tensor::empty(bias_shape(mask, queries, keys), mask.dtype(), mask.device());
+  map("attention bias",
+      "const float top = convert<float>(x1); const float y0 = convert<float>(x0) - (top * top > 4096 ? top : 0);",
+      {rows, greatest}, {bias});
+  return bias;
 }
 
 // [batch, heads, positions, features], as cuDNN has it.
@@ -39,10 +74,12 @@ Tensor by_head(const Tensor& x) { return permuted(is_aligned(x) ? x : copy_of(x)
 
 class Attention {
  public:
-  Attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& scale, bool causal)
+  Attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, const Tensor& scale,
+            bool causal)
       : query_(by_head(query)),
         key_(by_head(key)),
         value_(by_head(value)),
+        bias_(mask.defined() ? as_bias(mask, query.size(1), key.size(1)) : Tensor()),
         scale_(static_cast<float>(scale.as_double())),
         causal_(causal),
         scores_{query_.size(0), query_.size(1), query_.size(2), key_.size(2)},
@@ -57,7 +94,7 @@ class Attention {
     const Node key = graph.tensor(transposed(key_));
     const Node product = graph.matmul(query, key, graph.inner(scores_));
     const Node scale = graph.number(scale_);
-    const Node scores = hide_later_keys(graph, step(graph, CUDNN_POINTWISE_MUL, {product, scale}));
+    const Node scores = hide_later_keys(graph, add_bias(graph, step(graph, CUDNN_POINTWISE_MUL, {product, scale})));
     const Node highest = graph.reduce(CUDNN_REDUCE_TENSOR_MAX, scores, graph.inner(rows_));
     const Node powers = step(graph, CUDNN_POINTWISE_EXP, {step(graph, CUDNN_POINTWISE_SUB, {scores, highest})});
     const Node sums = graph.reduce(CUDNN_REDUCE_TENSOR_ADD, powers, graph.inner(rows_));
@@ -88,7 +125,8 @@ class Attention {
     const Node totals = graph.reduce(CUDNN_REDUCE_TENSOR_ADD, terms, graph.inner(rows_));
     const Node means = graph.pointwise(CUDNN_POINTWISE_MUL, {totals, one}, graph.tensor(row_sums));
 
-    const Node scores = step(graph, CUDNN_POINTWISE_MUL, {graph.matmul(query, key, graph.inner(scores_)), scale});
+    const Node scores =
+        add_bias(graph, step(graph, CUDNN_POINTWISE_MUL, {graph.matmul(query, key, graph.inner(scores_)), scale}));
     const Node weights =
         step(graph, CUDNN_POINTWISE_EXP, {hide_later_keys(graph, step(graph, CUDNN_POINTWISE_SUB, {scores, logs}))});
     const Node weights_by_key = by_key(graph, weights);
@@ -108,6 +146,10 @@ class Attention {
  private:
   Node step(CudnnGraph& graph, int mode, std::initializer_list<Node> inputs) const {
     return graph.pointwise(mode, inputs, graph.inner(scores_));
+  }
+
+  Node add_bias(CudnnGraph& graph, Node scores) const {
+    return bias_.defined() ? step(graph, CUDNN_POINTWISE_ADD, {scores, graph.tensor(bias_)}) : scores;
   }
 
   Node hide_later_keys(CudnnGraph& graph, Node scores) const {
@@ -130,6 +172,7 @@ class Attention {
   Tensor query_;
   Tensor key_;
   Tensor value_;
+  Tensor bias_;
   float scale_;
   bool causal_;
   IntList scores_;
@@ -138,14 +181,16 @@ class Attention {
 
 bool attention(const KernelCall& call, const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                const Tensor& scale, bool causal) {
-  return suits(call, query, value, mask) && Attention(query, key, value, scale, causal).forward(call.outputs[0], {});
+  return suits(call, query, value, mask, causal) &&
+         Attention(query, key, value, mask, scale, causal).forward(call.outputs[0], {});
 }
 
 bool attention_grad(const KernelCall& call, const Tensor& query, const Tensor& key, const Tensor& value,
                     const Tensor& mask, const Tensor& scale, bool causal, const Tensor& result_grad) {
   // The gradient of the queries is summed by atomic additions, in no fixed order.
-  if (library_settings.deterministic || !suits(call, query, value, mask)) return false;
-  const Attention it(query, key, value, scale, causal);
+  if (library_settings.deterministic || !suits(call, query, value, mask, causal)) return false;
+  if (!has_sound_gradient(query, key, mask)) return false;
+  const Attention it(query, key, value, mask, scale, causal);
   const Tensor result = Tensor::empty(result_grad.shape(), query.dtype(), call.device);
   const Tensor log_sums = it.number_for_each_query();
   return it.forward(result, log_sums) && it.backward(result, log_sums, result_grad, call.outputs);

@@ -55,6 +55,8 @@ using PlanKey = std::vector<int64_t>;
 template <class Plan>
 class PlanCache {
  public:
+  bool contains(const PlanKey& key) const { return entries_.contains(key); }
+
   // Null where `make` gave null, which is remembered too.
   Plan* find(const Card& card, const PlanKey& key, FunctionRef<std::unique_ptr<Plan>()> make) {
     auto found = entries_.find(key);

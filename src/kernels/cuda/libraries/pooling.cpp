@@ -44,7 +44,7 @@ class Pooler {
   bool fits() const { return std::max(windows_.pixels, windows_.pooled_pixels) <= INT32_MAX; }
 
   bool by_cudnn(Pooling kind, const Tensor& source) const {
-    return !channels_last_ && pool_with_cudnn(kind, windows_, source, call_.outputs[0]);
+    return pool_with_cudnn(kind, windows_, channels_last_, source, call_.outputs[0]);
   }
 
   // One window that is the whole image would leave each thread too much to add up.

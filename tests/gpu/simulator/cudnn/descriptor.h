@@ -90,6 +90,7 @@ struct Engine {
   std::vector<int> numerical_notes;
   int64_t workspace_bytes = 0;
   bool can_be_built = true;
+  int minutes = 0;  // that a run seems to take, which no delay of the host outweighs
 };
 const Engine& engine(int number);
 // What the heuristics offer, the best first.

@@ -2,6 +2,7 @@
 // notes warn of.
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "cudnn/descriptor.h"
@@ -45,8 +46,16 @@ bool is_attention(const Graph& graph) {
                                            [](const Operation& it) { return it.source.type; });
   if (products != 2 && products != 5) return false;
   bool has_halves = false;
+  int64_t bias = -1;
+  for (const Operation& it : graph.operations) {
+    if (!it.is_pointwise(CUDNN_POINTWISE_ADD) || it.inputs[1].is_virtual) continue;
+    const auto [given, scores] = std::pair(it.inputs[1], it.outputs[0].sizes);
+    valid(given.has_strides_of(false) && given.sizes[2] == scores[2] && given.sizes[3] == scores[3],
+          "a bias must be dense, with a number for each query and key");
+    bias = given.id;
+  }
   for (const auto& [id, it] : graph.tensors) {
-    if (it.is_virtual || !is_half(it)) continue;
+    if (it.is_virtual || !is_half(it) || id == bias) continue;
     has_halves = true;
     const int features = it.strides[3] == 1 ? 3 : 2;
     valid(it.strides[features] == 1 && it.sizes[features] % 8 == 0 && it.sizes[features] <= 128 && it.alignment >= 16 &&
@@ -90,9 +99,18 @@ void store(const TensorInfo& it, void* data, const std::vector<double>& values) 
   });
 }
 
+// As the real attention does for a query whose scores are all -inf.
+void zero_hidden_rows(const std::vector<double>& scores, int64_t keys, std::vector<double>& weights) {
+  for (int64_t first = 0; first < std::ssize(scores); first += keys) {
+    if (std::count(scores.begin() + first, scores.begin() + first + keys, -INFINITY) < keys) continue;
+    std::fill_n(weights.begin() + first, keys, 0);
+  }
+}
+
 // `known` starts with what was passed by value.
 void run(const Graph& graph, int number, const std::map<int64_t, void*>& addresses,
          std::map<int64_t, std::vector<double>> known) {
+  std::vector<double> scores;
   for (const Operation& operation : graph.operations) {
     std::vector<std::vector<double>> operands;
     for (const TensorInfo& input : operation.inputs) {
@@ -104,6 +122,8 @@ void run(const Graph& graph, int number, const std::map<int64_t, void*>& address
     }
     const TensorInfo& output = operation.outputs[0];
     std::vector<double>& values = known[output.id] = operation.compute(operands);
+    if (operation.is_pointwise(CUDNN_POINTWISE_SUB)) scores = operands[0];
+    if (operation.is_pointwise(CUDNN_POINTWISE_DIV)) zero_hidden_rows(scores, output.sizes[3], values);
     if (has_note(number, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) round_to(CUDNN_DATA_BFLOAT16, values);
     round_to(output.type, values);
     if (!output.is_virtual) store(output, addresses.at(output.id), values);
@@ -160,9 +180,9 @@ const Engine& simulator::engine(int number) {
       {kCoarseSums, {{CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION}}},
       {kUnbuildable, {.can_be_built = false}},
       {kGreedy, {.workspace_bytes = int64_t{1} << 40}},
-      {kAtomic, {{CUDNN_NUMERICAL_NOTE_TENSOR_CORE, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}}},
+      {kAtomic, {{CUDNN_NUMERICAL_NOTE_TENSOR_CORE, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}, 0, true, 1}},
       {kTensorCores, {{CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, 3000}},
-      {kPlain, {}}};
+      {kPlain, {.minutes = 2}}};
   return engines.at(number);
 }
 
@@ -172,6 +192,11 @@ std::vector<int> simulator::engines_for(const Graph& graph, int64_t mode) {
   if (is_attention(graph)) return is_fallback ? std::vector<int>() : std::vector<int>{kTensorCores};
   const bool is_alone = graph.operations.size() == 1 && (first.is_convolution() || first.is_pooling());
   if (!has_one_layout(graph) || !(is_alone || is_fused_convolution(graph.operations))) return {};
+  if (first.is_pooling() && !first.inputs[0].has_strides_of(false)) {
+    if (first.inputs[0].type == CUDNN_DATA_DOUBLE) return {};
+    const bool is_forward = first.source.type == CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR;
+    return {is_forward && !is_fallback ? kPlain : kTensorCores};
+  }
   if (is_fallback) return {kPlain};
   if (first.is_pooling() || first.inputs[0].type == CUDNN_DATA_DOUBLE) return {};
   std::vector<int> offers{kHalving, kCoarseSums, kUnbuildable, kGreedy};
@@ -241,6 +266,7 @@ SIMULATED cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDe
     const CUresult queued = enqueue(handle->stream, [=] {
       if (configuration.expired()) throw std::logic_error("a cuDNN plan was destroyed before its work ran");
       if (bytes > 0) std::memset(workspace, 0xff, bytes);
+      pretend_to_take(engine(number).minutes);
       run(graph, number, addresses, by_value);
     });
     return queued == CUDA_SUCCESS ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;

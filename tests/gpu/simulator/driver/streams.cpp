@@ -26,6 +26,7 @@ namespace {
 constexpr size_t kLongestQueue = 4096;
 
 thread_local CUstream captured_by_thread = nullptr;
+std::chrono::minutes pretended{0};
 
 CUstream_st& resolve(CUstream stream) {
   const bool is_default = reinterpret_cast<uintptr_t>(stream) <= 1;  // 1 is CU_STREAM_LEGACY
@@ -65,6 +66,8 @@ CUresult poll(CUstream_st& stream, size_t count) {
 }
 
 }  // namespace
+
+void simulator::pretend_to_take(int minutes) { pretended += std::chrono::minutes(minutes); }
 
 bool simulator::is_capturing(CUstream stream) { return current_card() >= 0 && resolve(stream).capture != nullptr; }
 
@@ -152,7 +155,7 @@ SIMULATED CUresult cuEventRecord(CUevent event, CUstream given) {
     if (stream.card != event->card) return refuse(CUDA_ERROR_INVALID_HANDLE, "the event is another card's");
     if (stream.capture) return break_capture(given, "recording an event");
     event->time = std::make_shared<Clock::time_point>();
-    stream.queue.push_back({[time = event->time] { *time = Clock::now(); }});
+    stream.queue.push_back({[time = event->time] { *time = Clock::now() + pretended; }});
     event->stream = &stream;
     event->count = stream.queued();
     return CUDA_SUCCESS;
@@ -187,6 +190,7 @@ SIMULATED CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
     stream->capture = std::make_unique<CUgraph_st>(CUgraph_st{stream->card});
     stream->capture_is_broken = false;
     captured_by_thread = stream;
+    count("captures");
     return CUDA_SUCCESS;
   });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Transfers between the cards of several processes, through NCCL.
+// Transfers between the cards of several processes, through NCCL. src/kernels/cuda defines them.
 
 #include <memory>
 #include <string>
@@ -8,9 +8,7 @@
 
 #include "sampan/core/gpu.h"
 
-namespace sampan::cuda {
-
-struct ncclComm;
+namespace sampan::gpu {
 
 // Why NCCL cannot be loaded; empty if it can.
 std::string nccl_problem();
@@ -45,19 +43,17 @@ class Communicator {
 
   // Queues these as one operation on a stream of its own, after all that is on the card's current stream. The caller
   // keeps the tensors alive, and leaves them alone, until the event is done.
-  std::unique_ptr<gpu::Event> start(const std::vector<Transfer>& transfers);
+  std::unique_ptr<Event> start(const std::vector<Transfer>& transfers);
   // Raises if the network or a peer has failed, in which case the event might never be done.
-  bool is_done(const gpu::Event& event) const;
+  bool is_done(const Event& event) const;
   // Every rank calls this, with nothing under way. It is no destructor's job, since it may wait for a rank that has
   // died.
   void close();
 
  private:
-  int queue(const Transfer& transfer) const;
-
   int card_;
-  gpu::Stream& stream_;
-  ncclComm* handle_ = nullptr;
+  Stream& stream_;
+  void* handle_ = nullptr;
 };
 
-}  // namespace sampan::cuda
+}  // namespace sampan::gpu
