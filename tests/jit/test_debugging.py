@@ -155,6 +155,11 @@ def test_verify_names_the_first_nan():
     assert "logs = sampan.log(p)" in str(found)
 
 
+def test_verify_makes_tensors_of_arrays_as_a_call_does():
+    converted = jit.to_static(lambda x: x**0.5, [sampan.static.InputSpec([None])])
+    assert jit.verify(converted, np.float32([-1])).problem == "nan"
+
+
 def test_verify_names_the_operator_at_which_the_runs_part():
     def unfaithful(x):
         y = x + 1

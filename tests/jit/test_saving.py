@@ -60,6 +60,8 @@ def test_inputs_are_those_of_the_latest_call(tmp_path):
     converted(tensor(floats(2)), 3.0, bias=tensor(1.0))
     jit.save(converted, tmp_path / "f")
     assert jit.load(tmp_path / "f")(tensor([1.0, 2.0]), bias=tensor(0.5)).tolist() == [3.5, 6.5]
+    with pytest.warns(UserWarning, match=r"tensors only, and not \[5\.0\]"):
+        jit.load(tmp_path / "f", params_filename=None)(tensor([1.0, 2.0]), 5.0, tensor(0.5))
 
 
 def test_dicts_are_matched_by_their_keys(tmp_path):

@@ -136,6 +136,20 @@ def test_input_spec_makes_one_graph_for_all_sizes():
         assert_same(converted(tensor(positive(5))), tensor(positive(5) * 2))
 
 
+@pytest.mark.filterwarnings("error")
+def test_specs_go_to_the_parameters_that_they_are_for():
+    class Masked(nn.Layer):
+        @jit.to_static(input_spec=[InputSpec([None]), InputSpec([None], "bool")], full_graph=True)
+        def forward(self, x, input_mask=None):
+            return x if input_mask is None else x[input_mask]
+
+    net = Masked()
+    assert net(tensor([1.0])).tolist() == [1]
+    for size in (1, 2):
+        assert Masked.forward(net, sampan.ones([size]), sampan.ones([size], "bool")).tolist() == [1] * size
+    assert Masked.forward.get_traced_count() == 1
+
+
 def test_bad_options():
     with pytest.raises(TypeError, match="input_spec must be a list"):
         jit.to_static(fold, input_spec=InputSpec([1]))

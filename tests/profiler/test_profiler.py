@@ -88,3 +88,12 @@ def test_timing_alone_records_nothing():
 def test_one_profiler_records_at_a_time():
     with Profiler(on_trace_ready=id), pytest.raises(RuntimeError, match="Another Profiler"):
         Profiler().start()
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match="gave 2 for step 0"):
+        Profiler(scheduler=lambda step: 2).start()
+    with Profiler(on_trace_ready=id) as p:
+        pass
+    with pytest.raises(ValueError, match="name of a file"):
+        p.export()

@@ -142,6 +142,11 @@ def test_a_parameter_cannot_have_an_unknown_size(run):
         static.nn.fc(static.data("x", [2, -1]), 3)
 
 
+def test_fc_needs_a_weight_attr_for_each_input(run):
+    with pytest.raises(ValueError, match="but got 3 and 2"):
+        static.nn.fc([static.data("x", [2, 2])] * 3, 3, weight_attr=["a", "b"])
+
+
 MODULES = {
     "embedding": lambda: nn.Embedding(4, 3, padding_idx=1),
     "lstm": lambda: nn.LSTM(3, 2, direction="bidirect"),
@@ -226,6 +231,10 @@ def test_other_sequence_operators(run):
         assert result.recursive_sequence_lengths() == [[len(part) for part in parts]]
     with pytest.raises(ValueError, match=r"'x'.*lod_level=1"):
         run(outs, x=ROWS)
+    for offsets in ([0, 2, 5], [1, 6], [0, 7, 6], []):
+        (fed := sequences()).set_lod([offsets])
+        with pytest.raises(ValueError, match="must rise from 0"):
+            run(outs, x=fed)
 
 
 def test_im2sequence_has_a_sequence_for_each_image(run):
@@ -287,6 +296,8 @@ def test_auc_of_all_runs_and_of_the_last(run):
 
     expected = [area(scores, labels), area(scores[1], labels[1]), abs(scores - labels).sum(), 80]
     np.testing.assert_allclose([result.item() for result in results], expected, rtol=1e-5)
+    with pytest.raises(ValueError, match="probabilities from 0 to 1"):
+        run([overall], x=scores[0] - 0.5, label=labels[0])
 
 
 def test_moving_averages_stand_in_for_the_parameters(run):

@@ -207,6 +207,17 @@ def test_a_plain_clone_trains_and_grows_apart(run):
         run([later], clone, x=[1])
 
 
+def test_a_clone_feeds_each_variable_of_a_name(run):
+    total = static.data("x", [1]) + static.data("x", [1])
+    assert run([total], x=[2]) == run([total], static.default_main_program().clone(), x=[2]) == [4]
+
+
+def test_one_variable_or_name_stands_for_a_list(run):
+    first, second = (static.create_parameter([2], "float32", name=name) for name in ("first", "second"))
+    for options in ({"parameter_list": first}, {"no_grad_set": "second"}, {"no_grad_set": second}):
+        assert [param.name for param, _ in static.append_backward((first * second).sum(), **options)] == ["first"]
+
+
 def test_scopes_keep_their_own_values_and_startup_resets_them(run):
     counter = static.create_global_var([1], 5, "int64", persistable=True, name="counter")
     sampan.increment(counter)

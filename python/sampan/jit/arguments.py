@@ -93,14 +93,29 @@ def checked_input_spec(input_spec: Any) -> list[Any] | None:
     return None if input_spec is None else list(input_spec)
 
 
+def _positional_names(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
 def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
     """A name for each of the first ``count`` positional arguments."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    names = _positional_names(function)
     return (names + [f"input_{position}" for position in range(len(names), count)])[:count]
+
+
+def specs_for_call(function: Any, input_spec: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The specs of the positional and of the named arguments."""
+    names = _positional_names(function)
+    if args and names[:1] in (["self"], ["cls"]) and not isinstance(args[0], (Dense, InputSpec, np.ndarray)):
+        input_spec = [None, *input_spec]  # a method that is called through its class
+    if len(input_spec) > max(len(args), len(names)) and not kwargs:
+        name = getattr(function, "__qualname__", type(function).__name__)
+        raise ValueError(f"input_spec has {len(input_spec)} items, but {name} takes fewer arguments.")
+    return input_spec, dict(zip(names, input_spec, strict=False))
 
 
 def with_arrays_as_tensors(value: Any, spec: Any) -> Any:

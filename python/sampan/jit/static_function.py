@@ -19,6 +19,7 @@ from sampan.jit.arguments import (
     containers_in,
     has_open_sizes,
     parameter_names,
+    specs_for_call,
     with_arrays_as_tensors,
 )
 from sampan.jit.capture import Capture
@@ -117,13 +118,7 @@ class StaticFunction:
         return self._add_entry(arguments, args, kwargs, has_open_sizes(specs))(arguments.tensors, args, kwargs)
 
     def _specs_for(self, args: _Args, kwargs: _Kwargs) -> Any:
-        """The specs of the positional and of the named arguments."""
-        if not self._input_spec:
-            return None
-        names = parameter_names(self._function, len(self._input_spec))
-        if len(self._input_spec) > len(args) and names[-1].startswith("input_") and not kwargs:
-            raise ValueError(f"input_spec has {len(self._input_spec)} items, but {self._name} takes fewer arguments.")
-        return self._input_spec, dict(zip(names, self._input_spec, strict=True))
+        return specs_for_call(self._function, self._input_spec, args, kwargs) if self._input_spec else None
 
     def _arguments(self, args: _Args, kwargs: _Kwargs, specs: Any) -> Arguments:
         return Arguments(args, kwargs, parameter_names(self._function, len(args)), specs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -63,12 +64,15 @@ class TranslatedLayer(Layer):
         return self._run(self._forward, *inputs, **named)
 
     def _run(self, method: _Method, /, *inputs: Any, **named: Any) -> Any:
-        given = list(_tensors_in(inputs, list(method.input_keys)))
+        values = list(_in_saved_order(inputs, list(method.input_keys)))
+        given = [value for value in values if isinstance(value, (Tensor, np.ndarray))]
         given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
         if named or len(given) != len(method.input_names):
             raise ValueError(
                 f"the model takes the tensors {method.input_names}, but got {len(given)}, and {list(named)}."
             )
+        if others := [value for value in values if not isinstance(value, (Tensor, np.ndarray, type(None)))]:
+            warnings.warn(f"the model reads tensors only, and not {others}: saving fixed all else.", stacklevel=2)
         tensors = [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
         outputs = method.model.call(tensors + [getattr(self, key) for key in method.weight_keys])
         if len(outputs) == 1 and not outputs[0]._is_list:
@@ -76,8 +80,8 @@ class TranslatedLayer(Layer):
         return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
 
 
-def _tensors_in(value: Any, saved_keys: list[list[str]]) -> Iterator[Any]:
-    """A dict's come in the order that the model was saved with. Each of ``saved_keys`` serves one dict."""
+def _in_saved_order(value: Any, saved_keys: list[list[str]]) -> Iterator[Any]:
+    """The leaves, with a dict's in the order that the model was saved with. Each of ``saved_keys`` serves one dict."""
     if isinstance(value, dict):
         items = {str(key): item for key, item in value.items()}
         order = next((keys for keys in saved_keys if set(keys) == set(items)), None)
@@ -86,8 +90,8 @@ def _tensors_in(value: Any, saved_keys: list[list[str]]) -> Iterator[Any]:
         value = list(value.values()) if order is None else [items[key] for key in order]
     if isinstance(value, (list, tuple)):
         for item in value:
-            yield from _tensors_in(item, saved_keys)
-    elif isinstance(value, (Tensor, np.ndarray)):
+            yield from _in_saved_order(item, saved_keys)
+    else:
         yield value
 
 
@@ -96,15 +100,15 @@ def _elements(items: Tensor) -> list[Tensor]:
     return [item if isinstance(item, Tensor) else to_tensor(item) for item in list_elements(items)]
 
 
-def load(path: PathLike, **configs: str) -> TranslatedLayer:
+def load(path: PathLike, **configs: str | None) -> TranslatedLayer:
     """Read the model that `save` wrote under the prefix ``path``.
 
     With ``model_filename`` and ``params_filename``, ``path`` is the folder that holds those files.
     """
     if unknown := sorted(set(configs) - {"model_filename", "params_filename"}):
         raise ValueError(f"jit.load does not support the options {unknown}.")
-    if configs:
-        files = configs.get("model_filename", "model.json"), configs.get("params_filename", "model.pdiparams")
+    if any(configs.values()):
+        files = configs.get("model_filename") or "model.json", configs.get("params_filename") or "model.pdiparams"
         program_path, weights_path = (os.fsencode(os.path.join(path, name)) for name in files)
     else:
         program_path, weights_path = find_model(path)

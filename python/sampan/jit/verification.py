@@ -12,7 +12,7 @@ import numpy as np
 
 from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.jit.arguments import Arguments, containers_in, parameter_names
+from sampan.jit.arguments import Arguments, containers_in, parameter_names, with_arrays_as_tensors
 from sampan.jit.dense import Dense
 from sampan.jit.errors import Frame
 from sampan.jit.static_function import StaticFunction, Switches
@@ -140,7 +140,9 @@ def verify(function: Any, *inputs: Any, rtol: float = 1e-4, atol: float = 1e-5, 
     """
     converted = function.forward if isinstance(function, Layer) else function
     spec = converted._input_spec if isinstance(converted, StaticFunction) else None
-    program, _ = StaticFunction(function, spec, full_graph=True).get_concrete_program(*inputs, **keywords)
+    fresh = StaticFunction(function, spec, full_graph=True)
+    inputs, keywords = with_arrays_as_tensors((inputs, keywords), fresh._specs_for(inputs, keywords))
+    program, _ = fresh.get_concrete_program(*inputs, **keywords)
     given = Arguments(inputs, keywords, parameter_names(function, len(inputs))).tensors
     tensors = given + program._captured
     written = [tensors[position] for position in _core.written_inputs(program._call)]

@@ -120,7 +120,10 @@ class Profiler:
         self.stop()
 
     def _begin_step(self) -> None:
-        self._move_to(ProfilerState.CLOSED if self.timer_only else self.scheduler(self.step_num))
+        state = ProfilerState.CLOSED if self.timer_only else self.scheduler(self.step_num)
+        if not isinstance(state, ProfilerState):
+            raise TypeError(f"a scheduler must give a ProfilerState, but gave {state!r} for step {self.step_num}.")
+        self._move_to(state)
         self._step_span = RecordEvent(f"ProfileStep#{self.step_num}", TracerEventType.ProfileStep)
         if self.current_state in _RECORDING:
             self._step_span.begin()

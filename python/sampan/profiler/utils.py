@@ -53,6 +53,8 @@ class ProfilerResult:
         """Write them in the Trace Event Format, whose times are microseconds."""
         if format != "json":
             raise ValueError(f"A trace is written as 'json', but {format!r} was asked for.")
+        if not os.path.basename(path):
+            raise ValueError(f"A trace needs the name of a file, but the path is {os.fspath(path)!r}.")
         events = [
             {
                 "name": span.name,

@@ -25,7 +25,12 @@ _Variables = Iterable[Tensor | str]
 
 
 def _as_list(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, (list, tuple, set, frozenset)) else [items]
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, (Tensor, str)) else [items]
+
+
+def _variables(program: Program, items: Any) -> list[Tensor]:
+    """For None, a variable or its name, or several of those."""
+    return [] if items is None else [program._variable(item) for item in _as_list(items)]
 
 
 @contextlib.contextmanager
@@ -77,9 +82,7 @@ def gradients(
     outputs = _as_list(targets)
     seeds = [None] * len(outputs) if target_gradients is None else _as_list(target_gradients)
     with building("static.gradients", outputs[0] if outputs else None) as program:
-        outputs, wanted, blocked = (
-            [program._variable(item) for item in _as_list(items)] for items in (outputs, inputs, no_grad_set or [])
-        )
+        outputs, wanted, blocked = (_variables(program, items) for items in (outputs, _as_list(inputs), no_grad_set))
         return _gradients(outputs, seeds, wanted, blocked, True)
 
 
@@ -87,8 +90,8 @@ def parameter_gradients(
     loss: Tensor, parameters: _Variables | None, no_grad_set: _Variables | None, differentiable: bool = False
 ) -> list[tuple[Tensor, Tensor]]:
     with building("append_backward", loss) as program:
-        blocked = [program._variable(item) for item in no_grad_set or ()]
-        chosen = program.parameters() if parameters is None else map(program._variable, parameters)
+        blocked = _variables(program, no_grad_set)
+        chosen = program.parameters() if parameters is None else _variables(program, parameters)
         left_out = set(blocked)
         params = [param for param in dict.fromkeys(chosen) if not param.stop_gradient and param not in left_out]
         grads = _gradients([loss], [None], params, blocked, differentiable)

@@ -51,7 +51,12 @@ def _fed_offsets(variable: Tensor, feed: Mapping[str, Any]) -> Tensor:
             f"the feed '{name}', made at {vars(variable)['_line']}, has lod_level=1, so it needs a value with one "
             f"level of sequences, as from create_lod_tensor, but got {len(lod)}."
         )
-    return tensor_of(np.array(lod[0], "int64"))
+    offsets, rows = np.array(lod[0], "int64"), tensor_of(value).shape[:1]
+    if offsets[:1].tolist() != [0] or offsets[-1:].tolist() != list(rows) or np.any(np.diff(offsets) < 0):
+        raise ValueError(
+            f"the offsets of the feed '{name}' must rise from 0 to its {list(rows)} rows, but are {lod[0]}."
+        )
+    return tensor_of(offsets)
 
 
 def _check_integers(values: np.ndarray[Any, Any], dtype: str) -> None:

@@ -134,7 +134,7 @@ def load_inference_model(path_prefix: PathLike, executor: Executor, **kwargs: st
     from sampan import jit
 
     with at_build_time():
-        layer = jit.load(path_prefix, **{key: value for key, value in kwargs.items() if value is not None})
+        layer = jit.load(path_prefix, **kwargs)
     return list(_program_from(layer._forward.model))
 
 

@@ -28,6 +28,7 @@ class Program:
     def __init__(self) -> None:
         self._tracer = _core.Tracer(hand_built=True)
         self._feeds: dict[str, Tensor] = {}
+        self._every_feed: list[Tensor] = []  # also those whose name a later one has, which are fed alike
         self._named: dict[str, Tensor] = {}
         self._declared: dict[str, Declaration] = {}  # made while this was the main program
         self._initialized: dict[str, Declaration] = {}  # made while this was the startup program
@@ -57,6 +58,12 @@ class Program:
         self.random_seed = seed
 
     # Its variables.
+
+    def _add_feed(self, feed: Tensor, attributes: Mapping[str, Any]) -> Tensor:
+        vars(feed).update(attributes)
+        self._feeds[feed.name] = feed
+        self._every_feed.append(feed)
+        return feed
 
     def _inputs(self) -> list[Tensor]:
         return [tensor for tensor, _, _ in _core.trace_inputs(self._tracer)]
@@ -148,9 +155,8 @@ class Program:
         clone = Program()
         copy = _core.TraceCopy(self._tracer, clone._tracer, for_test, self._training_values)
         clone._source = self, copy
-        for name, feed in self._feeds.items():
-            clone._feeds[name] = clone._variable(feed)
-            vars(clone._feeds[name]).update(vars(feed))
+        for feed in self._every_feed:
+            clone._add_feed(clone._variable(feed), vars(feed))
         clone._declared = dict(self._declared)
         clone._initialized = dict(self._initialized)
         clone._random_state = self._random_state

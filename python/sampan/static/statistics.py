@@ -9,6 +9,7 @@ import sampan
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.autograd import no_grad
+from sampan.framework.effects import raise_if
 from sampan.static.executor import Executor
 from sampan.static.program import program_being_built, program_guard
 from sampan.static.scope import global_scope
@@ -65,7 +66,9 @@ def auc(
             "auc needs the curve 'ROC' or 'PR', slide_steps >= 0, num_thresholds >= 1 and topk = 1, "
             f"but got {curve!r}, {slide_steps}, {num_thresholds} and {topk}."
         )
-    bins = (input[:, -1].astype("float64") * num_thresholds).astype("int64")
+    scores = input[:, -1].astype("float64")
+    raise_if(~((scores >= 0) & (scores <= 1)), ValueError, "auc needs probabilities from 0 to 1, but got ", scores)
+    bins = (scores * num_thresholds).astype("int64")
     is_positive = label.reshape([-1]) != 0
     recent, overall = [], []
     for name, chosen in (("pos", is_positive), ("neg", ~is_positive)):

@@ -42,9 +42,8 @@ class Variable(metaclass=_VariableType):
 
 
 def _add_feed(program: Program, name: str, shape: Sequence[int], dtype: DType) -> Tensor:
-    feed = program._feeds[name] = program._tracer.add_input(shape, dtype, True)
-    vars(feed).update(name=name, _line=_core.user_line(), is_data=True)
-    return feed
+    feed = program._tracer.add_input(shape, dtype, True)
+    return program._add_feed(feed, {"name": name, "_line": _core.user_line(), "is_data": True})
 
 
 def data(name: str, shape: Sequence[int | None], dtype: DTypeLike | None = None, lod_level: int = 0) -> Tensor:

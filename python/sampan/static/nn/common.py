@@ -49,6 +49,10 @@ def fc(
     """
     inputs = [x] if isinstance(x, Tensor) else list(x)
     attrs = weight_attr if isinstance(weight_attr, (list, tuple)) else [weight_attr]
+    if not inputs or len(attrs) not in (1, len(inputs)):
+        raise ValueError(
+            f"fc needs inputs, and a weight_attr for all or for each, but got {len(inputs)} and {len(attrs)}."
+        )
     layer = LayerParameters("fc", name, inputs[0])
     products = []
     for item, attr in zip(inputs, attrs * len(inputs) if len(attrs) == 1 else attrs, strict=True):

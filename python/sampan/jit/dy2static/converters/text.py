@@ -6,7 +6,7 @@ import collections
 import sys
 import types
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sampan import _ops
@@ -24,11 +24,12 @@ from sampan.jit.structure import take_apart
 _Part = str | Tensor | Shown
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()"}
+_COLLECTIONS: tuple[type[Iterable[Any]], ...] = (list, tuple, set, frozenset, collections.deque, *VIEWS)
 
 
 def shows_tensors(value: Any) -> bool:
     """Whether it is a tensor, or a container or a record whose text would have that of one."""
-    if isinstance(value, (list, tuple, set, frozenset, collections.deque, *VIEWS)):
+    if isinstance(value, _COLLECTIONS):
         return any(map(shows_tensors, value))
     if isinstance(value, dict):
         return any(map(shows_tensors, value.items()))
