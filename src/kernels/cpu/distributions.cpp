@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/random.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/philox.h"
 
 namespace sampan::cpu {
@@ -47,7 +48,7 @@ void fill(const Context& context, const Tensor& key, const Tensor& out,
           FunctionRef<double(TileEngine&, int64_t)> draw) {
   const int64_t count = out.numel();
   const Tensor samples = Tensor::empty(out.shape(), DType::float64);
-  context.parallel_for((count + kTileSamples - 1) / kTileSamples, 1, [&](int64_t begin, int64_t end) {
+  context.parallel_for(divide_up(count, kTileSamples), 1, [&](int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; ++tile) {
       TileEngine engine(key, tile);
       for (int64_t i = tile * kTileSamples; i < std::min(count, (tile + 1) * kTileSamples); ++i) {

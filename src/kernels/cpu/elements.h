@@ -13,4 +13,10 @@ void visit_float(DType dtype, const Body& body) {
   body.template operator()<double>();
 }
 
+// Null for an optional operand that is left out.
+template <class T>
+T* data_or_null(const Tensor& tensor) {
+  return tensor.defined() ? tensor.data<T>() : nullptr;
+}
+
 }  // namespace sampan::cpu

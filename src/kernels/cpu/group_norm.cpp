@@ -1,7 +1,10 @@
-#include "kernels/cpu/around_axis.h"
+#include <algorithm>
+
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/norm.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/norm_loops.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/workspace.h"
 #include "kernels/formulas/norm.h"
 

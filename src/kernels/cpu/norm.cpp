@@ -1,9 +1,12 @@
 #include "kernels/cpu/declared/norm.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/cpu/around_axis.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/norm_loops.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/formulas/norm.h"
 #include "sampan/core/allocator.h"
 

@@ -1,7 +1,9 @@
 #include "kernels/cpu/declared/optimizer.h"
 
+#include <algorithm>
+
 #include "kernels/cpu/adam_together.h"
-#include "kernels/cpu/around_axis.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/optimizer_loops.h"
 

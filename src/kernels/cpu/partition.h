@@ -9,6 +9,9 @@ namespace sampan::cpu {
 constexpr int64_t divide_up(int64_t value, int64_t by) { return (value + by - 1) / by; }
 constexpr int64_t round_up(int64_t value, int64_t multiple) { return divide_up(value, multiple) * multiple; }
 
+// How many items of `size` elements each make up `elements`; at least one.
+constexpr int64_t items_in(int64_t elements, int64_t size) { return elements / (size > 1 ? size : 1) + 1; }
+
 // The size of the fewest equal blocks of about `limit` or less that cover `size`, as a multiple of `unit`.
 constexpr int64_t even_block(int64_t size, int64_t limit, int64_t unit = 1) {
   return size <= limit ? round_up(size, unit) : round_up(divide_up(size, divide_up(size, limit)), unit);

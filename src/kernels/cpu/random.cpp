@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/philox.h"
 #include "kernels/cpu/random_settings.h"
 #include "sampan/core/element_types.h"
@@ -37,11 +38,11 @@ void for_each_tile(const Context& context, const Tensor& key, int64_t samples, i
   const uint64_t offset = key.data<uint64_t>()[1];
   const int64_t per_tile = kTileWords / words_each;
   const auto generate = SAMPAN_SELECT(philox_groups);
-  context.parallel_for((samples + per_tile - 1) / per_tile, kGrainTiles, [&](int64_t begin, int64_t end) {
+  context.parallel_for(divide_up(samples, per_tile), kGrainTiles, [&](int64_t begin, int64_t end) {
     alignas(64) uint32_t words[kTileWords];
     for (int64_t tile = begin; tile < end; ++tile) {
       const int64_t count = std::min(per_tile, samples - tile * per_tile);
-      const int64_t groups = (count * words_each + kPhiloxGroupWords - 1) / kPhiloxGroupWords;
+      const int64_t groups = divide_up(count * words_each, kPhiloxGroupWords);
       generate(seed, offset, tile * (kTileWords / 4), groups, words);
       body({words, groups, tile * per_tile, count});
     }

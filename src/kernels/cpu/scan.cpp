@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/formulas/reduction.h"
 
 namespace sampan::cpu {

@@ -2,6 +2,8 @@
 
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/elements.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/softmax_loops.h"
 #include "kernels/formulas/index.h"
 #include "kernels/formulas/softmax.h"

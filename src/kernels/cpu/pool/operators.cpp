@@ -1,6 +1,7 @@
 #include "kernels/cpu/declared/pool.h"
 
-#include "kernels/cpu/around_axis.h"
+#include <algorithm>
+
 #include "kernels/cpu/declared/reduction.h"
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/partition.h"

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/around_axis.h"
+#include "kernels/cpu/elements.h"
 #include "kernels/cpu/matrix/packing.h"
 #include "kernels/cpu/matrix/product.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/recurrent/cell.h"
 #include "kernels/cpu/workspace.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/workspace.h"
 
 namespace sampan::cpu {
@@ -13,8 +14,6 @@ constexpr int64_t kRowBlock = 4096;
 constexpr int64_t kColumnBlock = 128;
 constexpr int64_t kColumnBytes = 4096;  // of totals at once
 constexpr int64_t kGrain = 65536;
-
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Takes [outer, length, inner] to [outer, blocks(), inner].
 struct Pass {

@@ -5,6 +5,7 @@
 #include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/reduction.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/reduction/reducer.h"
 #include "kernels/formulas/reduction.h"
 
@@ -17,7 +18,7 @@ constexpr int64_t kGrain = 16384;
 // Calls body(slab, column, width) for strips of at most kStrip neighbouring lines.
 void for_each_strip(const Context& context, const AroundAxis& split,
                     FunctionRef<void(int64_t, int64_t, int64_t)> body) {
-  const int64_t strips = (split.inner + kStrip - 1) / kStrip;
+  const int64_t strips = divide_up(split.inner, kStrip);
   const int64_t grain = kGrain / (split.size * std::min(split.inner, kStrip));
   context.parallel_for(split.outer * strips, grain, [&](int64_t begin, int64_t end) {
     for (int64_t piece = begin; piece < end; ++piece) {

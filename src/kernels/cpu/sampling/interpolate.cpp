@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/declared/sampling.h"
 #include "kernels/cpu/partition.h"

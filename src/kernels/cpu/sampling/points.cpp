@@ -1,7 +1,8 @@
+#include <algorithm>
 #include <utility>
 
-#include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/declared/sampling.h"
+#include "kernels/cpu/partition.h"
 #include "kernels/cpu/sampling/loops.h"
 
 namespace sampan::cpu {

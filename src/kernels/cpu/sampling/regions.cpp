@@ -1,8 +1,8 @@
 // Pooling within boxes. A bin's weights are a product of one band along the height and one along the width.
 
+#include <algorithm>
 #include <cmath>
 
-#include "kernels/cpu/around_axis.h"
 #include "kernels/cpu/declared/sampling.h"
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/partition.h"

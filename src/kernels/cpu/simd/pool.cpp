@@ -143,7 +143,7 @@ void average_grad_any(const Windows& windows, int64_t begin, int64_t end, const 
   });
 }
 
-// Moving planes into lanes and back.
+// Moving planes into lanes and back. `copy_box` would do, but with AVX2 it makes the pooling of small planes slower.
 
 template <class T, int block = 1>
 [[gnu::always_inline]] inline void transpose(Vec<T>* rows) {
