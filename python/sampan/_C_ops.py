@@ -66,7 +66,7 @@ def cumsum(x: Tensor, axis: int, flatten: bool, exclusive: bool, reverse: bool) 
 
 
 def roll(x: Tensor, shifts: _Axes, axis: _Axes) -> Tensor:
-    return sampan.roll(x, shifts, _axes(axis))
+    return sampan.roll(x, shifts, axis)
 
 
 def shape(x: Tensor) -> Tensor:

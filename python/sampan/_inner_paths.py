@@ -146,6 +146,6 @@ ABSENT_FROM_TENSOR = """
     _register_backward_hook _register_grad_hook _remove_grad_hook _reset_grad_inplace_version _set_grad_ivar
     _set_grad_type _set_impl _setitem_dygraph _share_memory _share_underline_tensor_to _tensor_use_gpudnn _to_dist_
     _to_static_var _unsafe_share_buffer_to _unset_fake_empty _use_gpudnn _uva _zero_grads create_parameter
-    get_map_tensor get_selected_rows grad_ grad_fn is_coalesced num_shard placements process_mesh rows set_string_list
+    get_map_tensor get_selected_rows grad_ grad_fn num_shard placements process_mesh rows set_string_list
     set_tensor set_vocab
 """

@@ -18,8 +18,7 @@ from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike
 from sampan.tensor._matrices import positions
 from sampan.tensor._new_tensors import deliver, dtype_or_default
-from sampan.tensor._precision import widened
-from sampan.tensor._short_time import as_complex_values
+from sampan.tensor._precision import as_complex_values, widened
 from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly
 
 __all__ = [

@@ -5,6 +5,7 @@ import pytest
 
 import sampan
 import sampan.nn.functional as F
+from tests.graph.tracing import leaf, traced
 
 NAN = float("nan")
 LOWEST = -(2**63)
@@ -111,3 +112,33 @@ def test_other_spellings_and_out():
     assert out.tolist() == [3]
     assert x.sum(1, True).shape == [1, 1]
     assert sampan.pow(input=x, exponent=2).tolist() == x.mul(other=x).tolist() == [[1, 4]]
+
+
+@pytest.mark.parametrize(("decimals", "expected"), [(-40, 0), (-400, 0), (40, 1.25), (400, 1.25)])
+def test_rounding_to_a_place_beyond_the_dtypes_range(decimals, expected):
+    assert sampan.to_tensor([1.25, np.inf]).round(decimals).tolist() == [expected, np.inf]
+
+
+def test_the_median_takes_the_lower_under_pytorchs_keywords_and_shares_its_gradient_among_ties():
+    x = leaf([[1, 2, 4, 9], [2, 2, 2, 5]])
+    assert sampan.median(x, dim=1)[0].tolist() == [2, 2]
+    sampan.median(x, axis=1).sum().backward()
+    np.testing.assert_allclose(x.grad.numpy(), [[0, 1 / 2, 1 / 2, 0], [1 / 3, 1 / 3, 1 / 3, 0]])
+
+
+def test_polygamma_far_left_of_zero_returns_at_once():
+    assert sampan.polygamma(leaf(-1e15 + 0.5), 1).item() == pytest.approx(np.pi**2)
+
+
+def test_a_size_to_a_negative_power_is_a_float_or_an_error():
+    x = leaf([1, 1, 1, 1])
+    assert traced(lambda x: x * x.shape[0] ** -1, x, unknown_sizes=True)(x)[0].tolist() == [0.25] * 4
+    graph = traced(lambda x: x * 2 ** (4 - x.shape[0]), x, unknown_sizes=True)
+    assert graph(x[:2])[0].tolist() == [4, 4]
+    with pytest.raises(ValueError, match="to the power -1 is a float"):
+        graph(leaf([1] * 5))
+
+
+def test_logsumexp_over_a_size_that_turns_out_to_be_zero():
+    graph = traced(lambda x: x.logsumexp(1), leaf([[1]]), unknown_sizes=True)
+    assert graph(leaf(np.zeros((2, 0))))[0].tolist() == [-np.inf] * 2

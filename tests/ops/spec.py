@@ -198,3 +198,8 @@ class OpSpec:
 def composed(function, ref, *cases, dtypes=FLOAT_32_64, **options):
     """A row for a function made of operators whose own rows cover the other dtypes."""
     return OpSpec(function, ref, cases=cases, dtypes=dtypes, **options)
+
+
+def moving(function, ref, *cases, dtypes=ALL, **options):
+    """A function that only moves elements takes every dtype and is exact."""
+    return OpSpec(function, ref=ref, cases=cases, dtypes=dtypes, exact=True, **options)

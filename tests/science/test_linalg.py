@@ -78,7 +78,7 @@ def test_singular_matrices():
 
 def test_a_graph_refuses_sizes_that_would_change_what_solve_means():
     specs = [sampan.static.InputSpec([None] * rank) for rank in (3, 2)]
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="add up to 1"):
         sampan.jit.to_static(lambda x, y: linalg.solve(x, y), input_spec=specs, full_graph=True)(
             sampan.eye(2)[None], sampan.eye(2)
         )

@@ -31,6 +31,13 @@ def test_a_batch_in_csr_and_a_shape_that_is_left_out():
     assert sparse.sparse_coo_tensor([[0, 3]], [[1, 2], [3, 4]]).shape == [4, 2]
 
 
+def test_a_shape_may_be_a_tensor_but_not_negative():
+    sizes = sparse.sparse_coo_tensor([[0]], [1.0], sampan.to_tensor([3])).shape
+    assert [(type(size), size) for size in sizes] == [(int, 3)]
+    with pytest.raises(ValueError, match=r"negative.*\[-1\]"):
+        sparse.sparse_coo_tensor([[]], [], [-1])
+
+
 def test_repeated_entries_add_up():
     x = sparse.sparse_coo_tensor([[1, 0, 1]], [1.0, 2, 3])
     assert (x.nnz(), x.is_coalesced(), x.coalesce().values().tolist()) == (3, False, [2, 4])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import sampan
+from tests.graph.tracing import leaf, traced
 
 DTYPES = [
     "bool",
@@ -79,3 +80,41 @@ def test_a_place_is_honoured_or_refused(data):
 def test_data_that_is_no_tensor_is_refused(data):
     with pytest.raises((ValueError, TypeError)):
         sampan.to_tensor(data)
+
+
+@pytest.mark.parametrize("data", [[2**63], np.array([2**63], "uint64")])
+def test_an_unsigned_integer_beyond_int64_stays_positive_as_a_float(data):
+    assert sampan.to_tensor(data, "float32").tolist() == sampan.to_tensor(data, "bfloat16").tolist() == [2.0**63]
+
+
+def test_to_and_the_casts_by_name():
+    x = leaf([1.5, -2])
+    assert x.to("cpu") is x.to(x) is x.double() is x
+    assert x.to(x.place, copy=True) is not x
+    results = x.to("int32"), x.to("cpu", sampan.int), x.to(other=x.int()), x.type_as(x.int32())
+    assert all((result.dtype, result.tolist()) == (sampan.int32, [1, -2]) for result in results)
+    assert not x.to(dtype="float16", non_blocking=True).stop_gradient
+    with pytest.raises(ValueError, match="gpu"):
+        x.to("gpu")
+    with pytest.raises(TypeError, match="takes a dtype"):
+        x.to("int32", dtype="int64")
+
+
+def test_constructors():
+    assert sampan.Tensor(2, 3).shape == sampan.LongTensor(2, 3).shape == [2, 3]
+    assert sampan.ByteTensor([1, 2]).dtype == sampan.uint8
+    named = sampan.Tensor(value=np.ones(2), name="w", stop_gradient=False, place=sampan.CPUPlace())
+    assert (named.name, named.dtype, named.requires_grad) == ("w", sampan.float64, True)
+    assert sampan.asarray([1.0], requires_grad=True).requires_grad
+    assert sampan.tensor.fill_constant([2], "int32", 3).tolist() == [3, 3]
+    x = sampan.ones([2])
+    assert sampan.cast_(x, "int64") is x
+    assert x.dtype == sampan.int64
+
+
+def test_listed_tensors_keep_their_dtype_and_listed_numbers_take_a_literals():
+    double = sampan.ones([2], "float64")
+    assert sampan.to_tensor([double]).dtype == traced(lambda x: sampan.to_tensor([x]), double)(double)[0].dtype
+    assert sampan.to_tensor([double]).dtype == sampan.assign([1.5]).dtype == sampan.float64
+    assert sampan.to_tensor([double.bfloat16() * 2]).tolist() == [[2, 2]]
+    assert sampan.to_tensor([np.int32(1)]).dtype == sampan.int64

@@ -50,7 +50,9 @@ def test_a_write_to_overlapping_windows_is_refused_where_it_would_be_followed_wr
 def test_as_strided_counts_bytes_from_the_start_of_the_memory():
     x = numbers(2, 3)
     part = x.T[1:]
-    assert part.offset == 4
+    assert (part.offset, part.stride(-1)) == (4, 3)
+    with pytest.raises(ValueError, match="axis 2"):
+        part.stride(2)
     assert part.as_strided([3], [1]).tolist() == [0, 1, 2]
     assert part.as_strided(part.shape, part.strides, part.offset).tolist() == part.tolist()
     with pytest.raises(ValueError, match="counts bytes"):
@@ -92,6 +94,8 @@ def test_copy_writes_to_a_leaf_or_a_part_and_takes_a_new_shape():
     assert y.copy_(numbers(3)).tolist() == [0, 1, 2]
     with pytest.raises(RuntimeError, match="dtype"):
         y.copy_(x)
+    with pytest.raises(ValueError, match="must be a Tensor, but got ndarray"):
+        y.copy_(y.numpy())
 
 
 def test_set_and_resize():

@@ -167,3 +167,8 @@ def test_a_graph_refuses_to_squeeze_differently_from_eager_code():
     for converted, rows in [(everything, 1), (first, 2)]:
         with pytest.raises(ValueError, match="cannot change a result's rank"):
             converted(sampan.ones([rows, 1]))
+
+
+def test_numpy_can_transpose_a_tensor_and_sizes_may_be_separate_arguments():
+    x = sampan.reshape(sampan.expand(sampan.ones([3]), 2, 3), 1, 6)
+    assert np.transpose(x).shape == (6, 1)

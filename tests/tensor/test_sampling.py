@@ -85,3 +85,8 @@ def test_rejection_samplers_do_not_depend_on_the_thread_count():
         _core.set_thread_count(threads)
     np.testing.assert_array_equal(*runs)
     assert len(np.unique(runs[0])) == COUNT  # no two tiles share a stream
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("bool", 2), ("int8", 128), ("uint8", 256)])
+def test_random_without_bounds_reaches_the_greatest_value(dtype, count):
+    assert sampan.zeros([COUNT], dtype).random_().unique().tolist() == list(range(count))

@@ -1,4 +1,7 @@
-"""Operators by the names and arguments that they had in Paddle 2.0. ``force_cpu`` and ``use_cudnn`` are hints."""
+"""Operators by the names and arguments that they had in Paddle 2.0.
+
+``use_cudnn``, and ``force_cpu`` of a comparison, are hints.
+"""
 
 from __future__ import annotations
 
@@ -154,7 +157,7 @@ def fill_constant(
     name: str | None = None,
 ) -> Tensor:
     """``full(shape, value, dtype)``."""
-    return write_out(sampan.full(shape, value, dtype), out)
+    return sampan.tensor.creation.fill_constant(shape, dtype, value, force_cpu, out)
 
 
 def assign(input: Any, output: Tensor | None = None) -> Tensor:

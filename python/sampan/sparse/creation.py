@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike
 from sampan.sparse._coordinates import from_flat_keys
 from sampan.sparse._tensor import SparseTensor
-from sampan.tensor._size_checks import check_sizes, same_shape
+from sampan.tensor._size_checks import all_of, check_sizes, same_shape
 from sampan.tensor._sizes import Size, as_list, may_be, part_count
 from sampan.tensor.conversion import to_tensor
 
@@ -49,6 +50,14 @@ def _values(
     return values
 
 
+def _sizes(function: str, shape: Any) -> list[Size]:
+    sizes = [size if getattr(size, "_is_traced", False) else operator.index(size) for size in as_list(shape)]
+    check_sizes(
+        all_of(*(size >= 0 for size in sizes)), "{}: no size can be negative, but shape is {}.", function, sizes
+    )
+    return sizes
+
+
 def _extent(places: Tensor) -> int:
     return int(_ops.max(_ops.pad(places, [0, 1], -1))) + 1
 
@@ -80,7 +89,7 @@ def sparse_coo_tensor(
     stored = _values(function, values, index._dims[1], dtype, place, stop_gradient)
     index = index if place is None else index.to(place)
     rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, index._dims[0]))]
-    dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else as_list(shape)
+    dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else _sizes(function, shape)
     check_sizes(
         0 < len(rows) <= len(dims) and same_shape(dims[len(rows) :], stored._dims[1:]),
         "{}: indices {} and values {} do not fit {}.",
@@ -113,7 +122,7 @@ def sparse_csr_tensor(
     if shape is None:
         matrices = int(_ops.sum(starts[1:] < starts[:-1])) + 1
         shape = [matrices, len(starts) // matrices - 1, _extent(columns)][matrices == 1 :]
-    dims = as_list(shape)
+    dims = _sizes(function, shape)
     if (
         len(dims) not in (2, 3)
         or stored.ndim != 1

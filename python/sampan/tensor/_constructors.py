@@ -118,7 +118,7 @@ def fill_constant(
     name: str | None = None,
 ) -> Tensor:
     """``full`` with its arguments in the older order."""
-    return full(shape, value, dtype, out=out, device=place)
+    return full(shape, value, dtype, out=out, device="cpu" if force_cpu else place)
 
 
 @tensor_method
@@ -129,6 +129,28 @@ def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool =
     if name is not None:
         tensor.name = name
     return tensor
+
+
+@tensor_method
+def new_full(
+    self: Tensor,
+    size: Sizes,
+    fill_value: complex | Tensor,
+    *,
+    dtype: DTypeLike | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of the shape ``size`` filled with ``fill_value``, by default of this one's dtype."""
+    return full(
+        size,
+        fill_value,
+        self.dtype if dtype is None else dtype,
+        device=device_like(self, device),
+        requires_grad=requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 def _filled_with(name: str, value: int, content: str) -> Callable[..., Tensor]:
@@ -142,13 +164,8 @@ def _filled_with(name: str, value: int, content: str) -> Callable[..., Tensor]:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        return full(
-            size,
-            value,
-            self.dtype if dtype is None else dtype,
-            device=device_like(self, device),
-            requires_grad=requires_grad,
-            pin_memory=pin_memory,
+        return new_full(
+            self, size, value, dtype=dtype, device=device, requires_grad=requires_grad, pin_memory=pin_memory
         )
 
     new.__name__ = new.__qualname__ = name
@@ -161,23 +178,3 @@ class _Constructors(Tensor):
     new_empty = _filled_with("new_empty", 0, "whose elements are not to be relied on")
     new_ones = _filled_with("new_ones", 1, "filled with 1")
     new_zeros = _filled_with("new_zeros", 0, "filled with 0")
-
-    def new_full(
-        self,
-        size: Sizes,
-        fill_value: complex | Tensor,
-        *,
-        dtype: DTypeLike | None = None,
-        device: PlaceLike | None = None,
-        requires_grad: bool = False,
-        pin_memory: bool = False,
-    ) -> Tensor:
-        """A tensor of the shape ``size`` filled with ``fill_value``, by default of this one's dtype."""
-        return full(
-            size,
-            fill_value,
-            self.dtype if dtype is None else dtype,
-            device=device_like(self, device),
-            requires_grad=requires_grad,
-            pin_memory=pin_memory,
-        )

@@ -173,13 +173,13 @@ def histogram(
     density: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """How many elements fall in each of ``bins`` equal parts of ``[min, max]``, which by default is their range.
+    """How many elements fall in each of ``bins`` equal parts of ``[min, max]``, or of their range if the two are equal.
 
     With ``weight`` their weights are summed, and with ``density`` the result has an integral of 1; both give float32.
     """
     _check_bins("histogram", bins)
     values = _flat(input)
-    low, high = _span("histogram", values, None if min == max == 0 else (min, max), 1)
+    low, high = _span("histogram", values, None if min == max else (min, max), 1)
     values = values.astype(float64)
     places = _ops.minimum(((values - low) * bins / (high - low)).astype(int64), bins - 1)
     weights = None if weight is None else _weights("histogram", weight, input._dims)

@@ -55,7 +55,8 @@ def _fill_operands(
 ) -> tuple[list[Tensor], Tensor | complex]:
     axis_position("index_fill", axis, x.ndim)
     if not isinstance(index, Tensor) or index.ndim > 1 or getattr(value, "ndim", 0) > 0:
-        raise ValueError("index_fill: index must be a 1-D tensor, and value a number or a 0-D tensor.")
+        index_is, value_is = (list(item.shape) if hasattr(item, "shape") else item for item in (index, value))
+        raise ValueError(f"index_fill: index must be a 1-D tensor and value 0-D, but got {index_is} and {value_is}.")
     return [index], value
 
 

@@ -7,14 +7,14 @@ current one, or likewise to that of ``x``. ``pin_memory`` applies to a result on
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import warnings
 from typing import Any
 
 import numpy as np
 
 from sampan import _core, _ops
 from sampan._core import Tensor
-from sampan.framework.aliases import aliases, write_out
+from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_floating, is_integer
 from sampan.framework.place import PlaceLike
 from sampan.tensor._call_forms import spread_list
@@ -24,22 +24,16 @@ from sampan.tensor.methods import tensor_method
 
 __all__ = [
     "arange",
-    "diag",
     "empty",
     "empty_like",
     "eye",
     "full",
     "full_like",
     "linspace",
-    "meshgrid",
-    "numel",
+    "logspace",
     "ones",
     "ones_like",
-    "shape",
-    "tril",
-    "tril_",
-    "triu",
-    "triu_",
+    "range",
     "zeros",
     "zeros_like",
 ]
@@ -311,75 +305,40 @@ def eye(
     )
 
 
-@tensor_method
-def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
-    """A matrix with the vector ``x`` on diagonal ``offset`` and ``padding_value`` elsewhere; or a matrix's diagonal."""
-    if x.ndim > 2:
-        raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {list(x.shape)}.")
-    if x.ndim == 2:
-        return _ops.assign(_ops.diagonal(x, offset, 0, 1))
-    size = (x._dims[0] if x.ndim else 1) + abs(offset)
-    return _ops.diagonal_scatter(_ops.full([size, size], padding_value, x.dtype), x, offset, 0, 1)
+@aliases(stop="end", num="steps")
+def logspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: Size,
+    base: float | Tensor = 10.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """``base ** linspace(start, stop, num)``."""
+    powers = _ops.pow(_ops.full([], base, DType.FLOAT64), _ops.linspace(start, stop, _truncated(num), DType.FLOAT64))
+    return powers.astype(dtype_or_default(dtype))
 
 
-@tensor_method
-@aliases(x="input")
-def tril(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Each matrix with 0 above ``diagonal``, which counts upwards from the main one."""
-    return write_out(_ops.tril(x, diagonal), out)
-
-
-@tensor_method
-def tril_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
-    """``tril`` in place."""
-    return _ops.tril_(x, diagonal)
-
-
-@tensor_method
-@aliases(x="input")
-def triu(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Each matrix with 0 below ``diagonal``, which counts upwards from the main one."""
-    return write_out(_ops.triu(x, diagonal), out)
-
-
-@tensor_method
-def triu_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
-    """``triu`` in place."""
-    return _ops.triu_(x, diagonal)
-
-
-def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Tensor]:
-    """For n vectors, n grids: grid ``i`` holds vector ``i`` along axis ``i``, repeated along the others.
-
-    The keyword ``indexing="xy"`` exchanges the first two axes of each.
-    """
-    if unknown := kwargs.keys() - {"name", "indexing"}:
-        raise TypeError(f"meshgrid got unexpected keywords: {sorted(unknown)}.")
-    indexing = kwargs.get("indexing") or "ij"
-    if indexing not in ("ij", "xy"):
-        raise ValueError(f"meshgrid: indexing must be 'ij' or 'xy', but is {indexing!r}.")
-    vectors = [vector for item in args for vector in ([item] if isinstance(item, Tensor) else item)]
-    if any(vector.ndim > 1 for vector in vectors):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[list(v.shape) for v in vectors]}."
-        )
-    axes = list(range(len(vectors)))
-    if indexing == "xy":
-        axes[:2] = axes[1::-1]
-    sizes = [vectors[axis]._dims[0] if vectors[axis].ndim else 1 for axis in axes]
-    return [
-        _ops.expand(_ops.reshape(vector, [sizes[axis]] + [1] * (len(axes) - axis - 1)), sizes)
-        for vector, axis in zip(vectors, axes, strict=True)
-    ]
-
-
-def shape(input: Tensor) -> Tensor:
-    """The sizes as a 1-D int64 tensor. In a graph, they are those of each run."""
-    return _ops.from_dims(input._dims)
-
-
-@tensor_method
-def numel(x: Tensor, name: str | None = None) -> Tensor:
-    """The number of elements as a 0-D int64 tensor."""
-    return _ops.full([], math.prod(x._dims), "int64")
+def range(
+    start: float | Tensor = 0,
+    end: float | Tensor | None = None,
+    step: float | Tensor = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """``arange`` up to and with ``end``, and floating by default. Paddle has deprecated it."""
+    warnings.warn("range includes its end, unlike Python's, and is deprecated; use arange.", FutureWarning, 2)
+    if end is None:
+        start, end = 0, start
+    if not isinstance(step, Tensor) and step == 0:
+        raise ValueError(f"range: step cannot be zero; start is {start} and end is {end}.")
+    steps = (end - start) / step
+    count = _ops.floor(steps).astype(DType.INT64) + 1 if isinstance(steps, Tensor) else math.floor(steps) + 1
+    count = _ops.maximum(count, 0) if isinstance(count, Tensor) else max(count, 0)
+    wanted = as_dtype(dtype_or_default(dtype))
+    series = _ops.progression(count, start, step, DType.FLOAT64 if is_integer(wanted) else wanted)
+    return deliver(series.astype, (wanted,), device, requires_grad, out)

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 
 from sampan._core import Tensor
-from sampan.tensor.conversion import to_tensor
-
-
-def _holds_tensor(item: object) -> bool:
-    return isinstance(item, Tensor) or (isinstance(item, list | tuple) and any(map(_holds_tensor, item)))
+from sampan.tensor.conversion import holds_tensor, to_tensor
 
 
 def as_key_item(item: Any) -> Tensor | int:
-    if _holds_tensor(item):
+    if holds_tensor(item):
         return to_tensor(item)
     array = np.asarray(item)
     if array.dtype == bool:
@@ -32,7 +28,7 @@ def as_key_item(item: Any) -> Tensor | int:
 
 
 def as_assigned_value(value: object) -> Tensor:
-    if not isinstance(value, list | tuple) or _holds_tensor(value):
+    if not isinstance(value, list | tuple) or holds_tensor(value):
         raise ValueError(
             f"Only a tensor, an array, a number or a list of numbers can be assigned, but got {type(value).__name__}."
         )

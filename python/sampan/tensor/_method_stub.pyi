@@ -428,7 +428,7 @@ class TensorMethods:
     def heaviside(self, y: _Operand, name: builtins.str | None = ...) -> Tensor:
         """One where ``x`` is positive, ``y`` where it is zero, and zero elsewhere."""
     def histogram(self, bins: builtins.int = ..., min: builtins.float = ..., max: builtins.float = ..., weight: Tensor | None = ..., density: builtins.bool = ..., name: builtins.str | None = ...) -> Tensor:
-        """How many elements fall in each of ``bins`` equal parts of ``[min, max]``, which by default is their range."""
+        """How many elements fall in each of ``bins`` equal parts of ``[min, max]``, or of their range if the two are equal."""
     def histogram_bin_edges(self, bins: builtins.int = ..., min: builtins.float = ..., max: builtins.float = ..., name: builtins.str | None = ...) -> Tensor:
         """The ``bins + 1`` edges of equal parts of ``[min, max]``, which by default is the range of ``input``."""
     def histogramdd(self, bins: builtins.int | _Sequence[builtins.int] | _Sequence[Tensor] = ..., ranges: _Sequence[builtins.float] | None = ..., density: builtins.bool = ..., weights: Tensor | None = ..., name: builtins.str | None = ...) -> builtins.tuple[Tensor, builtins.list[Tensor]]:

@@ -8,9 +8,9 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, is_complex
-from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._precision import as_given, narrowed, widened
 from sampan.tensor.methods import tensor_method
-from sampan.tensor.reductions import Axes, as_given
+from sampan.tensor.reductions import Axes
 
 __all__ = [
     "mean",

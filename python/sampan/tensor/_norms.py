@@ -12,12 +12,11 @@ from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike
 from sampan.tensor._matrices import as_column, as_row, check_matrix, check_square
-from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._precision import as_given, narrowed, widened
 from sampan.tensor._size_checks import check_sizes, same_size
 from sampan.tensor._sizes import as_list, axis_position, is_exactly
 from sampan.tensor._solvers import inverse
 from sampan.tensor.methods import tensor_method
-from sampan.tensor.reductions import as_given
 
 __all__ = ["cdist", "cond", "dist", "matrix_norm", "norm", "vector_norm"]
 

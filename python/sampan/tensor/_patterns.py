@@ -1,23 +1,30 @@
-"""Tensors with a pattern: diagonals, triangles and series."""
+"""Tensors with a pattern: diagonals, triangles and grids."""
 
 from __future__ import annotations
 
-import math
-import warnings
+from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
 from sampan._core import Tensor
-from sampan.framework.aliases import aliases
-from sampan.framework.dtype import DTypeLike, as_dtype, bool_, float64, int64, is_integer
-from sampan.framework.place import PlaceLike
-from sampan.tensor._from_sizes import diag
-from sampan.tensor._new_tensors import deliver, dtype_or_default
+from sampan.framework.aliases import aliases, write_out
+from sampan.framework.dtype import DTypeLike, bool_
 from sampan.tensor._sizes import Size, axis_position
 from sampan.tensor.conversion import to_tensor
 from sampan.tensor.methods import tensor_method
 
-__all__ = ["diag_embed", "diagflat", "logspace", "range", "tril_indices", "triu_indices"]
+__all__ = [
+    "diag",
+    "diag_embed",
+    "diagflat",
+    "meshgrid",
+    "tril",
+    "tril_",
+    "tril_indices",
+    "triu",
+    "triu_",
+    "triu_indices",
+]
 
 
 @tensor_method
@@ -61,40 +68,64 @@ def triu_indices(row: Size, col: Size | None = None, offset: Size = 0, dtype: DT
     return _triangle_indices("triu_indices", row, col, offset, dtype)
 
 
-@aliases(stop="end", num="steps")
-def logspace(
-    start: float | Tensor,
-    stop: float | Tensor,
-    num: Size,
-    base: float | Tensor = 10.0,
-    dtype: DTypeLike | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """``base ** linspace(start, stop, num)``."""
-    powers = _ops.pow(_ops.full([], base, float64), _ops.linspace(start, stop, num, float64))
-    return powers.astype(dtype_or_default(dtype))
+@tensor_method
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    """A matrix with the vector ``x`` on diagonal ``offset`` and ``padding_value`` elsewhere; or a matrix's diagonal."""
+    if x.ndim > 2:
+        raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {list(x.shape)}.")
+    if x.ndim == 2:
+        return _ops.assign(_ops.diagonal(x, offset, 0, 1))
+    size = (x._dims[0] if x.ndim else 1) + abs(offset)
+    return _ops.diagonal_scatter(_ops.full([size, size], padding_value, x.dtype), x, offset, 0, 1)
 
 
-def range(
-    start: float | Tensor = 0,
-    end: float | Tensor | None = None,
-    step: float | Tensor = 1,
-    dtype: DTypeLike | None = None,
-    *,
-    out: Tensor | None = None,
-    device: PlaceLike | None = None,
-    requires_grad: bool = False,
-    name: str | None = None,
-) -> Tensor:
-    """``arange`` up to and with ``end``, and floating by default. Paddle has deprecated it."""
-    warnings.warn("range includes its end, unlike Python's, and is deprecated; use arange.", FutureWarning, 2)
-    if end is None:
-        start, end = 0, start
-    if not isinstance(step, Tensor) and step == 0:
-        raise ValueError(f"range: step cannot be zero; start is {start} and end is {end}.")
-    steps = (end - start) / step
-    count = _ops.floor(steps).astype(int64) + 1 if isinstance(steps, Tensor) else math.floor(steps) + 1
-    count = _ops.maximum(count, 0) if isinstance(count, Tensor) else max(count, 0)
-    wanted = as_dtype(dtype_or_default(dtype))
-    series = _ops.progression(count, start, step, float64 if is_integer(wanted) else wanted)
-    return deliver(series.astype, (wanted,), device, requires_grad, out)
+@tensor_method
+@aliases(x="input")
+def tril(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Each matrix with 0 above ``diagonal``, which counts upwards from the main one."""
+    return write_out(_ops.tril(x, diagonal), out)
+
+
+@tensor_method
+def tril_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
+    """``tril`` in place."""
+    return _ops.tril_(x, diagonal)
+
+
+@tensor_method
+@aliases(x="input")
+def triu(x: Tensor, diagonal: Size = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Each matrix with 0 below ``diagonal``, which counts upwards from the main one."""
+    return write_out(_ops.triu(x, diagonal), out)
+
+
+@tensor_method
+def triu_(x: Tensor, diagonal: Size = 0, name: str | None = None) -> Tensor:
+    """``triu`` in place."""
+    return _ops.triu_(x, diagonal)
+
+
+def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Tensor]:
+    """For n vectors, n grids: grid ``i`` holds vector ``i`` along axis ``i``, repeated along the others.
+
+    The keyword ``indexing="xy"`` exchanges the first two axes of each.
+    """
+    if unknown := kwargs.keys() - {"name", "indexing"}:
+        raise TypeError(f"meshgrid got unexpected keywords: {sorted(unknown)}.")
+    indexing = kwargs.get("indexing") or "ij"
+    if indexing not in ("ij", "xy"):
+        raise ValueError(f"meshgrid: indexing must be 'ij' or 'xy', but is {indexing!r}.")
+    vectors = [vector for item in args for vector in ([item] if isinstance(item, Tensor) else item)]
+    if any(vector.ndim > 1 for vector in vectors):
+        raise ValueError(
+            "(InvalidArgument) "
+            f"meshgrid: each input must be 0-D or 1-D, but the shapes are {[list(v.shape) for v in vectors]}."
+        )
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    sizes = [vectors[axis]._dims[0] if vectors[axis].ndim else 1 for axis in axes]
+    return [
+        _ops.expand(_ops.reshape(vector, [sizes[axis]] + [1] * (len(axes) - axis - 1)), sizes)
+        for vector, axis in zip(vectors, axes, strict=True)
+    ]

@@ -8,7 +8,7 @@ import sys
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
-from sampan.framework.dtype import DType
+from sampan.framework.dtype import DType, DTypeLike
 
 LARGEST_FINITE = {
     dtypes.float16: 65504.0,
@@ -39,3 +39,15 @@ def widened(x: Tensor) -> Tensor:
 def narrowed(result: Tensor, x: Tensor) -> Tensor:
     """A result computed from ``widened(x)``, back in half precision if that is what ``x`` has."""
     return _ops.cast(result, x.dtype) if x.dtype in (dtypes.float16, dtypes.bfloat16) else result
+
+
+def as_given(x: Tensor, dtype: DTypeLike | None) -> Tensor:
+    """``x`` in the dtype that the caller asked for, if any."""
+    return x if dtype is None else x.astype(dtype)
+
+
+def as_complex_values(x: Tensor) -> Tensor:
+    """``x`` in a complex dtype of its own precision, or of single precision at least."""
+    if dtypes.is_complex(x.dtype):
+        return x
+    return _ops.cast(x, dtypes.complex128 if x.dtype == dtypes.float64 else dtypes.complex64)

@@ -13,7 +13,7 @@ import numpy as np
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.tensor._from_sizes import meshgrid
+from sampan.tensor._patterns import meshgrid
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._sizes import Size, as_list, axis_position, is_exactly
 from sampan.tensor._twins import twin_of

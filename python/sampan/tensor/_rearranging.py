@@ -9,6 +9,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._call_forms import spread_list, takes_out
+from sampan.tensor._size_checks import check_sizes
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, part_count
 from sampan.tensor.methods import tensor_method
 
@@ -125,8 +126,10 @@ def repeat_interleave(
     if isinstance(repeats, Tensor) and repeats.ndim:
         result = _ops.gather(x, _ops.repeat_indices(repeats, sizes[axis]), axis)
     else:
-        if not isinstance(repeats, Tensor) and repeats <= 0:
-            raise ValueError(f"(InvalidArgument) repeat_interleave: repeats must be positive, but is {repeats}.")
+        least = 0 if isinstance(repeats, Tensor) else 1  # as for the counts of a 1-D tensor
+        check_sizes(
+            repeats >= least, "(InvalidArgument) repeat_interleave: repeats must be positive, but is {}.", repeats
+        )
         copies = _ops.expand(_ops.unsqueeze(x, [axis + 1]), [*sizes[: axis + 1], repeats, *sizes[axis + 1 :]])
         result = _ops.flatten(copies, axis, axis + 1)
     if output_size is None:
@@ -145,7 +148,7 @@ def flip(x: Tensor, axis: Sequence[int] | int, name: str | None = None) -> Tenso
 @aliases(x="input", axis="dims")
 def roll(x: Tensor, shifts: Sizes, axis: Sequence[int] | int | None = None, name: str | None = None) -> Tensor:
     """Move elements ``shifts`` places along ``axis``, round from the end to the start; by default, as if flattened."""
-    if axis is None:
+    if axis is None or not as_list(axis):
         return _ops.reshape(_ops.roll(_ops.flatten(x, 0, -1), shifts, [0]), x._dims)
     return _ops.roll(x, shifts, axis)
 

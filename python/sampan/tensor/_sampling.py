@@ -7,8 +7,9 @@ import math
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.framework.dtype import bool_, float64, int64, is_floating
+from sampan.framework.dtype import float64, int64, is_floating
 from sampan.framework.limits import finfo, iinfo
+from sampan.tensor._precision import value_range
 from sampan.tensor._sizes import Size, Sizes, sliced
 from sampan.tensor._uniform_and_normal import normal, stream_key
 from sampan.tensor.methods import tensor_method
@@ -162,6 +163,8 @@ def random_(x: Tensor, from_: int = 0, to: int | None = None, *, generator: None
         raise NotImplementedError("random_ draws only from the default generator.")
     if to is None and from_ != 0:
         from_, to = 0, from_
-    if to is None:
-        to = 2 if x.dtype == bool_ else int(2 / finfo(x.dtype).eps) if is_floating(x.dtype) else iinfo(x.dtype).max
+    if to is None and is_floating(x.dtype):
+        to = int(2 / finfo(x.dtype).eps)
+    elif to is None:
+        to = min(int(value_range(x.dtype)[1]) + 1, iinfo(int64).max)
     return _ops.assign_(x, _ops.randint(_ops.random_key(), x._dims, from_, to, int64))

@@ -8,10 +8,10 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_, is_floating
+from sampan.tensor._precision import as_given
 from sampan.tensor._sizes import axis_position, index_dtype, is_exactly, sliced
 from sampan.tensor._twins import update
 from sampan.tensor.methods import tensor_method
-from sampan.tensor.reductions import as_given
 
 __all__ = ["cummax", "cummin", "cumprod", "cumprod_", "cumulative_trapezoid", "diff", "logcumsumexp", "trapezoid"]
 

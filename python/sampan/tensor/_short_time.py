@@ -6,6 +6,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.tensor._matrices import as_column, positions, transposed
+from sampan.tensor._precision import as_complex_values
 from sampan.tensor._size_checks import all_of, check_sizes, same_shape
 from sampan.tensor._sizes import Size
 from sampan.tensor.methods import tensor_method
@@ -113,12 +114,6 @@ def stft(
     if not is_complex and (onesided or onesided is None):
         return transposed(_ops.fft_r2c(frames, [-1], scaling))
     return transposed(_ops.fft_c2c(as_complex_values(frames), [-1], True, scaling))
-
-
-def as_complex_values(x: Tensor) -> Tensor:
-    if dtypes.is_complex(x.dtype):
-        return x
-    return _ops.cast(x, dtypes.complex128 if x.dtype == dtypes.float64 else dtypes.complex64)
 
 
 @tensor_method

@@ -59,14 +59,16 @@ def broadcasts_to(x: Sequence[Size], target: Sequence[Size]) -> Truth:
 
 
 def _parts(value: object) -> Iterator[object]:
-    if not isinstance(value, list | tuple):
+    if isinstance(value, list | tuple):
+        yield "["
+        for number, item in enumerate(value):
+            yield ", " * (number > 0)
+            yield from _parts(item)
+        yield "]"
+    elif isinstance(value, Tensor) and not value._is_traced:
+        yield value.tolist()
+    else:
         yield value
-        return
-    yield "["
-    for number, item in enumerate(value):
-        yield ", " * (number > 0)
-        yield from _parts(item)
-    yield "]"
 
 
 def check_sizes(condition: Truth, message: str, *values: object, error: type[Exception] = ValueError) -> None:

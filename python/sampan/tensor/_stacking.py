@@ -12,6 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._rearranging import concat, flip
+from sampan.tensor._size_checks import all_of, check_sizes
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, part_count, sliced
 from sampan.tensor._twins import method_named
 from sampan.tensor.conversion import to_tensor
@@ -194,11 +195,11 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
             length = _ops.where(length == -1, size - start, length)
         elif is_exactly(length, -1):
             length = size - start
-        if any(isinstance(room, int) and room < 0 for room in (start, length, size - start - length)):
-            raise ValueError(
-                f"(InvalidArgument) crop: a box of shape {wanted} at {starts} does not fit in {list(x.shape)}."
-            )
+        fits = all_of(start >= 0, length >= 0, start + length <= size)
+        check_sizes(
+            fits, "(InvalidArgument) crop: a box of shape {} at {} does not fit in {}.", wanted, starts, x._dims
+        )
         sizes.append(length)
     ends = list(map(operator.add, starts, sizes))
-    # The reshape raises if a bound that was not known cut the box short.
+    # The reshape gives a graph the sizes that were asked for, and refuses any others.
     return _ops.assign(_ops.reshape(_ops.strided_slice(x, list(range(x.ndim)), starts, ends, [1] * x.ndim), sizes))

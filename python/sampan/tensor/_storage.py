@@ -12,7 +12,7 @@ import numpy as np
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.dtype import item_size
-from sampan.tensor._sizes import may_match
+from sampan.tensor._sizes import axis_position, may_match
 from sampan.tensor.methods import tensor_members
 
 
@@ -45,6 +45,8 @@ class _Storage(Tensor):
 
     def copy_(self, src: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
         """Take a copy of the elements of ``src``, and its shape too, unseen by autograd."""
+        if not isinstance(src, Tensor):
+            raise ValueError(f"(InvalidArgument) copy_: the source must be a Tensor, but got {type(src).__name__}.")
         if src.dtype != self.dtype:
             raise RuntimeError(f"copy_: this tensor has dtype {self.dtype}, but the source has {src.dtype}.")
         if may_match(self, src):
@@ -109,7 +111,7 @@ class _Storage(Tensor):
 
     def stride(self, dim: int | None = None, /) -> Any:
         """The step in elements along ``dim``, or a list of all of them."""
-        return self.strides if dim is None else self.strides[dim]
+        return self.strides if dim is None else self.strides[axis_position("stride", dim, self.ndim)]
 
     @property
     def device(self) -> str:

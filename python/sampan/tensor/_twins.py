@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.tensor.methods import tensor_method
 
 Operand: TypeAlias = "Tensor | complex"
@@ -42,10 +42,8 @@ def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
     result = function(_ops.assign(x))
     if result.dtype == x.dtype:
         return _ops.assign_(x, result)
-    if not may_match(result, x):
-        raise ValueError(
-            f"the result has shape {list(result.shape)}, and cannot be written in place into {list(x.shape)}."
-        )
+    shapes = result._dims, x._dims
+    check_sizes(same_shape(*shapes), "the result has shape {}, and cannot be written in place into {}.", *shapes)
     x._become(result)
     return x
 

@@ -8,7 +8,7 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import perm_or_two_axes, spread_list, takes_out
-from sampan.tensor._size_checks import note_guess
+from sampan.tensor._size_checks import all_of, check_sizes, note_guess
 from sampan.tensor._sizes import Size, Sizes, as_list, axis_position, is_exactly, may_be, part_count
 from sampan.tensor._twins import method_named
 from sampan.tensor.methods import tensor_members, tensor_method
@@ -210,10 +210,17 @@ def narrow(input: Tensor, dim: int, start: Size, length: Size) -> Tensor:
     size, sizes[axis] = sizes[axis], length
     first = start + size * (start < 0)
     known = isinstance(size, int) and isinstance(first, int) and isinstance(length, int)
-    if known and not 0 <= first <= first + length <= size:
-        raise AssertionError(f"narrow: {length} elements from {start} do not fit axis {dim} of size {size}.")
+    check_sizes(
+        all_of(first >= 0, length >= 0, first + length <= size),
+        "narrow: {} elements from {} do not fit axis {} of size {}.",
+        length,
+        start,
+        dim,
+        size,
+        error=AssertionError,
+    )
     part = _ops.strided_slice(input, [axis], [first], [first + length], [1])
-    return part if known else _ops.reshape(part, sizes)  # which raises if the slice was cut short
+    return part if known else _ops.reshape(part, sizes)  # which tells a graph the length
 
 
 @tensor_method

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,6 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases
-from sampan.tensor._from_sizes import shape
 from sampan.tensor._sizes import Size, as_list, is_exactly, may_be
 from sampan.tensor.methods import tensor_method
 from sampan.tensor.ops import imag, real
@@ -26,6 +26,7 @@ __all__ = [
     "is_complex",
     "is_floating_point",
     "is_integer",
+    "numel",
     "rank",
     "real",
     "shape",
@@ -105,3 +106,14 @@ def check_shape(
             raise TypeError(f"{op_name}: a size must be an integer or a Tensor, but got {type(size).__name__}.")
         if isinstance(size, Tensor) and dtypes.dtype_name(size.dtype) not in expected_tensor_dtype:
             raise TypeError(f"{op_name}: sizes must have a dtype among {expected_tensor_dtype}, but got {size.dtype}.")
+
+
+def shape(input: Tensor) -> Tensor:
+    """The sizes as a 1-D int64 tensor. In a graph, they are those of each run."""
+    return _ops.from_dims(input._dims)
+
+
+@tensor_method
+def numel(x: Tensor, name: str | None = None) -> Tensor:
+    """The number of elements as a 0-D int64 tensor."""
+    return _ops.full([], math.prod(x._dims), "int64")

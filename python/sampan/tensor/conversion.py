@@ -25,7 +25,8 @@ def _from_array(array: np.ndarray[Any, Any], dtype: DType | None) -> Tensor:
         array = array.view(np.uint16)
     elif array.dtype.kind == "u" and array.itemsize > 1 and dtype is not None:
         # Asked for another dtype, unsigned integers are numbers and not the bits of a bfloat16.
-        array = array if array.itemsize == 2 and dtype is dtypes.bfloat16 else array.astype(np.int64)
+        is_bits = array.itemsize == 2 and dtype is dtypes.bfloat16
+        array = array if is_bits else array.astype(np.int64 if dtypes.is_integer(dtype) else np.float64)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG" or (array.dtype.kind == "u" and array.itemsize > 2):
         raise ValueError(f"a tensor cannot be made from elements of dtype {array.dtype}.")
     if not (array.dtype.isnative and array.flags.aligned and array.flags.c_contiguous):
@@ -33,16 +34,16 @@ def _from_array(array: np.ndarray[Any, Any], dtype: DType | None) -> Tensor:
     return _core.copy_array(array, dtype)
 
 
-def _holds_tensor(data: object, depth: int = 0) -> bool:
+def holds_tensor(data: object, depth: int = 0) -> bool:
     if not isinstance(data, (list, tuple)):
         return isinstance(data, Tensor)
     if depth == _MAX_RANK:
         raise ValueError(f"a tensor has at most {_MAX_RANK} dimensions, but the data is nested deeper.")
-    return any(_holds_tensor(item, depth + 1) for item in data)
+    return any(holds_tensor(item, depth + 1) for item in data)
 
 
 def _stack_nested(data: Any, dtype: DType) -> Tensor:
-    if isinstance(data, (list, tuple)) and _holds_tensor(data):
+    if isinstance(data, (list, tuple)) and holds_tensor(data):
         return _ops.stack([_stack_nested(item, dtype) for item in data], 0)
     return to_tensor(data, dtype)
 
@@ -84,7 +85,7 @@ def _common_dtype(data: Any) -> DType:
 
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     # Eagerly, NumPy can read a tensor that comes later, which spares a long list of numbers the search.
-    if (_core.is_tracing() or isinstance(_first_item(data), Tensor)) and _holds_tensor(data):
+    if (_core.is_tracing() or isinstance(_first_item(data), Tensor)) and holds_tensor(data):
         return _stack_nested(data, dtype or _common_dtype(data))
     array = np.array(data)
     if dtype is None and array.dtype.kind in "ifc":
@@ -160,7 +161,7 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
 
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of ``x``, a tensor or what `to_tensor` takes. Given ``output``, the copy is written there."""
-    if not _holds_tensor(x) and not isinstance(x, np.ndarray):
+    if not holds_tensor(x) and not isinstance(x, np.ndarray):
         x = np.atleast_1d(x)  # through NumPy, floats keep 64 bits, as in Paddle
     source = x if isinstance(x, Tensor) else to_tensor(x)
     return _ops.assign(source) if output is None else write_out(source, output)

@@ -9,4 +9,5 @@ from sampan.tensor._memory import resize_, set_
 from sampan.tensor._number_parts import polar
 from sampan.tensor._patterns import *
 from sampan.tensor._sampling import cauchy_, geometric_
+from sampan.tensor.attribute import numel, shape
 from sampan.tensor.conversion import assign, clone, to_tensor

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import math
+import sys
 
 from sampan import _ops
 from sampan._core import Tensor
@@ -341,8 +342,12 @@ def round(x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor 
         return write_out(_ops.round(x), out)
     wide = widened(x)
     # Multiplying and dividing by a whole power of ten rounds less than using its reciprocal.
-    unit = 10.0 ** builtins.abs(decimals)
-    rounded = _ops.round(wide * unit) / unit if decimals > 0 else _ops.round(wide / unit) * unit
+    unit = 10.0 ** builtins.abs(decimals) if builtins.abs(decimals) <= sys.float_info.max_10_exp else math.inf
+    if decimals > 0:
+        rounded = _ops.round(wide * unit) / unit
+    else:
+        units = _ops.round(wide / unit)
+        rounded = _ops.where(units == 0, units, units * unit)  # also for a unit beyond the dtype's range
     return write_out(_ops.where(_ops.isfinite(rounded), rounded, wide).astype(x.dtype), out)
 
 

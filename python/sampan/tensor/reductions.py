@@ -12,7 +12,7 @@ from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_, int32, int64
 from sampan.tensor._call_forms import takes_out
-from sampan.tensor._precision import narrowed, widened
+from sampan.tensor._precision import as_given, narrowed, widened
 from sampan.tensor._sizes import as_list, axis_position, index_dtype, may_be
 from sampan.tensor._twins import update
 from sampan.tensor.methods import tensor_method
@@ -37,11 +37,6 @@ __all__ = [
 ]
 
 Axes: TypeAlias = "int | Sequence[int] | Tensor | None"
-
-
-def as_given(x: Tensor, dtype: DTypeLike | None) -> Tensor:
-    """``x`` in the dtype that the caller asked for, if any."""
-    return x if dtype is None else x.astype(dtype)
 
 
 @tensor_method

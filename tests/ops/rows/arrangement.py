@@ -115,7 +115,10 @@ STACKING_OPS = [
         Case(rand(3, 5), np.array([-1, 2]), [1, 2]),
         Case(rand(3), [0], [3]),
         known_sizes=True,
-        errors=[Raises(ValueError, "does not fit", rand(3), [2], [2])],
+        errors=[
+            Raises(ValueError, "does not fit", rand(3), [2], [2]),
+            Raises(ValueError, "does not fit", rand(3), [2], np.array([-3])),
+        ],
     ),
 ]
 
@@ -210,6 +213,7 @@ FILLING_OPS = [
         Case(rand(2, 3), np.array([1]), -1, rand()),
         Case(rand(3), ints(0, high=1), 0, 1),
         inplace=sampan.index_fill_,
+        errors=[Raises(ValueError, r"got \[1\] and \[2\]", rand(3), np.array([0]), 0, rand(2))],
     ),
     composed(
         sampan.masked_scatter,
@@ -292,10 +296,11 @@ PATTERN_OPS = [
     ),
     composed(
         sampan.logspace,
-        lambda start, stop, num, base, dtype: np.logspace(start, stop, num, base=base, dtype=dtype),
+        lambda start, stop, num, base, dtype: np.logspace(start, stop, int(num), base=base, dtype=dtype),
         Case(0, 3, 4, 10.0, DTYPE),
         Case(-1, 0.5, 3, 2.0, DTYPE),
         Case(0, 1, 0, 2.0, DTYPE),
+        Case(0, 2, 3.0, 2.0, DTYPE),
         dtypes=("int32", *FLOAT_32_64),
         out_dtype=lambda dtype: dtype,
     ),

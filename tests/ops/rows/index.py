@@ -4,14 +4,23 @@ import numpy as np
 
 import sampan
 import sampan.nn.functional as F
-from tests.ops.spec import ALL, FLOATING, NUMERIC, REAL, Case, OpSpec, Raises, bools, distinct, ints, rand, values
+from tests.ops.spec import (
+    FLOATING,
+    NUMERIC,
+    REAL,
+    Case,
+    OpSpec,
+    Raises,
+    bools,
+    distinct,
+    ints,
+    moving,
+    rand,
+    values,
+)
 
 A = np.array
 NO_INDEX = np.zeros(0, "int64")
-
-
-def moving(function, ref, *cases, errors=(), dtypes=ALL, **options):
-    return OpSpec(function, ref=ref, cases=cases, errors=errors, dtypes=dtypes, exact=True, **options)
 
 
 def adding(function, ref, *cases, errors=(), dtypes=NUMERIC, **options):

@@ -17,10 +17,12 @@ def drawn(result, shape, low=-np.inf, high=np.inf):
 
 
 def in_unit_range(result, shape, dtype):
+    assert result.dtype.name == dtype
     drawn(result, shape, 0, 1)
 
 
 def near_zero(result, shape, dtype):
+    assert result.dtype.name == dtype
     drawn(result, shape, -7, 7)
 
 

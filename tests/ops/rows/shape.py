@@ -4,12 +4,7 @@ import numpy as np
 
 import sampan
 import sampan.nn.functional as F
-from tests.ops.spec import ALL, Case, OpSpec, Raises, rand
-
-
-def moving(function, ref, *cases, errors=(), **options):
-    """A function that only moves elements takes every dtype and is exact."""
-    return OpSpec(function, ref=ref, cases=cases, errors=errors, dtypes=ALL, exact=True, **options)
+from tests.ops.spec import Case, Raises, moving, rand
 
 
 def slice_key(x, axes, starts, ends, strides=None):
@@ -184,7 +179,11 @@ VIEWS = [
         Case(rand(3, 5), 1, -4, 2),
         Case(rand(3, 5), 0, 1, 0),
         Case(rand(5), 0, np.array(-3), np.array(2)),
-        errors=[Raises(AssertionError, r"narrow.*2 elements from 3", rand(4), 0, 3, 2)],
+        errors=[
+            Raises(AssertionError, r"narrow.*2 elements from 3", rand(4), 0, 3, 2),
+            Raises(AssertionError, "narrow", rand(3), 0, np.array(-5), 1),
+            Raises(AssertionError, "narrow", rand(3), 0, 1, np.array(-1)),
+        ],
     ),
     moving(
         sampan.diagonal,
@@ -301,6 +300,7 @@ COPIES = [
             Raises(ValueError, r"repeat.*element 1 is -1", rand(2), np.array([1, -1])),
             Raises(ValueError, r"repeat.*each of 3", rand(3), np.array([1, 1])),
             Raises(ValueError, r"repeat_interleave.*positive", rand(3), 0),
+            Raises(ValueError, r"repeat_interleave.*positive", rand(3), np.array(-1)),
         ],
     ),
     moving(
@@ -317,8 +317,9 @@ COPIES = [
     ),
     moving(
         sampan.roll,
-        np.roll,
+        lambda x, shifts, axis=None: np.roll(x, shifts, None if axis == [] else axis),
         Case(rand(2, 3), 2),
+        Case(rand(2, 3), 1, []),
         Case(rand(3, 5), (-7, 1), (1, 0)),
         Case(rand(5), (1, 3), (0, -1)),
         Case(rand(0, 2), 1, 0),

@@ -3,7 +3,7 @@
 import numpy as np
 
 import sampan
-from tests.ops.spec import FLOAT_32_64, Case, OpSpec, Raises, rand
+from tests.ops.spec import FLOAT_32_64, REAL, Case, OpSpec, Raises, rand
 
 
 def window_row(function, symmetric):
@@ -21,9 +21,10 @@ SHAPING_AND_WINDOW_OPS = [
     OpSpec(sampan.assign, np.copy, cases=[Case(rand(2, 3)), Case(rand(0, 3))]),
     OpSpec(
         sampan.cast,
-        lambda x, dtype: x,
-        dtypes=("float64",),
-        cases=[Case(rand(2, 3), "float64"), Case(rand(0), "float64")],
+        lambda x, dtype: x.astype(dtype),
+        dtypes=REAL,
+        exact=True,
+        cases=[Case(rand(2, 3), "float64"), Case(rand(7), "int32"), Case(rand(7), "bool"), Case(rand(0), "float64")],
     ),
     OpSpec(
         sampan.reshape,

@@ -72,7 +72,7 @@ def quantile(function):
 
 
 def histogram(x, bins, low=0, high=0, weight=None, density=False):
-    counts = np.histogram(x, bins, (low, high) if low or high else None, density, weight)[0]
+    counts = np.histogram(x, bins, (low, high) if low != high else None, density, weight)[0]
     return counts if weight is None and not density else counts.astype("float32")
 
 
@@ -161,6 +161,7 @@ STATISTICS_OPS = [
         Case(rand(4, 5), 7),
         Case(rand(20), 3, -1, 1.5, positive(20)),
         Case(rand(20), 3, density=True),
+        Case(rand(20), 3, 5, 5),
         Case(rand(0), 2, 0, 1),
         dtypes=NUMBERS,
         grad_order=0,
