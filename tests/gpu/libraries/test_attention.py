@@ -72,6 +72,13 @@ def test_a_mask_of_bools_or_numbers_goes_to_cudnn(counted, dtype):
     assert (counted("cudnn attentions"), counted("cublas products")) == (6, 0)
 
 
+def test_generating_text_makes_no_plan_of_cudnns_for_each_step(counted):
+    x = on("gpu:0", normal(1, 6, 2, 8, dtype="float16"))
+    for step in range(6):
+        F.scaled_dot_product_attention(x[:, step : step + 1], x[:, : step + 1], x[:, : step + 1])
+    assert (counted("cudnn plans"), counted("cudnn runs")) == (0, 0)
+
+
 def test_a_query_that_sees_no_key_gives_nan_as_on_the_cpu():
     x, mask = normal(1, 3, 2, 8, dtype="float16"), np.float16([[0], [-np.inf], [0]])
     assert np.isnan(_ops.attention(*[on("cpu", x)] * 3, on("cpu", mask), 0.5, False).numpy()[0, 1]).all()

@@ -105,7 +105,6 @@ using cudnnBackendDescriptor_t = void*;
   X(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, 106)                           \
   X(CUDNN_ATTR_POINTWISE_MODE, 0)                                       \
   X(CUDNN_ATTR_POINTWISE_MATH_PREC, 1)                                  \
-  X(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, 2)                            \
   X(CUDNN_ATTR_POINTWISE_AXIS, 9)                                       \
   X(CUDNN_ATTR_MATMUL_COMP_TYPE, 1500)                                  \
   X(CUDNN_ATTR_REDUCTION_OPERATOR, 1600)                                \

@@ -47,7 +47,6 @@ using CUstream = CUstream_st*;
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)       \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
-  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                \
   X(CU_MEMORYTYPE_HOST, 1)                              \
   X(CU_STREAM_NON_BLOCKING, 1)                          \
@@ -105,7 +104,6 @@ using CUstream = CUstream_st*;
   X(CUresult, cuGraphDestroy, (CUgraph))                                                             \
   X(CUresult, cuModuleLoadData, (CUmodule*, const void*))                                            \
   X(CUresult, cuModuleGetFunction, (CUfunction*, CUmodule, const char*))                             \
-  X(CUresult, cuFuncSetAttribute, (CUfunction, int, int))                                            \
   X(CUresult, cuLaunchKernel,                                                                        \
     (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**))
 

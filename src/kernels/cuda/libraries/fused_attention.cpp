@@ -41,16 +41,17 @@ bool suits(const KernelCall& call, const Tensor& query, const Tensor& value, con
     const Tensor bias = Tensor::placeholder({bias_shape(mask, query.size(1), value.size(1)), mask.dtype()});
     if (causal || bias.numel() > std::clamp<int64_t>(mask.numel(), kLargestSpreadMask, INT32_MAX)) return false;
   }
+  // cuDNN compiles a kernel for each shape, and one query at a time is how text is generated, with one more key at each
+  // step. Its gradient can also be NaN there: github.com/NVIDIA/cudnn-frontend/issues/1072.
+  if (query.size(1) == 1) return false;
   return is_half(query.dtype()) && is_width(query.size(3)) && is_width(value.size(3)) && query.numel() > 0 &&
          value.size(1) > 1 && std::all_of(call.outputs.begin(), call.outputs.end(), is_aligned) &&
          use_card(call.device).properties.major >= 8 && cudnnGetVersion() >= kLeastVersion;
 }
 
 // At these lengths the backward kernels for Hopper give NaN where all of a query's scores are below -89:
-// github.com/NVIDIA/cudnn-frontend/issues/1072 and github.com/pytorch/pytorch/issues/196678.
-bool has_sound_gradient(const Tensor& query, const Tensor& key, const Tensor& mask) {
-  return query.size(1) > 1 && !(mask.defined() && key.size(1) % 128 == 64);
-}
+// github.com/pytorch/pytorch/issues/196678.
+bool has_sound_gradient(const Tensor& key, const Tensor& mask) { return !mask.defined() || key.size(1) % 128 != 64; }
 
 // A row whose greatest number is far from 0 has that taken off, which changes no weight. Else -1e9 would swallow the
 // logarithm from which the gradient gets the weights. It also makes NaN of a row of -inf, as the CPU's softmax does,
@@ -189,7 +190,7 @@ bool attention_grad(const KernelCall& call, const Tensor& query, const Tensor& k
                     const Tensor& mask, const Tensor& scale, bool causal, const Tensor& result_grad) {
   // The gradient of the queries is summed by atomic additions, in no fixed order.
   if (library_settings.deterministic || !suits(call, query, value, mask, causal)) return false;
-  if (!has_sound_gradient(query, key, mask)) return false;
+  if (!has_sound_gradient(key, mask)) return false;
   const Attention it(query, key, value, mask, scale, causal);
   const Tensor result = Tensor::empty(result_grad.shape(), query.dtype(), call.device);
   const Tensor log_sums = it.number_for_each_query();
