@@ -10,12 +10,12 @@ from sampan.device import (
     is_bf16_supported,
     manual_seed,
     manual_seed_all,
-    reset_peak_memory_stats,
     set_rng_state,
     set_stream,
 )
 from sampan.device import stream_guard as stream
 from sampan.device.cuda import *  # noqa: F403
+from sampan.device.cuda import reset_peak_memory_stats
 from sampan.framework.place import set_device
 
 __all__ = [
