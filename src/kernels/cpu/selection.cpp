@@ -56,9 +56,11 @@ void gather_elements(const Context& context, const Tensor& starts, const Tensor&
     const std::byte* line = rows[0];
     const auto* positions = reinterpret_cast<const int64_t*>(rows[1]);
     std::byte* target = rows[2];
+    const int64_t length = size;  // these two in locals, which the writes cannot alias
+    const int64_t spacing = stride;
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t position = checked_position(positions[i], axis, size, ErrorKind::out_of_range);
-      std::memcpy(target + i * bytes, line + i * step + position * stride, bytes);
+      const int64_t position = checked_position(positions[i], axis, length, ErrorKind::out_of_range);
+      std::memcpy(target + i * bytes, line + i * step + position * spacing, bytes);
     }
   });
 }

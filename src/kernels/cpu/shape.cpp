@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/rearranging.h"
 #include "sampan/core/windows.h"
 
 namespace sampan::cpu {
@@ -13,16 +14,6 @@ namespace {
 void replace_part(const Context& context, const Tensor& x, const Tensor& value, const Tensor& part, const Tensor& out) {
   copy_unless_in_place(context, x, out);
   copy(context, value, part);
-}
-
-// Each shifted axis from `axis` on cuts the copy in two.
-void roll_from(const Context& context, const Tensor& x, const IntList& shifts, int64_t axis, const Tensor& out) {
-  while (axis < x.rank() && shifts[axis] == 0) ++axis;
-  if (axis == x.rank()) return copy(context, x, out);
-  const int64_t shift = shifts[axis];
-  const int64_t rest = x.size(axis) - shift;
-  roll_from(context, narrowed(x, axis, 0, rest), shifts, axis + 1, narrowed(out, axis, shift, rest));
-  roll_from(context, narrowed(x, axis, rest, shift), shifts, axis + 1, narrowed(out, axis, 0, shift));
 }
 
 void keep_triangle(const Context& context, const Tensor& x, Dim diagonal, bool upper, const Tensor& out) {
@@ -115,24 +106,12 @@ void split(const Context& context, const Tensor& x, const Shape& sections, int64
 }
 
 void flip(const Context& context, const Tensor& x, const IntList& axis, const Tensor& out) {
-  const uint64_t flipped = axis_bits(axis, x.rank());
-  Layout layout = x.layout();
-  for (int64_t i = 0; i < x.rank(); ++i) {
-    if (!has_axis(flipped, i)) continue;
-    layout.offset += (x.size(i) - 1) * x.stride(i);
-    layout.strides[i] = -x.stride(i);
-  }
-  copy(context, x.alias(x.shape(), std::move(layout)), out);
+  copy(context, flipped(x, axis), out);
 }
 
 void roll(const Context& context, const Tensor& x, const Shape& shifts, const IntList& axis, const Tensor& out) {
-  IntList totals(x.shape().size());
-  for (size_t i = 0; i < axis.size(); ++i) {
-    const int64_t size = x.size(axis[i]);
-    int64_t& total = totals[normalize_axis(axis[i], x.rank())];
-    total = (total + (shifts[i].value() % size + size) % size) % size;
-  }
-  roll_from(context, x, totals, 0, out);
+  roll_by_copies(x, shifts, axis, out,
+                 [&](const Tensor& source, const Tensor& target) { copy(context, source, target); });
 }
 
 void pad(const Context& context, const Tensor& x, const Shape& paddings, const Tensor& value, const Tensor& out) {

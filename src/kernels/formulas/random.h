@@ -22,7 +22,7 @@ struct PhiloxKey {
 };
 
 template <class V>
-SAMPAN_FORMULA PhiloxKey<V> philox_key(V seed, Bits round) {
+SAMPAN_FORMULA PhiloxKey<V> philox_key(V seed, Word round) {
   return {seed + round * 0x9E3779B9U, (seed >> 32) + round * 0xBB67AE85U};
 }
 

@@ -52,8 +52,8 @@ struct Maximum {
     return a != a ? a : (a > b ? a : b);
   }
   template <class T>
-  SAMPAN_FORMULA static bool is_beyond(T a, T b) {
-    return a > b;
+  SAMPAN_FORMULA static bool is_within(T x, T bound) {
+    return x <= bound;
   }
 };
 
@@ -71,8 +71,8 @@ struct Minimum {
     return a != a ? a : (a < b ? a : b);
   }
   template <class T>
-  SAMPAN_FORMULA static bool is_beyond(T a, T b) {
-    return a < b;
+  SAMPAN_FORMULA static bool is_within(T x, T bound) {
+    return x >= bound;
   }
 };
 
@@ -97,7 +97,7 @@ SAMPAN_FORMULA T next_in_recurrence(T before, T factor, T term) {
 // ones `argmax` keeps the first, and `cummax` the last.
 template <class Extreme, class T>
 SAMPAN_FORMULA bool replaces_first_extreme(T value, T best) {
-  return Extreme::is_beyond(value, best) || (value != value && best == best);
+  return !Extreme::is_within(value, best) && best == best;
 }
 template <class T>
 SAMPAN_FORMULA bool replaces_last_extreme(bool largest, T value, T best) {

@@ -72,7 +72,7 @@ Method truth_method() {
   return {kReducer<uint8_t, Op>, DType::boolean, Op::template neutral<bool>()};
 }
 
-// The shape function lets no empty input reach these.
+// It needs no neutral value, since the shape function refuses an empty input.
 template <class Op>
 Method extreme_method(DType dtype, const Reducer& for_floats) {
   if (dtype == DType::float32) return {for_floats, dtype};

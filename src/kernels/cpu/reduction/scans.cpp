@@ -1,4 +1,4 @@
-// Operators that walk one axis in order.
+// The operators of this family that walk one axis in order: `argmax`, `argmin` and `cumsum`.
 
 #include <algorithm>
 
@@ -49,9 +49,9 @@ void find_extremes(const Context& context, const Tensor& x, const AroundAxis& sp
     for (int64_t i = 1; i < split.size; ++i) {
       line += split.inner;
       for (int64_t j = 0; j < width; ++j) {
-        const bool wins = beats(line[j], best[j]);
-        best[j] = wins ? line[j] : best[j];
-        positions[j] = wins ? i : positions[j];
+        if (!beats(line[j], best[j])) continue;
+        best[j] = line[j];
+        positions[j] = i;
       }
     }
   });

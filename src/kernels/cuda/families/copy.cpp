@@ -45,7 +45,7 @@ void copy_same_dtype(const Tensor& source, const Tensor& target) {
     if (!is_gpu(source.device()) && std::all_of(source.bytes(), source.bytes() + source.nbytes(), is_zero)) {
       return check_driver(cuMemsetD8Async(address_of(target.bytes()), 0, target.nbytes(), stream), "fill memory");
     }
-    // Such as the 1 that starts a backward pass, which then need not wait for a kernel to be compiled.
+    // A word needs no kernel either, so the 1 that starts a backward pass does not wait for the compiler.
     if (!is_gpu(source.device()) && item_size(source.dtype()) == sizeof(unsigned)) {
       unsigned word = 0;
       std::memcpy(&word, source.bytes(), sizeof word);

@@ -5,6 +5,7 @@
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/lines.h"
 #include "kernels/cuda/families/map.h"
+#include "kernels/rearranging.h"
 #include "sampan/core/windows.h"
 
 namespace sampan::cuda {
@@ -79,35 +80,13 @@ bool split(const KernelCall& call, const Tensor& x, const Shape& sections, int64
 }
 
 bool flip(const KernelCall& call, const Tensor& x, const IntList& axis) {
-  const uint64_t flipped = axis_bits(axis, x.rank());
-  Layout layout = x.layout();
-  for (int64_t i = 0; i < x.rank(); ++i) {
-    if (!has_axis(flipped, i)) continue;
-    layout.offset += (x.size(i) - 1) * x.stride(i);
-    layout.strides[i] = -x.stride(i);
-  }
-  copy(x.alias(x.shape(), std::move(layout)), call.outputs[0]);
+  copy(flipped(x, axis), call.outputs[0]);
   return true;
 }
 
-// Each shifted axis from `axis` on cuts the copy in two.
-void roll_from(const Tensor& x, const IntList& shifts, int64_t axis, const Tensor& out) {
-  while (axis < x.rank() && shifts[axis] == 0) ++axis;
-  if (axis == x.rank()) return copy(x, out);
-  const int64_t shift = shifts[axis];
-  const int64_t rest = x.size(axis) - shift;
-  roll_from(narrowed(x, axis, 0, rest), shifts, axis + 1, narrowed(out, axis, shift, rest));
-  roll_from(narrowed(x, axis, rest, shift), shifts, axis + 1, narrowed(out, axis, 0, shift));
-}
-
 bool roll(const KernelCall& call, const Tensor& x, const Shape& shifts, const IntList& axis) {
-  IntList totals(x.shape().size());
-  for (size_t i = 0; i < axis.size(); ++i) {
-    const int64_t size = x.size(axis[i]);
-    int64_t& total = totals[normalize_axis(axis[i], x.rank())];
-    total = (total + shifts[i].value() % size + size) % size;
-  }
-  roll_from(x, totals, 0, call.outputs[0]);
+  roll_by_copies(x, shifts, axis, call.outputs[0],
+                 [](const Tensor& source, const Tensor& target) { copy(source, target); });
   return true;
 }
 
