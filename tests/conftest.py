@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import sampan
+from sampan import _core
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # SciPy's threads wait by spinning, which is slow on a busy machine
 
@@ -21,6 +22,15 @@ settings.load_profile("quick")
 def seeded():
     np.random.seed(0)
     sampan.seed(0)
+
+
+@pytest.fixture(params=_core.supported_isas(), scope="module")
+def isa(request):
+    """Runs a test on each instruction set that the processor has."""
+    default = _core.active_isa()
+    _core.set_isa(request.param)
+    yield
+    _core.set_isa(default)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ LOWEST = np.finfo("float32").min
 WINDOWS = [((2, 2, 1), [3]), ((1, 3, 0), [2]), ((1, 1, 1), [0, 6])]
 
 
-@pytest.mark.usefixtures("_each_isa")
+@pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize(("window", "empty"), WINDOWS)
 @pytest.mark.parametrize(("pool", "value"), [(F.max_pool2d, LOWEST), (F.avg_pool2d, 0)])
 @pytest.mark.parametrize("channels", [1, 19])

@@ -10,7 +10,7 @@ from sampan import nn
 from sampan.nn import functional as F
 from tests.graph.compiling import assert_runs_as_eager, batch_norm, compiled, normal, operators_run
 
-each_isa = pytest.mark.usefixtures("_each_isa")
+each_isa = pytest.mark.usefixtures("isa")
 
 
 def without(passes, function, *inputs):

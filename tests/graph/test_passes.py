@@ -51,7 +51,7 @@ def test_a_chain_is_one_kernel_whose_errors_name_the_operator_and_the_line():
         call([normal(3), normal(4)])
 
 
-@pytest.mark.usefixtures("_each_isa")
+@pytest.mark.usefixtures("isa")
 @given(
     channels=st.sampled_from(
         [(3, 5, 1), (17, 35, 1), (70, 16, 1), (19, 19, 19), (72, 72, 72), (6, 4, 2), (3, 3, 3), (6, 27, 3), (4, 80, 4)]
@@ -79,7 +79,7 @@ def test_a_packed_convolution_with_a_norm_and_an_epilogue(
     assert_runs_as_eager(compiled(block, x, other, unknown_sizes=unknown_sizes), block, x, other, tolerance=2e-5)
 
 
-@pytest.mark.usefixtures("_each_isa")
+@pytest.mark.usefixtures("isa")
 @given(st.sampled_from([1, 5, 230]), st.sampled_from([1, 20, 700]), st.sampled_from([1, 9, 150]), st.booleans())
 def test_a_packed_product_with_an_epilogue(rows, depth, columns, transposed):
     weight, bias = normal(columns, depth) if transposed else normal(depth, columns), normal(columns)

@@ -9,18 +9,9 @@ from scipy import special
 
 import sampan
 import sampan.nn.functional as F
-from sampan import _core
 from tests.ops.rows.norm import batch_norm_ref, layer_norm_ref
 from tests.ops.rows.pool import adaptive_avg_ref, adaptive_max_ref, avg_ref, max_ref
 from tests.ops.rows.softmax import cross_entropy_ref
-
-
-@pytest.fixture(scope="module", params=_core.supported_isas())
-def isa(request):
-    before = _core.active_isa()
-    _core.set_isa(request.param)
-    yield
-    _core.set_isa(before)
 
 
 def normal(*shape):

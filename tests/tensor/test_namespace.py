@@ -65,6 +65,8 @@ def test_broadcast_shapes():
         lambda x, y: sampan.ones(sampan.broadcast_shape(x.shape, y.shape)), leaf([[1]]), leaf([1]), unknown_sizes=True
     )
     assert graph(leaf([[1], [2]]), leaf([1, 2, 3]))[0].shape == [2, 3]
+    with pytest.raises(ValueError, match=r"\[1, 2\] and \[3\]"):
+        graph(leaf([[1, 2]]), leaf([1, 2, 3]))
 
 
 def test_check_shape():

@@ -10,6 +10,7 @@ from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import float64, int64, is_floating
 from sampan.framework.limits import finfo, iinfo
 from sampan.tensor._precision import value_range
+from sampan.tensor._size_checks import check_sizes
 from sampan.tensor._sizes import Size, Sizes, sliced
 from sampan.tensor._uniform_and_normal import normal, stream_key
 from sampan.tensor.methods import tensor_method
@@ -67,10 +68,12 @@ def multinomial(
     out: Tensor | None = None,
 ) -> Tensor:
     """Draw int64 class numbers from a vector of weights, or from each row of a matrix. They need not add up to 1."""
-    if x.ndim not in (1, 2) or (isinstance(num_samples, int) and num_samples < 1):
-        raise ValueError(
-            f"multinomial needs a 1-D or 2-D x and at least one sample, but got {list(x.shape)} and {num_samples}."
-        )
+    check_sizes(
+        x.ndim in (1, 2) and num_samples >= 1,
+        "multinomial needs a 1-D or 2-D x and at least one sample, but got {} and {}.",
+        x._dims,
+        num_samples,
+    )
     weights = _ops.detach(x).astype(float64)
     weights = _ops.require(weights, (weights >= 0) & (weights < math.inf), "multinomial needs finite weights from 0 up")
     if replacement or (isinstance(num_samples, int) and num_samples == 1):

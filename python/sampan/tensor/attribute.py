@@ -14,7 +14,8 @@ from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases
-from sampan.tensor._sizes import Size, as_list, is_exactly, may_be
+from sampan.tensor._size_checks import all_of, any_of, check_sizes, same_size
+from sampan.tensor._sizes import Size, as_list, is_exactly
 from sampan.tensor.methods import tensor_method
 from sampan.tensor.ops import imag, real
 
@@ -65,24 +66,22 @@ def rank(input: Tensor) -> Tensor:
     return _ops.full([], input.ndim, dtypes.int32)
 
 
-def _broadcast_size(a: Size, b: Size) -> Size | None:
+def _broadcast_size(a: Size, b: Size) -> Size:
     if is_exactly(a, 1) or is_exactly(b, 1):
         return b if is_exactly(a, 1) else a
     if is_exactly(a, -1) or is_exactly(b, -1):
         return b if is_exactly(a, -1) else a
-    if isinstance(a, Tensor) or isinstance(b, Tensor):
-        return _ops.where(a == 1, b, a)
-    return a if may_be(a, b) else None
+    return _ops.where(a == 1, b, a) if isinstance(a, Tensor) or isinstance(b, Tensor) else a
 
 
 @tensor_method
 def broadcast_shape(x_shape: Sequence[Size], y_shape: Sequence[Size]) -> list[Any]:
     """The shape that tensors of these two broadcast to. A size of -1 is unknown."""
-    pairs = itertools.zip_longest(reversed(x_shape), reversed(y_shape), fillvalue=1)
-    sizes = [_broadcast_size(a, b) for a, b in pairs][::-1]
-    if any(size is None for size in sizes):
-        raise ValueError(f"broadcast_shape: the shapes {list(x_shape)} and {list(y_shape)} cannot be broadcast.")
-    return sizes
+    pairs = list(itertools.zip_longest(reversed(x_shape), reversed(y_shape), fillvalue=1))[::-1]
+    known = [(a, b) for a, b in pairs if not is_exactly(a, -1) and not is_exactly(b, -1)]
+    fit = all_of(*(any_of(same_size(a, b), a == 1, b == 1) for a, b in known))
+    check_sizes(fit, "broadcast_shape: the shapes {} and {} cannot be broadcast.", list(x_shape), list(y_shape))
+    return [_broadcast_size(a, b) for a, b in pairs]
 
 
 @tensor_method

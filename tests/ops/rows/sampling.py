@@ -84,6 +84,7 @@ SAMPLING_OPS = [
         Case(positive(0, 3), 2),
         errors=[
             Raises(ValueError, "positive weight", SPARSE, 4),
+            Raises(ValueError, "at least one sample", SPARSE, np.array(0), True),
             Raises(ValueError, "positive sum", values([0, 0])),
             Raises(ValueError, "positive sum", rand(2, 0)),
             Raises(ValueError, "but got -1", values([-1, 2])),
