@@ -58,6 +58,7 @@ void gather_elements(const Context& context, const Tensor& starts, const Tensor&
     std::byte* target = rows[2];
     const int64_t length = size;  // these two in locals, which the writes cannot alias
     const int64_t spacing = stride;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       const int64_t position = checked_position(positions[i], axis, length, ErrorKind::out_of_range);
       std::memcpy(target + i * bytes, line + i * step + position * spacing, bytes);

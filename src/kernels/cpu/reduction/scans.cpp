@@ -96,6 +96,7 @@ void accumulate(const Context& context, const Tensor& x, const AroundAxis& split
     Total totals[kStrip];
     std::fill_n(totals, width, Total{0});
     for (int64_t i = 0; i < split.size; ++i, at += step) {
+#pragma GCC unroll 4  // or its speed varies by a third with where the linker puts it
       for (int64_t j = 0; j < width; ++j) results[at + j] = add(totals[j], values[at + j]);
     }
   });

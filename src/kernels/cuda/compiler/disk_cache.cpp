@@ -110,7 +110,8 @@ void keep_image(std::string_view key, std::string_view image) {
   if (is_whole && is_closed) fs::rename(draft, path, failure);
   fs::remove(draft, failure);
   static std::atomic<uintmax_t> added = kAddedBetweenTrims;
-  if ((added += bytes.size()) > kAddedBetweenTrims) {
+  added += bytes.size();
+  if (added > kAddedBetweenTrims) {
     added = 0;
     trim(folder);
   }
