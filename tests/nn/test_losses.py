@@ -17,6 +17,43 @@ def value_and_gradient(function, x):
     return loss.item(), sampan.grad(loss, x)[0].numpy()
 
 
+@pytest.mark.parametrize("converted", [False, True])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        F.binary_cross_entropy,
+        F.binary_cross_entropy_with_logits,
+        lambda x, label: F.binary_cross_entropy_with_logits(x, x.detach(), pos_weight=label),
+        F.log_loss,
+        lambda x, label: F.cross_entropy(x, label, soft_label=True),
+        lambda x, label: F.cross_entropy(x, label, soft_label=True, use_softmax=False),
+        lambda x, label: F.cross_entropy(x, label, label_smoothing=0.1),
+        lambda x, label: F.softmax_with_cross_entropy(x, label, soft_label=True),
+    ],
+)
+def test_a_label_made_from_the_prediction_is_a_constant_to_a_cross_entropy(loss, converted):
+    def against_itself(x):
+        return loss(x, F.softmax(3 * x)).sum()
+
+    x = sampan.to_tensor([[0.1, 0.6, 0.3], [0.8, 0.4, 0.5]])
+    label = F.softmax(3 * x)
+    function = sampan.jit.to_static(against_itself, full_graph=True) if converted else against_itself
+    expected = value_and_gradient(lambda x: loss(x, label).sum(), x)[1]
+    np.testing.assert_allclose(value_and_gradient(function, x)[1], expected, atol=1e-6)
+
+
+def test_the_focal_loss_reaches_its_label_through_the_factors_alone():
+    logit, alpha, label = 0.7, 0.25, 0.4
+    p = 1 / (1 + np.exp(-logit))
+    entropy = -label * np.log(p) - (1 - label) * np.log(1 - p)
+    share, wrong = alpha * label + (1 - alpha) * (1 - label), label * (1 - p) + (1 - label) * p
+    expected = entropy * ((2 * alpha - 1) * wrong**2 + share * 2 * wrong * (1 - 2 * p))
+    _, grad = value_and_gradient(
+        lambda y: F.sigmoid_focal_loss(sampan.to_tensor([logit]), y), sampan.to_tensor([label])
+    )
+    np.testing.assert_allclose(grad, expected, rtol=1e-5)
+
+
 def test_ctc_norm_by_times_scales_only_the_gradient():
     x = sampan.randn([5, 2, 3])
     plain, scaled = (

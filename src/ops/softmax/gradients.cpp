@@ -39,9 +39,4 @@ Tensor binary_cross_entropy_gradient(const Tensor& x, const Tensor& label, const
   return loss_grad * (p - label) / maximum(p * (1.0 - p), Tensor::number(1e-12));
 }
 
-Tensor binary_cross_entropy_label_gradient(const Tensor& x, const Tensor& loss_grad) {
-  const Tensor lowest_log = Tensor::number(-100.0);
-  return loss_grad * (maximum(log(1.0 - x), lowest_log) - maximum(log(x), lowest_log));
-}
-
 }  // namespace sampan::ops

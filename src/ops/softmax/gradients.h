@@ -13,6 +13,5 @@ Tensor cross_entropy_gradient(const Tensor& probabilities, const Tensor& loss_gr
                               const Tensor& label, const Tensor& weight, int64_t axis, int64_t ignore_index,
                               const std::string& reduction);
 Tensor binary_cross_entropy_gradient(const Tensor& x, const Tensor& label, const Tensor& loss_grad);
-Tensor binary_cross_entropy_label_gradient(const Tensor& x, const Tensor& loss_grad);
 
 }  // namespace sampan::ops

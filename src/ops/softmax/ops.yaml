@@ -69,6 +69,6 @@
   dtypes: [floating]
   promote: [x, label]
   widen: true
+  non_differentiable: [label]
   grad:
     x: binary_cross_entropy_gradient(x, label, out_grad)
-    label: binary_cross_entropy_label_gradient(x, out_grad)

@@ -159,14 +159,14 @@ LOSS_OPS = [
     OpSpec(
         F.log_loss,
         lambda x, y, eps=1e-4: -y * np.log(x + eps) - (1 - y) * np.log(1 - x + eps),
-        cases=[Case(shares(3, 1), shares(3, 1), 0.1), Case(shares(0, 1), shares(0, 1))],
+        cases=[Case(shares(3, 1), shares(3, 1, grad=False), 0.1), Case(shares(0, 1), shares(0, 1, grad=False))],
         tolerance=4,
     ),
     row(
         F.sigmoid_focal_loss,
         focal,
-        Case(X, shares(3, 4)),
-        Case(X, shares(3, 4), positive(1), 0.6, 1.5, reduction="none"),
+        Case(X, shares(3, 4, grad=False)),
+        Case(X, shares(3, 4, grad=False), positive(1), 0.6, 1.5, reduction="none"),
         Case(NONE, NONE),
         default="sum",
     ),

@@ -32,6 +32,7 @@ def kl_div(
 def log_loss(input: Tensor, label: Tensor, epsilon: float = 0.0001, name: str | None = None) -> Tensor:
     """``-label * log(input + epsilon) - (1 - label) * log(1 - input + epsilon)``."""
     require_same_shape("log_loss", "the input and the label", input, label)
+    label = label.detach()
     return -label * _ops.log(input + epsilon) - (1 - label) * _ops.log(1 - input + epsilon)
 
 
@@ -54,7 +55,8 @@ def sigmoid_focal_loss(
             f"sigmoid_focal_loss: normalizer must be 0-D or 1-D, but its shape is {list(normalizer.shape)}."
         )
     other = 1 - label
-    entropy = label * _ops.softplus(-logit, 1.0, math.inf) + other * _ops.softplus(logit, 1.0, math.inf)
+    target = label.detach()  # the label's gradient comes through the factors alone, as in Paddle
+    entropy = target * _ops.softplus(-logit, 1.0, math.inf) + (1 - target) * _ops.softplus(logit, 1.0, math.inf)
     wrong = label * _ops.sigmoid(-logit) + other * _ops.sigmoid(logit)
     if gamma < 1:  # the power's slope at 0 is infinite, and times an entropy of 0 would be NaN
         wrong = _ops.maximum(wrong, 4 / LARGEST_FINITE[wrong.dtype])

@@ -1,4 +1,8 @@
-"""Loss functions."""
+"""Loss functions.
+
+As in Paddle, a cross-entropy takes its label as a constant. Models rely on that: they compute soft labels from their
+own predictions, or from a teacher's, and do not detach them.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +83,7 @@ def _distribution_losses(input: Tensor, target: Tensor, axis: int, use_softmax: 
         logs = _ops.log_softmax(input, axis)
     else:
         logs = _ops.log(_ops.where((input == 0) & (target == 0), 1.0, input))
-    return -_ops.sum(target * _ops.maximum(logs, _LOWEST_LOG), axis, True)
+    return -_ops.sum(target.detach() * _ops.maximum(logs, _LOWEST_LOG), axis, True)
 
 
 def _one_hot(label: Tensor, like: Tensor, axis: int, ignore_index: int) -> Tensor:
@@ -263,7 +267,8 @@ def binary_cross_entropy_with_logits(
     ``pos_weight`` multiplies the term of the positive class.
     """
     require_same_shape("binary_cross_entropy_with_logits", "the input and the label", logit, label)
-    positive = label if pos_weight is None else label * pos_weight
+    label = label.detach()
+    positive = label if pos_weight is None else (label * pos_weight).detach()
     losses = (1 - label) * _ops.softplus(logit, 1.0, math.inf) + positive * _ops.softplus(-logit, 1.0, math.inf)
     losses = _ops.where(label == _DEFAULT_IGNORE_INDEX, 0.0, losses)
     return reduce("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
