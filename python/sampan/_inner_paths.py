@@ -76,6 +76,10 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "compat.nn.functional": ("tensor: softmax",),
     "core": ("base.core",),
     "device": (f": {_TYPED_TENSORS}",),
+    "distributed.communication": ("distributed",),
+    "distributed.fleet.layers": (),
+    "distributed.fleet.layers.mpu": ("distributed.fleet.meta_parallel",),
+    "distributed.fleet.layers.mpu.mp_ops": ("distributed.collective: _c_concat _c_identity _c_split _mp_allreduce",),
     "framework": (
         _FLAGS,
         _MODES,
@@ -99,8 +103,10 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "dataset": (),
     "dataset.common": ("vision.datasets._common: DATA_HOME", "utils.download: md5file"),
     "io.dataloader": ("io",),
+    "io.dataloader.dataloader_iter": ("io.dataloader.iterators: _DataLoaderIterBase",),
     "nn.initializer.lazy_init": ("framework.parameter_creation: LazyGuard",),
     "nn.layer": ("nn: Layer",),
+    "nn.layer.layers": ("nn", "framework._mode_queries: in_declarative_mode in_to_static_mode"),
     "paddle": ("",),
     "pir": ("static: Program", "static.block: Block", "static.variables: Value"),
     "pir.core": ("static: default_main_program default_startup_program program_guard",),
@@ -112,6 +118,8 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "vision.transforms.transforms": ("vision.transforms",),
     **_parts_of("amp", "grad_scaler"),
     **_parts_of("autograd", "autograd backward_mode py_layer"),
+    **_parts_of("distributed.communication", "group reduce", "distributed.collective"),
+    **_parts_of("distributed.fleet.layers.mpu", "mp_layers random"),
     **_parts_of(
         "distribution",
         """
@@ -126,9 +134,7 @@ BORROWED: dict[str, tuple[str, ...]] = {
     **_parts_of(
         "nn.initializer", "assign bilinear constant dirac initializer kaiming normal orthogonal uniform xavier"
     ),
-    **_parts_of(
-        "nn.layer", "activation common container conv distance layers loss norm pooling rnn transformer vision", "nn"
-    ),
+    **_parts_of("nn.layer", "activation common container conv distance loss norm pooling rnn transformer vision", "nn"),
     **_parts_of("nn.utils", "spectral_norm_hook transform_parameters weight_norm_hook"),
     **_parts_of(
         "optimizer",

@@ -89,6 +89,14 @@ def test_multiclass_nms(limit, found):
     assert counts.tolist() == [0, len(found)]
 
 
+def test_boxes_with_no_area_suppress_nothing():
+    crossing = sampan.to_tensor([[[0.0, 5, 9, 5], [3, 0, 3, 9]]])
+    counts = _C_ops.multiclass_nms3(crossing, sampan.to_tensor([[[0.9, 0.8]]]), None, 0.1, -1, -1, background_label=-1)[
+        2
+    ]
+    assert counts.tolist() == [2]
+
+
 def test_multiclass_nms_with_a_box_for_each_class():
     boxes, counts = sampan.to_tensor(BOXES[:, None].repeat(3, 1)), sampan.to_tensor([1, 2], "int32")
     rows, indices, counts = _C_ops.multiclass_nms3(boxes, sampan.to_tensor(SCORES.T), counts, 0.2, -1, -1, 0.5)

@@ -78,6 +78,56 @@ def test_the_modes_by_their_inner_names():
     assert sampan.in_dynamic_mode()
 
 
+def test_what_language_models_ask_of_the_mode():
+    from sampan.amp.auto_cast import amp_state
+    from sampan.nn.layer.layers import in_declarative_mode
+
+    def answers(x):
+        return x + bool(amp_state()) + 10 * in_declarative_mode()
+
+    converted, x = sampan.jit.to_static(answers, full_graph=True), sampan.zeros([])
+    assert (answers(x).item(), converted(x).item()) == (0, 0)
+    with sampan.amp.auto_cast(dtype="bfloat16"):
+        assert amp_state() == {"enable": True, "dtype": "bfloat16"}
+        assert (answers(x).item(), converted(x).item()) == (1, 1)
+
+
+def test_a_converted_function_may_ask_for_the_half_precision_dtype():
+    halved = sampan.jit.to_static(lambda x: x.astype(sampan.get_autocast_dtype()), full_graph=True)
+    for dtype in (sampan.bfloat16, sampan.float16):
+        with sampan.amp.auto_cast(dtype=dtype):
+            assert halved(sampan.ones([2])).dtype == dtype
+
+
+def test_a_trainer_can_tell_an_epoch_from_a_loader():
+    from sampan.io.dataloader.dataloader_iter import _DataLoaderIterBase
+
+    epoch = iter(sampan.io.DataLoader(sampan.io.TensorDataset([sampan.ones([6])]), batch_size=3))
+    assert isinstance(epoch, _DataLoaderIterBase) and epoch._batch_sampler.batch_size == 3
+
+
+def test_the_collectives_by_their_inner_names():
+    from sampan.distributed.communication.group import _get_global_group
+    from sampan.distributed.communication.reduce import ReduceOp
+    from sampan.distributed.fleet.layers.mpu import mp_ops
+
+    assert mp_ops._mp_allreduce(sampan.ones([2]), ReduceOp.SUM, _get_global_group()).tolist() == [1, 1]
+
+
+def test_a_layer_has_a_helper():
+    layer = sampan.nn.Layer()
+    weight = layer._helper.create_parameter(None, [2], layer._helper.get_default_dtype())
+    assert weight.dtype == sampan.float32 and weight.name.startswith(layer.full_name())
+
+
+def test_random_streams_remember_their_seeds():
+    from sampan.distributed.fleet.layers.mpu.random import get_rng_state_tracker
+
+    tracker = type(get_rng_state_tracker())()
+    tracker.add("local", 7)
+    assert tracker.seeds_ == {7}
+
+
 def test_a_block_marked_for_half_precision_keeps_its_dtype():
     with static.amp.fp16_guard():
         assert (sampan.ones([2]) @ sampan.ones([2])).dtype == sampan.float32

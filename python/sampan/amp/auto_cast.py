@@ -96,6 +96,11 @@ def get_autocast_dtype(device_type: str | None = None) -> str:
     return "float16" if policy is None else dtype_name(policy.dtype)
 
 
+def amp_state() -> dict[str, Any] | None:
+    """Paddle's inner account of the `auto_cast` in force, with its ``enable`` and ``dtype``, or None if none is."""
+    return {"enable": True, "dtype": get_autocast_dtype()} if is_autocast_enabled() else None
+
+
 def is_float16_supported(device: str | None = None) -> bool:
     """True: every floating operator takes float16, and computes in float32."""
     check_place(device)

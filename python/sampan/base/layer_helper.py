@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from sampan._core import Tensor
-from sampan.framework.dtype import DTypeLike
+from sampan.framework.dtype import DTypeLike, get_default_dtype
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.framework.parameter_creation import make_parameter
 from sampan.nn._named_activations import activated
@@ -17,6 +17,8 @@ __all__ = ["LayerHelper"]
 
 class LayerHelper:
     """Makes a layer's parameters and applies its activation, as the keywords that it was given say."""
+
+    get_default_dtype = staticmethod(get_default_dtype)
 
     def __init__(self, layer_type: str, **kwargs: Any) -> None:
         self.layer_type = layer_type

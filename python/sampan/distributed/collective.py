@@ -6,11 +6,15 @@ from sampan._core import Tensor
 from sampan.distributed import _differentiable
 from sampan.distributed.collectives import *  # noqa: F403
 from sampan.distributed.groups import *  # noqa: F403
-from sampan.distributed.groups import Group
+from sampan.distributed.groups import Group, resolve
 
 _c_identity = _differentiable.enter_ranks
 _c_concat = _differentiable.join_columns
 _c_split = _differentiable.split_columns
+
+
+def _get_global_group() -> Group:
+    return resolve(None)
 
 
 def _mp_allreduce(

@@ -24,6 +24,11 @@ def in_dynamic_or_pir_mode() -> bool:
     return True
 
 
+def in_to_static_mode() -> bool:
+    """False: a converted function takes the branches that it takes eagerly."""
+    return False
+
+
 def use_pir_api() -> bool:
     """True: Paddle's older form of programs is read, but never built."""
     return True
@@ -50,5 +55,6 @@ def _current_expected_place() -> Place:
     return check_place(None)
 
 
+in_declarative_mode = in_to_static_mode
 _current_expected_place_ = _current_expected_place
 non_static_only = dygraph_only  # a converted function is in dynamic mode too

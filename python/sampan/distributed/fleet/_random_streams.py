@@ -18,12 +18,14 @@ class RandomStreams:
 
     def __init__(self) -> None:
         self.states_: dict[str, tuple[int, int]] = {}
+        self.seeds_: set[int] = set()  # those given to `add`
 
     def add(self, name: str, seed: int) -> None:
         """Start a stream from ``seed``."""
         if name in self.states_:
             raise ValueError(f"The random stream {name!r} exists already.")
         self.states_[name] = seed, 0
+        self.seeds_.add(seed)
 
     @contextlib.contextmanager
     def rng_state(self, name: str = OWN_STREAM) -> Iterator[None]:

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from sampan.io.reader import DataLoader
 
 
-class _Epoch(Iterator[Any]):
-    """After an exception from the data set, iteration can go on with the next batch."""
+class _DataLoaderIterBase(Iterator[Any]):
+    """One epoch, under the name by which trainers know it. After an exception from the data set, it can go on."""
 
     def __init__(self, loader: DataLoader) -> None:
-        self._loader = loader
+        self._loader, self._batch_sampler = loader, loader.batch_sampler
         self._tasks: Iterator[Sequence[Any]]
         if isinstance(loader.dataset, IterableDataset):
             self._tasks = itertools.repeat(())
@@ -41,7 +41,7 @@ class _Epoch(Iterator[Any]):
             return to_tensors(batch)
 
 
-class InProcessIterator(_Epoch):
+class InProcessIterator(_DataLoaderIterBase):
     def __init__(self, loader: DataLoader, fetcher: Fetcher) -> None:
         super().__init__(loader)
         self._fetcher = fetcher
@@ -55,7 +55,7 @@ class InProcessIterator(_Epoch):
         return self._delivered(batch)
 
 
-class WorkerIterator(_Epoch):
+class WorkerIterator(_DataLoaderIterBase):
     """Deals tasks to the workers in turn and takes the answers in the same order, so nothing needs sorting."""
 
     def __init__(self, loader: DataLoader, fetcher: Fetcher) -> None:

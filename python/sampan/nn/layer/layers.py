@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -57,6 +58,13 @@ class Layer:
         self._full_name = unique_name.generate(name_scope or _WORD_START.sub("_", type(self).__name__).lower())
         self._dtype = dtype
         self.training = True
+
+    @functools.cached_property
+    def _helper(self) -> Any:
+        """Layers that are modelled on Paddle's own ask this for the default dtype."""
+        from sampan.base.layer_helper import LayerHelper
+
+        return LayerHelper(type(self).__name__, name=self._full_name)
 
     # Calling
 

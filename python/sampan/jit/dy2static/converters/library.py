@@ -194,5 +194,6 @@ _SPECIAL: dict[str, _Converter] = {
     "unbind": _slices,
     "unstack": _slices,
     "finfo": _as_is,
+    "get_autocast_dtype": _as_is,  # the policy is part of a graph's key
     "Layer.create_parameter": _as_is,
 }

@@ -81,7 +81,7 @@ def is_pure(function: Any) -> bool:
 
 
 def refuse_call(function: Any) -> None:
-    name = getattr(function, "__qualname__", type(function).__name__)
+    name = getattr(function, "__qualname__", None) or type(function).__name__
     refuse(
         f"{name}() may depend on, or change, more than its arguments, and a graph would not call it again.",
         "Call it outside the converted function and pass its result in.",
