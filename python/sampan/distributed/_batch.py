@@ -12,6 +12,7 @@ import numpy as np
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.distributed import _mpi
+from sampan.distributed._departures import Call
 from sampan.distributed._tasks import Task
 from sampan.distributed.groups import Group
 from sampan.framework import dtype as dtypes
@@ -58,6 +59,8 @@ class Batch:
         self._statuses: list[Any] = []
         self._tests: list[Callable[[], bool]] = []
         self._on_cards: list[_core.Transfer] = []
+        self._calls: list[Call] = []
+        self._from_anyone: list[int] = []  # positions in `_requests`
         self._held: list[Tensor] = []
         self._written: list[tuple[Tensor, Tensor, int]] = []
 
@@ -103,6 +106,7 @@ class Batch:
 
     def reduce(self, op: int, source: Tensor, target: Tensor | None, root: int | None) -> None:
         """Combine the sources into the root's target, or into every rank's."""
+        self._calls.append(self._group._collective())
         card = HOST if op == ReduceOp.PROD and dtypes.is_complex(source.dtype) else self._card_for(source)
         # Each library has no arithmetic on some dtypes.
         wider = dict.fromkeys((dtypes.float16, dtypes.bfloat16), dtypes.float32) if card == HOST else {}
@@ -139,12 +143,14 @@ class Batch:
                 return group._comm.Iallreduce(in_place, piece)
             return group._comm.Ireduce(*((in_place, piece) if root == group.rank else (piece, None)), root=root)
 
+        self._calls.append(group._collective())
         whole = _numbers(self._target(flat, HOST))
         step = _mpi.MESSAGE_BYTES // whole.itemsize
         pieces = [whole[at : at + step] for at in range(0, whole.size, step)]
         self._tests.append(group._queue.add([(piece.nbytes, functools.partial(start, piece)) for piece in pieces]))
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
+        self._calls.append(self._group._collective())
         card = self._card_for(tensor)
         staged = self._source(tensor, card) if root == self._group.rank else self._target(tensor, card)
         if card == HOST:
@@ -153,6 +159,7 @@ class Batch:
             self._on_cards.append(_core.Transfer(_core.TransferKind.broadcast, staged, staged, root))
 
     def send(self, tensor: Tensor, peer: int, tag: int) -> None:
+        self._calls.append(self._group._message(self._group.rank, peer, tag))
         staged = self._source(tensor, card := self._card_for(tensor))
         if card == HOST:
             self._requests.append(self._comm.Isend(_core.bytes_of(staged), peer, tag))
@@ -160,6 +167,10 @@ class Batch:
             self._on_cards.append(_core.Transfer(_core.TransferKind.send, staged, None, peer))
 
     def receive(self, tensor: Tensor, peer: int, tag: int) -> None:
+        if peer == ANY_PEER:
+            self._from_anyone.append(len(self._requests))
+        else:
+            self._calls.append(self._group._message(peer, self._group.rank, tag))
         staged = self._target(tensor, card := self._card_for(tensor))
         if card == HOST:
             inbox = _core.bytes_of(staged)
@@ -179,9 +190,12 @@ class Batch:
             tests.insert(0, functools.partial(nccl.is_done, nccl.start(self._on_cards)))
         if not tests:
             return Task()
-        return Task(self._name, lambda: all(test() for test in tests), self._finish, self._group._timeout, needs_calls)
+        timeout = self._group._timeout
+        return Task(self._name, lambda: all(test() for test in tests), self._finish, timeout, needs_calls, self._calls)
 
     def _finish(self) -> None:
+        for at in self._from_anyone:  # only now can it be counted
+            self._group._message(self._statuses[at].source, self._group.rank, self._statuses[at].tag)
         for at, expected in self._inbox_bytes.items():
             if (status := self._statuses[at]).count != expected:
                 raise ValueError(

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _core
-from sampan.distributed import _tasks
+from sampan.distributed import _departures, _tasks
 
 INSTALL_HINT = 'Install it with `pip install "sampan[distributed]"`, or install mpi4py beside the cluster\'s own MPI.'
 
@@ -119,6 +119,7 @@ def prepare_process(ranks_on_host: Any) -> None:
         return
     _prepared.set()
     atexit.register(_finish_tasks, os.getpid())
+    _departures.record_at_exit(library().COMM_WORLD.rank)
     _share_cores(ranks_on_host)
     _unlink_shared_memory(ranks_on_host)
     if ranks_on_host.size < library().COMM_WORLD.size and library().Query_thread() == library().THREAD_MULTIPLE:

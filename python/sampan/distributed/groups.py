@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _core
-from sampan.distributed import _mpi, _nccl, _tasks
+from sampan.distributed import _departures, _mpi, _nccl, _tasks
 from sampan.framework import job
 from sampan.framework.place import current_gpu
 
@@ -57,6 +57,7 @@ class Group:
         self.world_size = self.nranks if self.is_member() else -1
         self._comm = comm  # None in a group of one, which needs no MPI
         self._timeout = timeout
+        self._members = str(self.ranks)  # the ranks agree on this, even if not on `id`
         self._queue = _mpi.Queue()
         self._wanted_backend = backend
         self._nccl: _core.Communicator | None = None
@@ -79,8 +80,14 @@ class Group:
         """The job's rank for a place in the group, or -1."""
         return self.ranks[rank] if 0 <= rank < self.nranks else -1
 
+    def _collective(self) -> _departures.Call:
+        return _departures.begin(self.ranks, self._members)
+
+    def _message(self, source: int, target: int, tag: int) -> _departures.Call:
+        return _departures.begin((self.ranks[source], self.ranks[target]), (self._members, source, target, tag))
+
     def _task(self, name: str, requests: Sequence[Any], finish: Callable[[], object] = _tasks.nothing) -> _tasks.Task:
-        return _tasks.Task(name, _mpi.test_of(requests), finish, self._timeout)
+        return _tasks.Task(name, _mpi.test_of(requests), finish, self._timeout, calls=[self._collective()])
 
     def _barrier(self) -> _tasks.Task:
         return self._task("barrier", [] if self._comm is None else [self._comm.Ibarrier()])
@@ -154,6 +161,7 @@ def init_parallel_env(nccl_config: Any = None) -> Group | None:
     rank, size = job.rank_and_size()
     if size == 1 or is_initialized():
         return _groups.get(0)
+    _departures.announce(rank)
     mpi = _mpi.library()
     world = mpi.COMM_WORLD
     if (world.rank, world.size) != (rank, size):

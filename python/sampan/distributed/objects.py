@@ -43,11 +43,13 @@ def gathered_on_first(obj: Any, group: Group) -> list[Any]:
 
 def _send(obj: Any, group: Group, peer: int, tag: int) -> None:
     request = group._comm.isend(obj, peer, tag)
-    Task("sending objects", lambda: request.test()[0], timeout=group._timeout).wait()
+    calls = [group._message(group.rank, peer, tag)]
+    Task("sending objects", lambda: request.test()[0], timeout=group._timeout, calls=calls).wait()
 
 
 def _received(group: Group, peer: int, tag: int) -> Any:
-    wait_until("receiving objects", lambda: group._comm.iprobe(peer, tag), group._timeout)
+    calls = [group._message(peer, group.rank, tag)]
+    wait_until("receiving objects", lambda: group._comm.iprobe(peer, tag), group._timeout, calls)
     return group._comm.recv(source=peer, tag=tag)
 
 

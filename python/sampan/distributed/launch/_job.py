@@ -28,6 +28,7 @@ from sampan.framework.job import STARTERS
 DEFAULT_PORT = 6070
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2.0
+_SECONDS_TO_END = 10.0  # between a rank's SIGTERM and its SIGKILL
 _JOIN_SECONDS = 600  # how long a host tries to reach the first, which may be started later
 
 # Runs its arguments. Beside them a shell waits for the launcher's end of a pipe to close, as it does even under
@@ -114,6 +115,25 @@ def _start(
     return process
 
 
+def _is_locked(path: Path) -> bool:
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        fcntl.flock(file, fcntl.LOCK_UN)
+        return False
+
+
+def _stayed_away(folder: Path) -> list[Failure]:
+    """The ranks that ended well, but without joining others that are waiting for them."""
+    finished, joining = (
+        {int(path.suffix[1:]) for path in folder.glob(f"{kind}.*")} for kind in ("finished", "joining")
+    )
+    report = "Rank {} ended without calling init_parallel_env(), in which the others were waiting for it.\n"
+    return [Failure(rank, 1, report.format(rank)) for rank in sorted(finished - joining) if joining]
+
+
 def _keeper(folder: Path) -> list[str]:
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("_keeper.py")), str(folder)]
 
@@ -191,7 +211,17 @@ class Job:
         if (alarms := watched[-1].stdout) is not None and select.select([alarms], [], [], 0)[0] and alarms.read(1):
             return False
         were_killed = watched[0].poll() is not None and len(list(folder.glob("finished.*"))) < self.per_host
-        return watched[-1].poll() is None and not were_killed and not any(folder.glob("failed.*"))
+        have_failed = any(folder.glob("failed.*")) or bool(_stayed_away(folder))
+        return watched[-1].poll() is None and not were_killed and not have_failed
+
+    def _let_ranks_end(self, parent: subprocess.Popen[bytes], folder: Path, show: Callable[[], None]) -> None:
+        """Ending their ``parent`` would kill the ranks of every host, so the other hosts leave that to the first."""
+        deadline = time.monotonic() + _SECONDS_TO_END
+        while parent.poll() is None and time.monotonic() < deadline:
+            if self.host_number == 0 and not _is_locked(folder / "running"):
+                return
+            show()
+            time.sleep(_POLL_SECONDS)
 
     def run(self) -> list[Failure]:
         """Return once every process on this host has ended, with the failures in the order of their happening."""
@@ -200,19 +230,30 @@ class Job:
             first_log = self.log_dir and self.log_dir / f"workerlog.{self.host_number * self.per_host}"
             show = cleanup.enter_context(_following(first_log))
             log_dir = self.log_dir and str(self.log_dir.resolve())
-            job = {"command": list(self.command), "cwd": os.getcwd(), "per_host": self.per_host, "log_dir": log_dir}
-            (folder / "job.json").write_text(json.dumps({**job, "cards": list(self.cards)}))
+            job: dict[str, object] = {
+                "command": list(self.command),
+                "cwd": os.getcwd(),
+                "per_host": self.per_host,
+                "log_dir": log_dir,
+            }
+            job |= {"cards": list(self.cards), "seconds_to_end": _SECONDS_TO_END}
+            (folder / "job.json").write_text(json.dumps(job))
+            (folder / "running").touch()
             with contextlib.ExitStack() as processes, (folder / "lifeline").open("w") as lifeline:
                 fcntl.flock(lifeline, fcntl.LOCK_EX)
                 start = self._start_alone if len(self.hosts) == 1 else self._start_among_hosts
                 watched = start(folder, processes)  # the job is over when the last of these is
-                while self._is_running(watched, folder) and not self.cancelled.is_set():
+                try:
+                    while self._is_running(watched, folder) and not self.cancelled.is_set():
+                        show()
+                        time.sleep(_POLL_SECONDS)
+                finally:
+                    fcntl.flock(lifeline, fcntl.LOCK_UN)  # closing would not do, if this process has forked
+                    self._let_ranks_end(watched[0], folder, show)
+                    processes.close()
                     show()
-                    time.sleep(_POLL_SECONDS)
-                fcntl.flock(lifeline, fcntl.LOCK_UN)  # closing would not do, if this process has forked
-            show()
             reports = sorted(folder.glob("failed.*"), key=lambda path: path.stat().st_mtime_ns)
-            failures = [Failure(*json.loads(path.read_text())) for path in reports]
+            failures = [Failure(*json.loads(path.read_text())) for path in reports] or _stayed_away(folder)
             finished = len(list(folder.glob("finished.*")))
         if not failures and (finished < self.per_host or any(process.returncode for process in watched)):
             return [

@@ -7,11 +7,13 @@ import contextlib
 import fcntl
 import json
 import os
+import queue
 import signal
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from typing import IO, Any
 
 _SHOWN_BYTES = 6000
 
@@ -23,12 +25,46 @@ def _alarm_first_host() -> None:
             os.write(1, b"failed\n")
 
 
-def _die_with_launcher(lifeline: Path) -> None:
+def _await_launcher(lifeline: Path) -> None:
     """The launcher holds this lock until it ends the job, or dies."""
     with contextlib.suppress(FileNotFoundError), lifeline.open() as file:
         fcntl.flock(file, fcntl.LOCK_SH)
-    _alarm_first_host()
-    os.killpg(0, signal.SIGKILL)
+
+
+def _hold(running: Path) -> int:
+    """A lock that the rank and its forks inherit, so that it is free once all of them have ended."""
+    descriptor = os.open(running, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_SH)
+    os.set_inheritable(descriptor, True)
+    return descriptor
+
+
+def _run(job: dict[str, Any], output: IO[bytes] | None, folder: Path) -> int | None:
+    """The rank's status, or None if the job is ended first."""
+    held = _hold(folder / "running")
+    try:
+        # The rank inherits its connection to mpiexec, which so stays open until the report is written.
+        rank = subprocess.Popen(job["command"], cwd=job["cwd"], stdout=output, stderr=output, close_fds=False)
+    except OSError as error:
+        os.write(output.fileno() if output else 2, f"{error}\n".encode())
+        return 127  # as a shell's
+    finally:
+        os.close(held)
+    endings: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+    for wait in (rank.wait, lambda: _await_launcher(folder / "lifeline")):
+        threading.Thread(target=lambda call: endings.put(call()), args=(wait,), daemon=True).start()
+    return endings.get()
+
+
+def _die_with_the_rest(running: Path, seconds: float, is_first_host: bool) -> None:
+    """mpiexec kills every rank once a keeper has gone, so each stays while others may be saving their work."""
+    deadline = threading.Timer(seconds, os.killpg, (0, signal.SIGKILL))
+    deadline.start()
+    if is_first_host:
+        with contextlib.suppress(FileNotFoundError), running.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+        os.killpg(0, signal.SIGKILL)
+    deadline.join()
 
 
 def _signal_name(number: int) -> str:
@@ -44,10 +80,9 @@ def _report(rank: int, status: int, log: Path | None, start: int) -> str:
         return f"Rank {rank} {ending}. The end of {log}:\n{file.read().decode(errors='replace')}\n"
 
 
-def main(folder: Path) -> int:
+def main(folder: Path) -> None:
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)
-    threading.Thread(target=_die_with_launcher, args=(folder / "lifeline",), daemon=True).start()
     (folder / "started").touch()
     job = json.loads((folder / "job.json").read_text())
     rank = int(os.environ.get("PMI_RANK") or os.environ["OMPI_COMM_WORLD_RANK"])
@@ -56,6 +91,7 @@ def main(folder: Path) -> int:
         os.environ[name] = str(rank)
     for name in ("PADDLE_LOCAL_RANK", "PADDLE_RANK_IN_NODE"):
         os.environ[name] = str(local)
+    os.environ["SAMPAN_JOB_FOLDER"] = str(folder)
     if job["cards"]:
         os.environ["FLAGS_selected_gpus"] = str(job["cards"][local])  # noqa: SIM112
     os.environ["PADDLE_CURRENT_ENDPOINT"] = os.environ["PADDLE_TRAINER_ENDPOINTS"].split(",")[rank]
@@ -63,12 +99,7 @@ def main(folder: Path) -> int:
     log = Path(job["log_dir"], f"workerlog.{rank}") if job["log_dir"] else None
     output = log.open("ab") if log else None
     start = output.tell() if output else 0
-    # The rank inherits its connection to mpiexec, which so stays open until the report is written.
-    try:
-        status = subprocess.call(job["command"], cwd=job["cwd"], stdout=output, stderr=output, close_fds=False)
-    except OSError as error:
-        os.write(output.fileno() if output else 2, f"{error}\n".encode())
-        status = 127  # as a shell's
+    status = _run(job, output, folder)
     if status:
         report = _report(rank, status, log, start)
         status = status if status > 0 else 128 - status
@@ -76,13 +107,14 @@ def main(folder: Path) -> int:
             print(report, file=sys.stderr, flush=True)
         (folder / f"writing.{rank}").write_text(json.dumps([rank, status, report]))
         (folder / f"writing.{rank}").rename(folder / f"failed.{rank}")
-        _alarm_first_host()
-    else:
+    elif status == 0:
         (folder / f"finished.{rank}").touch()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.killpg(0, signal.SIGTERM)  # whatever the rank left running, such as a loader's workers
-    return status
+    os.killpg(0, signal.SIGTERM)  # the rank, or whatever it left running, such as a loader's workers
+    if status != 0:
+        _alarm_first_host()
+        _die_with_the_rest(folder / "running", job["seconds_to_end"], rank < job["per_host"])
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    main(Path(sys.argv[1]))
