@@ -161,3 +161,17 @@ def test_attention(tmp_path):
     x = random(2, 5, 2, 3)
     run = exported(tmp_path, attend, ([None, None, 2, 3],))
     np.testing.assert_allclose(run(x)[0], attend(sampan.to_tensor(x)).numpy(), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
+def test_floor_division_at_the_ends_of_a_dtype(tmp_path, dtype):
+    x = np.array([[np.iinfo(dtype).min], [-6], [-1], [0], [7], [np.iinfo(dtype).max]], dtype)
+    y = np.array([3, -3], dtype)
+    run = exported(tmp_path, lambda x, y: x // y, (x.shape, dtype), (y.shape, dtype))
+    np.testing.assert_array_equal(run(x, y)[0], x // y, strict=True)
+
+
+def test_the_mean_of_bools_is_true_unless_it_is_zero(tmp_path):
+    x = np.array([[False, True, True], [False, False, True]])
+    run = exported(tmp_path, lambda x: x.mean(0), (x.shape, "bool"))
+    np.testing.assert_array_equal(run(x)[0], x.mean(0) != 0, strict=True)

@@ -22,6 +22,8 @@ def translate(g: Builder, operands: dict[str, Any]) -> list[Operand]:
     """The results of the builder's current operator."""
     if g.operator in _ALONG_AN_AXIS and operands["x"].rank == 0:
         return _as_vector(g, operands)
+    if g.operator == "mean" and operands["x"].dtype == "bool":  # any fraction but zero is true
+        g.operator = "any"
     narrow = [name for name, item in operands.items() if isinstance(item, Value) and item.dtype in _NARROW_DTYPES]
     if g.operator in _ARITHMETIC and narrow:
         return _in_int32(g, operands, narrow)

@@ -82,8 +82,13 @@ def _remainder(g: Builder, x: Value, y: Value) -> str:
 
 @translates()
 def _floor_divide(g: Builder, x: Value, y: Value) -> str:
-    quotient = g.node("Div", g.node("Sub", x, _remainder(g, x, y)), y)
-    return quotient if _is_whole(x.dtype) else g.node("Round", quotient)
+    rest = _remainder(g, x, y)
+    if not _is_whole(x.dtype):
+        return g.node("Round", g.node("Div", g.node("Sub", x, rest), y))
+    # `Div` rounds toward zero. Taking the remainder off first could overflow.
+    quotient = g.node("Div", x, y)
+    is_too_high = g.node("Not", g.node("Equal", g.node("Sub", x, g.node("Mul", quotient, y)), rest))
+    return g.node("Sub", quotient, g.cast(is_too_high, x.dtype))
 
 
 @translates()
