@@ -124,6 +124,31 @@ def test_threads_that_add_to_one_leaf_lose_nothing():
     assert x.grad.min().item() == 4000
 
 
+def test_threads_may_share_one_no_grad():
+    shared = sampan.no_grad()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(sampan.set_grad_enabled, False).result()
+        with shared:
+            other.submit(shared.__enter__).result()
+        assert sampan.is_grad_enabled()
+        other.submit(shared.__exit__).result()
+        assert not other.submit(sampan.is_grad_enabled).result()
+
+
+def test_threads_may_share_hooks_for_saved_tensors():
+    packed, x = [], leaf([1.0])
+    counting = sampan.autograd.saved_tensors_hooks(lambda tensor: packed.append(tensor) or tensor, lambda same: same)
+    shared = sampan.autograd.saved_tensors_hooks(lambda same: same, lambda same: same)
+    with ThreadPoolExecutor(1) as other, counting:
+        with shared:
+            other.submit(shared.__enter__).result()
+        x.exp()
+        assert len(packed) == 1
+        other.submit(shared.__exit__).result()
+        other.submit(x.exp).result()
+        assert len(packed) == 1
+
+
 def test_a_cycle_through_a_hook_is_collected():
     def make():
         hidden = leaf(1.0) * 2

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable
+from threading import get_ident
 from typing import Any
 
 from sampan import _core
@@ -20,13 +22,14 @@ class saved_tensors_hooks:
     def __init__(self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]) -> None:
         self.pack_hook = pack_hook
         self.unpack_hook = unpack_hook
-        self._outer: list[Any] = []
+        self._outer: defaultdict[int, list[Any]] = defaultdict(list)  # threads may share one object
 
     def _pack(self, tensor: Tensor) -> Callable[[], Tensor]:
         return functools.partial(self.unpack_hook, self.pack_hook(tensor))
 
     def __enter__(self) -> None:
-        self._outer.append(_core.set_tensor_packer(self._pack))
+        self._outer[get_ident()].append(_core.set_tensor_packer(self._pack))
 
     def __exit__(self, *exception: object) -> None:
-        _core.set_tensor_packer(self._outer.pop())
+        if outer := self._outer[get_ident()]:
+            _core.set_tensor_packer(outer.pop())

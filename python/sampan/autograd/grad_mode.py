@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Generator
+from threading import get_ident
 from typing import Any, TypeVar, cast
 
 from sampan import _core
@@ -45,14 +47,15 @@ class _GradMode:
     _enabled: bool
 
     def __init__(self) -> None:
-        self._outer: list[bool] = []
+        self._outer: defaultdict[int, list[bool]] = defaultdict(list)  # threads may share one object
 
     def __enter__(self) -> None:
-        self._outer.append(_core.grad_enabled())
+        self._outer[get_ident()].append(_core.grad_enabled())
         _core.set_grad_enabled(self._enabled)
 
     def __exit__(self, *exception: object) -> None:
-        _core.set_grad_enabled(self._outer.pop())
+        if outer := self._outer[get_ident()]:  # a generator may end on a thread that it did not begin on
+            _core.set_grad_enabled(outer.pop())
 
     def __call__(self, function: _Function) -> _Function:
         enabled = self._enabled
@@ -88,16 +91,15 @@ class set_grad_enabled(_GradMode):
     """Switch recording on or off at once. As a context or a decorator, only inside it."""
 
     def __init__(self, mode: bool) -> None:
+        super().__init__()
         self._enabled = bool(mode)
-        self._outer = [_core.grad_enabled()]
-        _core.set_grad_enabled(self._enabled)
+        super().__enter__()
 
     def __enter__(self) -> None:
-        if not self._outer:
-            self._outer.append(_core.grad_enabled())
+        if not (outer := self._outer[get_ident()]):
+            outer.append(_core.grad_enabled())
         _core.set_grad_enabled(self._enabled)
 
     def __call__(self, function: _Function) -> _Function:
-        if self._outer:
-            self.__exit__()
+        self.__exit__()
         return super().__call__(function)
