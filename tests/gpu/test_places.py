@@ -24,6 +24,14 @@ def test_the_current_device():
     assert (made[0].is_cuda, made[0].get_device(), made[0].device) == (True, 0, "cuda:0")
 
 
+def test_force_cpu_overrules_the_current_device_and_a_place():
+    sampan.set_device("gpu")
+    fill = sampan.tensor.fill_constant
+    assert fill([1], "int64", 3).place == CUDAPlace(0)
+    for made in (fill([1], "int64", 3, force_cpu=True), fill([1], "int64", 3, True, place=CUDAPlace(0))):
+        assert (made.place, made.tolist()) == (CPUPlace(), [3])
+
+
 def test_a_card_that_is_not_there():
     count = device.cuda.device_count()
     assert device.get_available_device() == [f"gpu:{card}" for card in range(count)]

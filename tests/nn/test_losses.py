@@ -98,6 +98,14 @@ def test_the_focal_loss_of_a_sure_answer_has_no_gradient(gamma, dtype):
     np.testing.assert_allclose([loss, *grad], 0, atol=1e-6)
 
 
+def test_the_gamma_of_a_focal_loss_may_be_a_value_of_a_graph():
+    def loss(x, gamma):
+        return F.sigmoid_focal_loss(x, sampan.ones([1]), alpha=1.0, gamma=gamma)
+
+    result = sampan.jit.to_static(loss, full_graph=True)(sampan.zeros([1]), sampan.to_tensor(2.0))
+    assert result.item() == pytest.approx(np.log(2) / 4)
+
+
 def test_cosines_of_long_vectors():
     a, b = sampan.to_tensor([[3e12, 4e12]]), sampan.to_tensor([[1e12, 0]])
     assert F.cosine_similarity(a, b).item() == pytest.approx(0.6)

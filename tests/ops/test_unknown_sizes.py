@@ -98,6 +98,14 @@ def test_a_check_of_sizes_does_not_make_a_program_need_a_feed():
     assert static.Executor().run(program, {"x": np.ones([1, 2], "float32")}, [scores])[0].tolist() == [[2, 2]]
 
 
+def test_a_program_refuses_to_broadcast_the_label_of_a_loss():
+    with mode_guard(True), static.program_guard(program := static.Program(), static.Program()):
+        loss = sampan.nn.functional.smooth_l1_loss(static.data("x", [None, 2]), static.data("label", [None, 2]))
+    x = np.ones([3, 2], "float32")
+    with pytest.raises(ValueError, match=r"one shape, but have \[3, 2\] and \[1, 2\]"):
+        static.Executor().run(program, {"x": x, "label": x[:1]}, [loss])
+
+
 def test_one_quantile_adds_no_axis_when_a_graph_does_not_know_that_it_is_one():
     specs = [static.InputSpec([3]), static.InputSpec([None])]
     converted = sampan.jit.to_static(lambda x, q: sampan.quantile(x, q), specs)

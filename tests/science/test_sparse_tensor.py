@@ -168,3 +168,14 @@ def test_save_refuses_one_and_keeps_the_old_file(wrap, tmp_path):
     with pytest.raises(ValueError, match="cannot save a sparse tensor"):
         sampan.save(wrap(sampan.to_tensor(DENSE).to_sparse_csr()), path)
     assert sampan.load(path) == {"step": 3}
+
+
+def test_wrong_operands_are_named():
+    x = sampan.to_tensor(DENSE).to_sparse_coo(2)
+    for call in (lambda: sparse.matmul(x, DENSE), lambda: sparse.mv(x, DENSE[0]), lambda: sparse.mask_as(DENSE, x)):
+        with pytest.raises(TypeError, match="takes tensors, but got a list"):
+            call()
+    with pytest.raises(ValueError, match=r"as long, but are \[0, 1\], \[0\] and \[1\]"):
+        sparse.slice(x, [0, 1], [0], [1])
+    with pytest.raises(NotImplementedError, match="needs a sparse tensor"):
+        sparse.reshape(x.to_dense(), [3, 2])

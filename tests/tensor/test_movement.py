@@ -172,3 +172,16 @@ def test_a_graph_refuses_to_squeeze_differently_from_eager_code():
 def test_numpy_can_transpose_a_tensor_and_sizes_may_be_separate_arguments():
     x = sampan.reshape(sampan.expand(sampan.ones([3]), 2, 3), 1, 6)
     assert np.transpose(x).shape == (6, 1)
+
+
+def test_masked_scatter_broadcasts_x_too():
+    x, mask = sampan.to_tensor([1.0, 2.0]), sampan.to_tensor([[True, False], [False, True]])
+    for function in (
+        sampan.masked_scatter,
+        sampan.jit.to_static(lambda *args: sampan.masked_scatter(*args), full_graph=True),
+    ):
+        assert function(x, mask, x * 10).tolist() == [[10, 2], [1, 20]]
+        with pytest.raises((AssertionError, ValueError), match=r"picks 2 elements|the shape \[2\]"):
+            function(x, mask, x[:1])
+    with pytest.raises(TypeError, match="Tensor and float"):
+        sampan.masked_scatter(x, mask, 1.0)

@@ -34,6 +34,21 @@ def test_the_parts_of_a_complex_normal_share_its_variance():
         assert stats.kstest(part, stats.norm(mean, 2**0.5).cdf).pvalue > UNLIKELY
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_the_parts_of_a_complex_uniform_are_drawn_apart(dtype):
+    empty = sampan.empty([COUNT], dtype)
+    for drawn in (
+        sampan.uniform([COUNT], dtype, -2, 3, seed=7),
+        sampan.rand_like(empty) * 5 - (2 + 2j),
+        empty.uniform_(-2, 3),
+    ):
+        samples = drawn.numpy()
+        assert (samples.dtype, samples.shape) == (dtype, (COUNT,))
+        for part in (samples.real, samples.imag):
+            assert stats.kstest(part, stats.uniform(-2, 5).cdf).pvalue > UNLIKELY
+        assert stats.pearsonr(samples.real, samples.imag).pvalue > UNLIKELY
+
+
 def test_integers_are_uniform_in_small_and_huge_ranges():
     assert stats.chisquare(np.bincount(sampan.randint(-3, 4, [COUNT]).numpy() + 3, minlength=7)).pvalue > UNLIKELY
     huge = sampan.randint(-(2**63), 2**62, [COUNT]).numpy()

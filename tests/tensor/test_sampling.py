@@ -90,3 +90,8 @@ def test_rejection_samplers_do_not_depend_on_the_thread_count():
 @pytest.mark.parametrize(("dtype", "count"), [("bool", 2), ("int8", 128), ("uint8", 256)])
 def test_random_without_bounds_reaches_the_greatest_value(dtype, count):
     assert sampan.zeros([COUNT], dtype).random_().unique().tolist() == list(range(count))
+
+
+def test_random_has_no_bound_for_complex_numbers():
+    with pytest.raises(ValueError, match="complex64"):
+        sampan.zeros([2], "complex64").random_()

@@ -94,8 +94,15 @@ def divide(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTenso
     return x._with_entries(coordinates, values, x._sparse_dims, coalesced=True)
 
 
+def _check_tensors(function: str, *operands: object) -> None:
+    for operand in operands:
+        if not isinstance(operand, Tensor | SparseTensor):
+            raise TypeError(f"sparse.{function} takes tensors, but got a {type(operand).__name__}.")
+
+
 def mask_as(x: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTensor:
     """The elements of the dense ``x`` where ``mask`` stores an entry."""
+    _check_tensors("mask_as", x)
     mask = checked("mask_as", mask).coalesce()
     check_sizes(
         same_shape(x._dims, mask._dims),
@@ -107,6 +114,7 @@ def mask_as(x: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTen
 
 
 def _check_product(function: str, x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> None:
+    _check_tensors(function, x, y)
     hybrid = any(is_sparse(operand) and operand.dense_dim() for operand in (x, y))
     check_sizes(
         not hybrid and x.ndim >= 2 and same_shape([*x._dims[:-2], x._dims[-1]], y._dims[:-1]),
@@ -148,6 +156,7 @@ def matmul(x: SparseTensor, y: SparseTensor | Tensor, name: str | None = None) -
 
 def mv(x: SparseTensor, vec: Tensor, name: str | None = None) -> Tensor:
     """The product of a sparse matrix and a dense vector."""
+    _check_tensors("mv", vec)
     _check_product("mv", checked("mv", x), as_column(vec))
     return _ops.squeeze(dense_product(x, as_column(vec)), [-1])
 

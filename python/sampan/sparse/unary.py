@@ -97,10 +97,8 @@ def transpose(x: SparseTensor, perm: Sequence[int], name: str | None = None) -> 
 
 def reshape(x: SparseTensor, shape: Sequence[Size], name: str | None = None) -> SparseTensor:
     """The same elements in row-major order. A size of 0 is copied from ``x``, and one of -1 is worked out."""
-    given = as_list(shape)
-    dims = [
-        checked("reshape", x)._dims[i] if is_exactly(size, 0) and i < x.ndim else size for i, size in enumerate(given)
-    ]
+    given, own = as_list(shape), checked("reshape", x)._dims
+    dims = [own[i] if is_exactly(size, 0) and i < x.ndim else size for i, size in enumerate(given)]
     free = [i for i, size in enumerate(dims) if is_exactly(size, -1)]
     if len(free) == 1 and not is_exactly(math.prod(dims), 0):
         dims[free[0]] = x.size // -math.prod(dims)
@@ -126,7 +124,10 @@ def slice(
 ) -> SparseTensor:
     """Python's ``start:end`` along each of ``axes``."""
     coordinates, values, dims = list(checked("slice", x)._coordinates), x.values(), x._sparse_dims
-    for axis, start, end in zip(as_list(axes), as_list(starts), as_list(ends), strict=True):
+    bounds = as_list(axes), as_list(starts), as_list(ends)
+    if len(set(map(len, bounds))) > 1:
+        raise ValueError(f"sparse.slice: axes, starts and ends must be as long, but are {axes}, {starts} and {ends}.")
+    for axis, start, end in zip(*bounds, strict=True):
         axis = axis_position("sparse.slice", axis, x.ndim)
         if axis >= len(dims):
             values = _ops.strided_slice(values, [axis - len(dims) + 1], [start], [end], [1])

@@ -85,12 +85,17 @@ def index_fill_(x: Tensor, index: Tensor, axis: int, value: Tensor | complex, na
 @tensor_method
 @aliases(x="input", value="source")
 def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
-    """A copy of ``x`` with the first elements of ``value``, in order, where the broadcast ``mask`` is true."""
+    """A copy of ``x`` with the first elements of ``value``, in order, where ``mask`` is true. The two broadcast."""
+    if not isinstance(mask, Tensor) or not isinstance(value, Tensor):
+        raise TypeError(
+            f"masked_scatter: mask and value must be tensors, but got {type(mask).__name__} and {type(value).__name__}."
+        )
     if mask.dtype != bool_ or value.dtype != x.dtype:
         raise AssertionError(
             f"masked_scatter: mask must be bool and value {x.dtype}, but they are {mask.dtype} and {value.dtype}."
         )
-    places = _ops.select(_ops.nonzero(_ops.flatten(_ops.expand(mask, x._dims), 0, -1)), 1, 0)
+    x, mask = _ops.broadcast_tensors([x, mask])
+    places = _ops.select(_ops.nonzero(_ops.flatten(mask, 0, -1)), 1, 0)
     needed, given = places._dims[0], math.prod(value._dims)
     if isinstance(needed, int) and isinstance(given, int) and needed > given:
         raise AssertionError(f"masked_scatter: the mask picks {needed} elements, but value has only {given}.")

@@ -7,9 +7,8 @@ import math
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.framework.dtype import float64, int64, is_floating
+from sampan.framework.dtype import bool_, float64, int64, is_floating
 from sampan.framework.limits import finfo, iinfo
-from sampan.tensor._precision import value_range
 from sampan.tensor._size_checks import check_sizes
 from sampan.tensor._sizes import Size, Sizes, sliced
 from sampan.tensor._uniform_and_normal import normal, stream_key
@@ -169,5 +168,5 @@ def random_(x: Tensor, from_: int = 0, to: int | None = None, *, generator: None
     if to is None and is_floating(x.dtype):
         to = int(2 / finfo(x.dtype).eps)
     elif to is None:
-        to = min(int(value_range(x.dtype)[1]) + 1, iinfo(int64).max)
+        to = 2 if x.dtype == bool_ else min(iinfo(x.dtype).max + 1, iinfo(int64).max)
     return _ops.assign_(x, _ops.randint(_ops.random_key(), x._dims, from_, to, int64))

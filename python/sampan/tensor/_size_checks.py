@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
@@ -42,7 +43,9 @@ def same_size(a: Size, b: Size) -> Truth:
 
 
 def same_shape(x: Sequence[Size], y: Sequence[Size]) -> Truth:
-    return len(x) == len(y) and all_of(*map(same_size, x, y))
+    if len(x) != len(y):
+        return False
+    return all(map(operator.is_, x, y)) or all_of(*map(same_size, x, y))
 
 
 def holds_one(sizes: Sequence[Size]) -> Truth:
@@ -53,7 +56,7 @@ def holds_one(sizes: Sequence[Size]) -> Truth:
 def broadcasts_to(x: Sequence[Size], target: Sequence[Size]) -> Truth:
     result: Truth = len(x) <= len(target)
     for own, size in zip(x[::-1], target[::-1], strict=False):
-        if own is not size:
+        if own is not size and not (type(own) is int and (own == 1 or (type(size) is int and own == size))):
             result = all_of(result, any_of(own == size, own == 1))
     return result
 
@@ -76,8 +79,14 @@ def check_sizes(condition: Truth, message: str, *values: object, error: type[Exc
 
     A hand-built program lets an unknown size pass: the check would make every run need the feeds that it mentions.
     """
+    if condition is not True and not (isinstance(condition, Tensor) and _core.is_building_program()):
+        insist_on_sizes(condition, message, *values, error=error)
+
+
+def insist_on_sizes(condition: Truth, message: str, *values: object, error: type[Exception] = ValueError) -> None:
+    """`check_sizes` that a hand-built program makes too, for a mistake that is worth those feeds."""
     is_open = isinstance(condition, Tensor)
-    if _core.is_building_program() if is_open else condition:
+    if not is_open and condition:
         return
     texts = message.split("{}")
     parts: list[object] = [texts[0]]

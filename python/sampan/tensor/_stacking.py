@@ -189,6 +189,7 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
     wanted = [-1] * x.ndim if shape is None else as_list(shape)
     if len(starts) != x.ndim or len(wanted) != x.ndim:
         raise ValueError(f"crop: shape {wanted} and offsets {starts} need an item for each axis of {list(x.shape)}.")
+    starts, wanted = ([_ops.item(n) if isinstance(n, Tensor) else n for n in items] for items in (starts, wanted))
     sizes = []
     for size, start, length in zip(x._dims, starts, wanted, strict=True):
         if isinstance(length, Tensor):

@@ -8,11 +8,11 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases, write_out
-from sampan.framework.dtype import DType, DTypeLike, is_complex
+from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_complex
 from sampan.framework.place import PlaceLike
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._new_tensors import deliver, device_like, dtype_or_default
-from sampan.tensor._sizes import Size, Sizes
+from sampan.tensor._sizes import Size, Sizes, as_list
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -31,10 +31,19 @@ __all__ = [
     "uniform",
 ]
 
+_PART_DTYPES = {DType.COMPLEX64: DType.FLOAT32, DType.COMPLEX128: DType.FLOAT64}
+
 
 def stream_key(seed: int) -> Tensor:
     """A seed of its own names a stream that the shared generator, which counts from 0, never reaches."""
     return _ops.from_dims([seed, -1]) if seed else _ops.random_key()
+
+
+def _uniform(key: Tensor, shape: Sizes, low: float | Tensor, high: float | Tensor, dtype: DTypeLike | None) -> Tensor:
+    wanted = as_dtype(dtype_or_default(dtype))
+    if wanted not in _PART_DTYPES:
+        return _ops.uniform(key, shape, low, high, wanted)
+    return _ops.assign(_ops.as_complex(_ops.uniform(key, [*as_list(shape), 2], low, high, _PART_DTYPES[wanted])))
 
 
 def uniform(
@@ -49,17 +58,15 @@ def uniform(
     device: PlaceLike | None = None,
     requires_grad: bool = False,
 ) -> Tensor:
-    """Samples uniform in ``[min, max)``. A ``seed`` other than 0 gives the same ones each time."""
-    return deliver(
-        _ops.uniform, (stream_key(seed), shape, min, max, dtype_or_default(dtype)), device, requires_grad, out
-    )
+    """Samples uniform in ``[min, max)``, in each part if complex. A ``seed`` other than 0 repeats them each time."""
+    return deliver(_uniform, (stream_key(seed), shape, min, max, dtype), device, requires_grad, out)
 
 
 @tensor_method
 @aliases(min="from", max="to")
 def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
     """Fill with samples uniform in ``[min, max)``."""
-    return _ops.assign_(x, _ops.uniform(stream_key(seed), x._dims, min, max, x.dtype))
+    return _ops.assign_(x, _uniform(stream_key(seed), x._dims, min, max, x.dtype))
 
 
 @aliases(shape="size")
@@ -75,9 +82,7 @@ def rand(
     pin_memory: bool = False,
 ) -> Tensor:
     """Samples uniform in ``[0, 1)``."""
-    return deliver(
-        _ops.uniform, (_ops.random_key(), shape, 0, 1, dtype_or_default(dtype)), device, requires_grad, out, pin_memory
-    )
+    return deliver(_uniform, (_ops.random_key(), shape, 0, 1, dtype), device, requires_grad, out, pin_memory)
 
 
 def rand_like(

@@ -72,11 +72,12 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="mat2")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
+    left, right = x._dims, y._dims
     check_sizes(
-        x.ndim == y.ndim == 3 and same_size(x._dims[0], y._dims[0]),
+        len(left) == len(right) == 3 and same_size(left[0], right[0]),
         "(InvalidArgument) bmm: x and y must be 3-D with the same batch size, but their shapes are {} and {}.",
-        x._dims,
-        y._dims,
+        left,
+        right,
     )
     return write_out(_ops.matmul(x, y, False, False), out)
 
@@ -142,10 +143,9 @@ def addmm(
 
 
 def add_to_product(function: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
-    sizes = input._dims, product._dims
-    check_sizes(
-        broadcasts_to(*sizes), "{}: input of shape {} does not broadcast to the product's {}.", function, *sizes
-    )
+    given, wanted = input._dims, product._dims
+    message = "{}: input of shape {} does not broadcast to the product's {}."
+    check_sizes(broadcasts_to(given, wanted), message, function, given, wanted)
     if alpha != 1:
         product = product * alpha
     if beta == 0:

@@ -46,7 +46,8 @@ def index_fill(x, index, axis, value):
 
 
 def masked_scatter(x, mask, value):
-    np.place(x, np.broadcast_to(mask, x.shape), value)
+    x, mask = (array.copy() for array in np.broadcast_arrays(x, mask))
+    np.place(x, mask, value)
     return x
 
 
@@ -114,6 +115,7 @@ STACKING_OPS = [
         Case(rand(3, 5), [2, -1], [1, 2]),
         Case(rand(3, 5), np.array([-1, 2]), [1, 2]),
         Case(rand(3), [0], [3]),
+        Case(rand(3, 5), np.array([-1, 2], "int32"), np.array([1, 2], "int64")),
         known_sizes=True,
         errors=[
             Raises(ValueError, "does not fit", rand(3), [2], [2]),

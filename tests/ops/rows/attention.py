@@ -150,7 +150,7 @@ ATTENTION_OPS = [
         name="flash_attn_unpadded",
         tolerance=4,
         cases=[Case(*PACKED), Case(*PACKED, causal=True)],
-        errors=[Raises(ValueError, "longer than its max_seqlen", *PACKED[:5], 2, 3, 0.5)],
+        errors=[Raises(ValueError, "longer than max_seqlen, but got 3", *PACKED[:5], 2, 3, 0.5)],
         no_empty=SHARED_EMPTY,
     ),
     OpSpec(

@@ -62,7 +62,11 @@ MODELS = [Case(rand(3, 5, grad=False)), Case(rand(0, grad=False))]
 
 SAMPLERS = [
     OpSpec(
-        sampan.rand, check=in_unit_range, cases=SHAPES, errors=[Raises(RuntimeError, r"floating.*int32", [2], "int32")]
+        sampan.rand,
+        check=in_unit_range,
+        cases=SHAPES,
+        dtypes=INEXACT,
+        errors=[Raises(RuntimeError, r"floating.*int32", [2], "int32")],
     ),
     OpSpec(sampan.randn, check=near_zero, cases=SHAPES, dtypes=INEXACT),
     OpSpec(sampan.standard_normal, check=near_zero, cases=SHAPES, dtypes=INEXACT),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sampan import _ops
 from sampan._core import Tensor
 from sampan.framework.effects import raise_if
-from sampan.tensor._sizes import may_match
+from sampan.tensor._size_checks import insist_on_sizes, same_shape
 
 
 def require(condition: Tensor | bool, message: str) -> None:
@@ -19,10 +19,6 @@ def require(condition: Tensor | bool, message: str) -> None:
 
 def require_same_shape(function: str, names: str, first: Tensor, second: Tensor) -> None:
     """For tensors that would otherwise be broadcast, and give a wrong answer in silence."""
-    if not may_match(first, second):
-        raise ValueError(
-            "(InvalidArgument) "
-            f"{function}: {names} must have one shape, but have {list(first.shape)} and {list(second.shape)}."
-        )
-    for size, other in zip(first._dims, second._dims, strict=True):
-        require(size == other, f"{function}: {names} must have one shape.")
+    shapes = first._dims, second._dims
+    message = "(InvalidArgument) {}: {} must have one shape, but have {} and {}."
+    insist_on_sizes(same_shape(*shapes), message, function, names, *shapes)

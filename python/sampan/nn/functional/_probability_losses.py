@@ -58,7 +58,8 @@ def sigmoid_focal_loss(
     target = label.detach()  # the label's gradient comes through the factors alone, as in Paddle
     entropy = target * _ops.softplus(-logit, 1.0, math.inf) + (1 - target) * _ops.softplus(logit, 1.0, math.inf)
     wrong = label * _ops.sigmoid(-logit) + other * _ops.sigmoid(logit)
-    if gamma < 1:  # the power's slope at 0 is infinite, and times an entropy of 0 would be NaN
+    # Below 1, the power's slope at 0 is infinite, and times an entropy of 0 would be NaN.
+    if not isinstance(gamma, int | float) or gamma < 1:
         wrong = _ops.maximum(wrong, 4 / LARGEST_FINITE[wrong.dtype])
     losses = entropy * (label * alpha + other * (1 - alpha)) * wrong**gamma
     return reduce("sigmoid_focal_loss", losses if normalizer is None else losses / normalizer, reduction)

@@ -91,16 +91,17 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     if weight.ndim <= 1 and has_one_element(weight):
         return _ops.prelu(x, _ops.reshape(weight, []))
     axis = 1 if data_format[1] == "C" else x.ndim - 1
+    slopes, sizes = weight._dims, x._dims
     check_sizes(
-        weight.ndim == 1 and x.ndim >= 2 and broadcasts_to(weight._dims, [x._dims[axis]]),
+        len(slopes) == 1 and len(sizes) >= 2 and broadcasts_to(slopes, [sizes[axis]]),
         "prelu: weight has shape {}, but needs one element, or one for each channel of x, which has shape {} read "
         "as {}.",
-        weight._dims,
-        x._dims,
+        slopes,
+        sizes,
         data_format,
         error=AssertionError,
     )
-    return _ops.prelu(x, _ops.reshape(weight, [*weight._dims, *[1] * (x.ndim - 1 - axis)]))
+    return _ops.prelu(x, _ops.reshape(weight, [*slopes, *[1] * (len(sizes) - 1 - axis)]))
 
 
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:

@@ -22,7 +22,6 @@ from sampan.nn.functional._attention import (
     share_heads,
     swap_heads,
 )
-from sampan.nn.functional._checks import require
 from sampan.tensor._precision import widened
 from sampan.tensor._sizes import Size
 
@@ -100,8 +99,8 @@ class _Packing:
     def __init__(self, bounds: Tensor, longest: Size, total: Size, padded: bool) -> None:
         bounds = bounds.astype(int64)
         self.total = total
-        self.lengths = (bounds[1:] - bounds[:-1]).unsqueeze(1)
-        require(self.lengths <= longest, "attention: cu_seqlens has a sequence that is longer than its max_seqlen.")
+        lengths = (bounds[1:] - bounds[:-1]).unsqueeze(1)
+        self.lengths = _ops.require(lengths, lengths <= longest, "attention: no sequence can be longer than max_seqlen")
         self.offsets = positions(longest).unsqueeze(0)
         starts = positions(self.lengths._dims[0]) * longest if padded else bounds[:-1]
         self.present = self.offsets < self.lengths
