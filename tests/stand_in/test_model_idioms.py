@@ -1,5 +1,7 @@
 """Ways of calling the API that published models use, and its documentation does not show."""
 
+import enum
+import inspect
 import json
 
 import numpy as np
@@ -129,3 +131,53 @@ def test_a_function_that_is_left_alone_may_call_locals():
         return x * locals()["rate"]
 
     assert jit.to_static(lambda x: scaled(x), full_graph=True)(sampan.ones([1])).item() == 3
+
+
+def checked_assignment(self, name, value):
+    """A library's patch, which is defined outside the class that it goes on."""
+    if name == "forward" and not inspect.getfullargspec(value).args:
+        raise TypeError("forward takes no arguments")
+    super(Patched, self).__setattr__(name, value)
+
+
+class Mode(enum.Enum):
+    PLAIN, DOUBLED = 1, 2
+
+
+class Patched(nn.Layer):
+    __setattr__ = checked_assignment
+
+    @jit.not_to_static
+    def forward(self, x):
+        return x * Mode(self.gain).value
+
+
+class SetsItsSublayer(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.inner = Patched()
+
+    def forward(self, x, gain=2):
+        self.inner.gain = gain
+        return self.inner(x)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_layer_with_a_patched_setattr_is_saved(tmp_path):
+    net = SetsItsSublayer()
+    jit.save(net, str(tmp_path / "net"), [static.InputSpec([None])])
+    assert jit.load(str(tmp_path / "net"))(sampan.ones([3])).tolist() == [2, 2, 2]
+    assert not hasattr(net.inner, "gain")
+
+
+def test_a_patched_setattr_is_converted_while_it_changes_nothing():
+    net, x = SetsItsSublayer(), sampan.ones([1])
+    net(x)
+    converted = jit.to_static(net.forward, full_graph=True)
+    assert converted(x).item() == 2
+    with pytest.raises(RuntimeError, match="gain, which lives outside"):
+        converted(x, 1)
+    net.inner.gain = 1
+    assert converted(x, 1).item() == 1
+    with pytest.raises(RuntimeError, match="gain, which lives outside"):
+        converted(x)

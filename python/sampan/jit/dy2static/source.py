@@ -20,7 +20,8 @@ from sampan.jit.origins import is_own_file
 Definition = ast.FunctionDef | ast.Lambda
 
 # These depend on what else the file holds, such as whether a name is an imported module, and not on the function.
-_INCIDENTAL = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
+# One that names `super` has a free variable more inside a class, which is where it is compiled again.
+_INCIDENTAL = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "COPY_FREE_VARS"}
 _PRIVATE_NAME = re.compile(r"\b__\w+(?<!__)\b")
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR", "CALL_METHOD": "CALL_FUNCTION"}
 

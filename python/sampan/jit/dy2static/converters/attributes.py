@@ -237,9 +237,9 @@ def write_attribute(owner: Any, name: str, value: Any = MISSING, skip_hook: bool
     if isinstance(owner, Dense):
         _check_tensor_write(trace, owner, name, value)
     else:
-        hook = class_member(type(owner), "__setattr__" if given else "__delattr__")
+        hook = class_member(type(owner), hook_name := "__setattr__" if given else "__delattr__")
         if isinstance(hook, types.FunctionType) and not skip_hook and not is_own_file(hook.__code__.co_filename):
-            converted_method(owner, hook.__name__)(name, *given)
+            converted_method(owner, hook_name)(name, *given)
             return
         member = class_member(type(owner), name)
         if isinstance(member, property) and (setter := member.fset if given else member.fdel):
@@ -248,17 +248,23 @@ def write_attribute(owner: Any, name: str, value: Any = MISSING, skip_hook: bool
         if (setter := special_method(member, "__set__" if given else "__delete__")) is not None:
             setter(owner, *given)
             return
-        may_be_scratch = trace.is_for_saving and trace.depth == 0 and given
-        if may_be_scratch and trace.scratch.assign(trace.guards, owner, name, value):
-            return
-        if trace.guards.is_outside(owner) and given and _core.is_same_value(stored_attribute(owner, name), value):
-            trace.guards.note_attribute(owner, name, value)
+        if given and is_absorbed(trace, owner, name, value):
             return
         trace.will_change(owner, f".{name}")
     if skip_hook:
         object.__setattr__(owner, name, value) if given else object.__delattr__(owner, name)
     else:
         setattr(owner, name, value) if given else delattr(owner, name)
+
+
+def is_absorbed(trace: Trace, owner: Any, name: str, value: Any) -> bool:
+    """Whether an assignment needs no more: it is to a saved layer's scratch attribute, or it changes nothing."""
+    if trace.is_for_saving and trace.depth == 0 and trace.scratch.assign(trace.guards, owner, name, value):
+        return True
+    if trace.guards.is_outside(owner) and _core.is_same_value(stored_attribute(owner, name), value):
+        trace.guards.note_attribute(owner, name, value)
+        return True
+    return False
 
 
 def _check_tensor_write(trace: Trace, tensor: Tensor, name: str, value: Any) -> None:

@@ -174,6 +174,9 @@ def _communicate(function: _Converter, /, *arguments: Any, **keywords: Any) -> A
 
 
 def _set_layer_attribute(method: _Converter, layer: Any, name: str, *value: Any) -> None:
+    is_plain = not hasattr(attributes.class_member(type(layer), name), "__set__")
+    if value and is_plain and attributes.is_absorbed(current(), layer, name, *value):
+        return
     current().will_change(layer, f".{name}")
     method(layer, name, *value)
 

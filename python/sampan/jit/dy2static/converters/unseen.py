@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import collections
 import dis
+import enum
 import functools
+import inspect
 import types
 from collections.abc import Iterable
 from typing import Any
@@ -19,6 +21,8 @@ from sampan.jit.guards import IMMUTABLE, cell_value, own_attributes, stored_attr
 from sampan.jit.origins import is_own_file, is_standard_file, package_of
 
 _GLOBAL_USES = {"LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL"}
+# These and `enum` only describe functions and constants, but their code mentions `eval` and `sys`.
+_DESCRIBING: set[object] = {inspect.getfullargspec, inspect.signature}
 _MAKING = {"__init__", "__new__", "__del__", "__init_subclass__", "__post_init__", "__setstate__", "__getstate__"}
 
 
@@ -112,6 +116,9 @@ class _Search:
     def _visit_function(self, function: types.FunctionType) -> None:
         code = function.__code__
         if is_rewritten(code):
+            return
+        if function in _DESCRIBING or function.__globals__ is vars(enum):
+            self.names.setdefault("_missing_", False)  # the one hook of the user's that they call
             return
         if is_own_file(code.co_filename) or package_of(function) == "numpy":
             self.pending.extend(v for v in map(cell_value, function.__closure__ or ()) if callable(v))
