@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 import sampan
+from sampan.framework.dtype import RefusedDType
 
 PAGE = Path(__file__).parent.parent / "docs/compatibility.md"
 TABLE = re.compile(r"^\| namespace \|.*\n(\|.*\n)+", re.MULTILINE)
@@ -43,7 +44,7 @@ def is_offered(path: str, name: str) -> bool:
         if not hasattr(found, part):
             return False
         found = getattr(found, part)
-    return True
+    return not isinstance(found, RefusedDType)
 
 
 def table(names: dict[str, list[str]]) -> str:

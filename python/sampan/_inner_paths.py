@@ -22,6 +22,8 @@ _MODES = (
 _TYPED_TENSORS = " ".join(
     f"{kind}Tensor" for kind in ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
 )
+_PIPELINES = "distributed.fleet._one_stage: LayerDesc PipelineLayer PipelineParallel SharedLayerDesc"
+_OPTIMIZER_WRAPPERS = "distributed.fleet._wrapped_optimizers: DygraphShardingOptimizer HybridParallelOptimizer"
 _FLAGS = ": disable_signal_handler get_flags set_flags"
 
 _SAME_ARGUMENTS = """
@@ -49,6 +51,7 @@ BORROWED: dict[str, tuple[str, ...]] = {
         "device: Stream device_guard get_cuda_rng_state get_cudnn_version get_default_device",
         "device: is_compiled_with_distribute set_cuda_rng_state set_default_device",
         "distributed: DataParallel",
+        "framework.dtype: float8_e4m3fn float8_e5m2",
         "hapi: Model flops summary",
         "nn.functional: adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm pdist",
         "reader: batch",
@@ -76,10 +79,20 @@ BORROWED: dict[str, tuple[str, ...]] = {
     "compat.nn.functional": ("tensor: softmax",),
     "core": ("base.core",),
     "device": (f": {_TYPED_TENSORS}",),
+    "distributed": ("distributed._placements: Placement Replicate Shard",),
     "distributed.communication": ("distributed",),
     "distributed.fleet.layers": (),
     "distributed.fleet.layers.mpu": ("distributed.fleet.meta_parallel",),
     "distributed.fleet.layers.mpu.mp_ops": ("distributed.collective: _c_concat _c_identity _c_split _mp_allreduce",),
+    "distributed.fleet.meta_optimizers": (_OPTIMIZER_WRAPPERS,),
+    "distributed.fleet.meta_optimizers.dygraph_optimizer": (_OPTIMIZER_WRAPPERS,),
+    "distributed.fleet.meta_parallel": (_PIPELINES,),
+    "distributed.fleet.meta_parallel.parallel_layers": ("distributed.fleet.meta_parallel",),
+    "distributed.fleet.meta_parallel.sharding": (),
+    "distributed.fleet.meta_parallel.sharding.group_sharded_optimizer_stage2": (
+        "distributed.fleet._wrapped_optimizers: GroupShardedOptimizerStage2",
+    ),
+    "distributed.fleet.model": (_PIPELINES,),
     "framework": (
         _FLAGS,
         _MODES,
@@ -120,6 +133,10 @@ BORROWED: dict[str, tuple[str, ...]] = {
     **_parts_of("autograd", "autograd backward_mode py_layer"),
     **_parts_of("distributed.communication", "group reduce", "distributed.collective"),
     **_parts_of("distributed.fleet.layers.mpu", "mp_layers random"),
+    **_parts_of(
+        "distributed.fleet.meta_optimizers.dygraph_optimizer", "dygraph_sharding_optimizer hybrid_parallel_optimizer"
+    ),
+    **_parts_of("distributed.fleet.meta_parallel.parallel_layers", "pp_layers random"),
     **_parts_of(
         "distribution",
         """

@@ -19,6 +19,7 @@ from sampan._core import Tensor
 from sampan._inner_paths import ABSENT_FROM_TENSOR, BORROWED
 
 NOT_OFFERED = "if Paddle has it, Sampan does not offer it yet"
+_PARENTS = {path.rpartition(".")[0] for path in BORROWED}
 
 
 def _path_of(name: str) -> str:
@@ -69,6 +70,8 @@ def _adopt(top: ModuleType) -> None:
         is_public = "._" not in name or name.endswith("_C_ops")
         if is_public and f"{name}.".startswith(f"{top.__name__}."):
             vars(module).setdefault("__getattr__", functools.partial(find, module))
+            if _path_of(name) in _PARENTS:
+                vars(module).setdefault("__path__", [])  # a file here, where Paddle has a package
             if type(module) is ModuleType and "__path__" in vars(module):
                 module.__class__ = Package
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from sampan import _core
@@ -99,6 +100,11 @@ def get_autocast_dtype(device_type: str | None = None) -> str:
 def amp_state() -> dict[str, Any] | None:
     """Paddle's inner account of the `auto_cast` in force, with its ``enable`` and ``dtype``, or None if none is."""
     return {"enable": True, "dtype": get_autocast_dtype()} if is_autocast_enabled() else None
+
+
+def amp_global_state() -> SimpleNamespace:
+    """Another such account, whose ``amp_dtype`` is float32 where nothing is cast."""
+    return SimpleNamespace(amp_dtype=get_autocast_dtype() if is_autocast_enabled() else "float32")
 
 
 def is_float16_supported(device: str | None = None) -> bool:

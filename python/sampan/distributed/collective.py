@@ -17,6 +17,11 @@ def _get_global_group() -> Group:
     return resolve(None)
 
 
+def _get_reduce_op(reduce_op: int, func_name: str | None = None) -> int:
+    """``reduce_op`` itself, since the collectives have no inner kind of it."""
+    return reduce_op
+
+
 def _mp_allreduce(
     tensor: Tensor,
     op: int = 0,

@@ -38,6 +38,21 @@ def copy_from_first_rank(tensors: Iterable[Tensor], group: Group) -> None:
     _transfers.broadcast("copying the model", group, [(tensor, 0) for tensor in tensors]).wait()
 
 
+def sync_params_buffers(
+    model: Layer,
+    comm_group: Group | None = None,
+    src_rank: int = 0,
+    is_model_parallel: bool = False,
+    fuse_params: bool = True,
+) -> None:
+    """Give all ranks the first one's weights and buffers; with ``is_model_parallel``, only those that are not split."""
+    group = resolve(comm_group)
+    if src_rank != group.ranks[0]:
+        raise NotImplementedError(f"src_rank must be the first of the ranks {group.ranks}, but is {src_rank}.")
+    whole = [x for x in state_of(model) if not (is_model_parallel and getattr(x, "is_distributed", False))]
+    copy_from_first_rank(whole, group)
+
+
 class DataParallel(Layer):
     """Copies the first rank's weights and buffers to all, and from then on averages the gradients in each ``backward``.
 

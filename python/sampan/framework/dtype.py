@@ -52,6 +52,15 @@ class DType(enum.Enum):
         return f"<DataType.{self.name}: {self.value}>"
 
 
+class RefusedDType(enum.Enum):
+    """Paddle's dtypes that no tensor here can have. Libraries compare with them as they are imported."""
+
+    FLOAT8_E4M3FN = 17
+    FLOAT8_E5M2 = 18
+
+
+float8_e4m3fn, float8_e5m2 = RefusedDType
+
 DTypeLike: TypeAlias = "DType | str | np.dtype[Any] | type"
 
 dtype = DType

@@ -6,7 +6,20 @@ from sampan import nn
 from sampan import to_tensor as T
 from sampan.distributed import fleet
 from sampan.distributed.fleet import meta_parallel as mp
-from tests.distributed.on_ranks.training import N, R, assert_close, assert_same, graph, optimizer_of, share, train
+from sampan.distributed.fleet.meta_parallel.sharding.group_sharded_optimizer_stage2 import GroupShardedOptimizerStage2
+from sampan.distributed.fleet.utils import sequence_parallel_utils
+from tests.distributed.on_ranks.training import (
+    N,
+    R,
+    assert_close,
+    assert_same,
+    graph,
+    optimizer_of,
+    share,
+    summed,
+    train,
+    twins,
+)
 
 
 def model_group(**degrees):
@@ -72,3 +85,41 @@ def test_distributed_scaler_skips_a_step_on_all_ranks():
         optimizer.clear_grad()
         assert_close(layer.weight, before - change)
         assert scaler.state_dict()["scale"] == 4
+
+
+def test_a_sequence_is_split_and_joined():
+    model_group(mp_degree=N)
+    whole = np.random.default_rng(0).normal(size=(2 * N, 3))
+    mine, total = np.split(whole, N)[R], N * (N + 1) / 2
+    for name, x, out, seed, grad in [
+        ("ScatterOp", whole, mine, mine, whole),
+        ("GatherOp", mine, whole, whole, mine),
+        ("AllGatherOp", mine, whole, (R + 1) * whole, total * mine),
+        ("ReduceScatterOp", (R + 1) * whole, total * mine, mine, whole),
+    ]:
+        y = getattr(sequence_parallel_utils, name).apply(x := T(x, stop_gradient=False))
+        y.backward(T(seed))
+        assert_close(y, out)
+        assert_close(x.grad, grad)
+
+
+def test_a_pipeline_of_one_stage_averages_over_ranks():
+    strategy = fleet.DistributedStrategy()
+    strategy.pipeline_configs = {"accumulate_steps": 2}
+    fleet.init(is_collective=True, strategy=strategy)
+    alone, net = twins(lambda: mp.PipelineLayer([mp.LayerDesc(nn.Linear, 4, 4)], 1, loss_fn=nn.MSELoss()))
+    x = T(np.random.default_rng(0).normal(size=(2 * N, 4)))
+    fleet.distributed_model(net).train_batch([x.split(N)[R]] * 2, optimizer_of(net))
+    ((alone(x) - x) ** 2).mean().backward()
+    optimizer_of(alone).step()
+    assert_same(net, alone)
+
+
+def test_an_optimizer_is_sharded_by_its_inner_wrapper():
+    alone, net = twins()
+    optimizer = GroupShardedOptimizerStage2(net.parameters(), optimizer_of(net))
+    assert_same(net, alone)
+    train(sampan.DataParallel(net), optimizer, R, N, steps=2)
+    train(alone, whole := optimizer_of(alone), steps=2)
+    assert_same(net, alone)
+    assert summed(len(optimizer.state_dict())) == len(whole.state_dict())

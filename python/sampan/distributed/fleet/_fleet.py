@@ -7,14 +7,15 @@ from typing import Any
 
 import sampan
 from sampan.distributed import groups
-from sampan.distributed._owners import owners_of, skip_steps_together
+from sampan.distributed._owners import skip_steps_together
 from sampan.distributed.collectives import barrier
-from sampan.distributed.fleet._split_gradients import adapt_optimizer, is_split
+from sampan.distributed.fleet._one_stage import PipelineLayer, PipelineParallel
+from sampan.distributed.fleet._wrapped_optimizers import HybridParallelOptimizer
 from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy
 from sampan.distributed.fleet.base.role_maker import PaddleCloudRoleMaker, check_collective
 from sampan.distributed.fleet.base.topology import AXES, HybridCommunicateGroup
 from sampan.distributed.fleet.base.util_factory import UtilBase
-from sampan.distributed.parallel import DataParallel, copy_from_first_rank, state_of
+from sampan.distributed.parallel import DataParallel, sync_params_buffers
 from sampan.nn import Layer
 
 
@@ -62,7 +63,9 @@ class Fleet:
     def distributed_model(self, model: Layer) -> Layer:
         """``model`` under `DataParallel`, among the ranks that hold the same part of it."""
         grid, strategy = self.get_hybrid_communicate_group(), self._strategy
-        copy_from_first_rank((tensor for tensor in state_of(model) if not is_split(tensor)), grid._model)
+        if isinstance(model, PipelineLayer):
+            return PipelineParallel(model, grid, strategy)
+        sync_params_buffers(model, grid._model, grid._model.ranks[0], is_model_parallel=True)
         sizes = strategy.fuse_grad_size_in_MB, strategy.last_comm_group_size_MB
         return DataParallel(model, None, *sizes, strategy.find_unused_parameters, grid._replicas)
 
@@ -73,11 +76,7 @@ class Fleet:
             raise NotImplementedError("fleet does not train hand-built static programs. Use dynamic mode or to_static.")
         if strategy is not None and strategy.hybrid_configs != self._strategy.hybrid_configs:
             raise ValueError("The strategy's hybrid_configs differ from those that fleet.init was given.")
-        if grid._model.nranks > 1:
-            adapt_optimizer(optimizer, grid._model)
-        if grid._sharding.nranks > 1:
-            owners_of(optimizer, grid._sharding)
-        return optimizer
+        return HybridParallelOptimizer(optimizer, grid, self._strategy)
 
     def distributed_scaler(self, scaler: Any) -> Any:
         """``scaler`` itself, made to skip a step on all ranks if it would on any."""

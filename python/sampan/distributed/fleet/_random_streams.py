@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from sampan import _core
+from sampan.framework.random import set_rng_state
 
 OWN_STREAM = "model_parallel_rng"
 
@@ -26,6 +28,14 @@ class RandomStreams:
             raise ValueError(f"The random stream {name!r} exists already.")
         self.states_[name] = seed, 0
         self.seeds_.add(seed)
+
+    def get_states_tracker(self) -> dict[str, tuple[int, int]]:
+        """Where each stream is now."""
+        return dict(self.states_)
+
+    def set_states_tracker(self, states: Mapping[str, tuple[int, int]]) -> None:
+        """Go back to what `get_states_tracker` gave."""
+        self.states_ = dict(states)
 
     @contextlib.contextmanager
     def rng_state(self, name: str = OWN_STREAM) -> Iterator[None]:
@@ -71,3 +81,16 @@ class RandomSnapshot:
             yield
         finally:
             outer._restore()
+
+
+@contextlib.contextmanager
+def switch_rng_state_tracker(
+    rng_state: Sequence[Any], tracker: Mapping[str, tuple[int, int]], numpy_state: Any, random_state: Any
+) -> Iterator[None]:
+    """A block that draws from these states, and leaves the generators as it found them."""
+    with RandomSnapshot().replayed():
+        set_rng_state(rng_state)
+        streams.set_states_tracker(tracker)
+        np.random.set_state(numpy_state)
+        random.setstate(random_state)
+        yield

@@ -1,4 +1,4 @@
-"""Trading time for memory: computing activations again for the gradient, instead of keeping them."""
+"""A call whose saved tensors are dropped, and made again by a second run."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from sampan._core import Tensor
 from sampan.amp.auto_cast import under_policy
 from sampan.autograd import enable_grad, saved_tensors_hooks
 from sampan.distributed.fleet._random_streams import RandomSnapshot
+from sampan.distributed.fleet._random_streams import switch_rng_state_tracker as switch_rng_state_tracker
 from sampan.utils.layers_utils import flatten
 
 __all__ = ["recompute", "recompute_sequential"]
@@ -67,6 +68,10 @@ class _Segment:
         for reference, tensor in zip(self._slots, saved, strict=False):
             if (slot := reference()) is not None:
                 slot.tensor = tensor
+
+
+def check_recompute_necessary(inputs: Iterable[Any]) -> None:
+    """Do nothing. Paddle warns here if all arguments stop gradients, which `recompute` serves like any others."""
 
 
 def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
