@@ -160,6 +160,35 @@ def test_verify_makes_tensors_of_arrays_as_a_call_does():
     assert jit.verify(converted, np.float32([-1])).problem == "nan"
 
 
+def test_verify_gives_a_layer_s_specs_to_its_forward():
+    class Masked(sampan.nn.Layer):
+        def forward(self, x, mask=None):
+            return x if mask is None else x * mask.astype(x.dtype).exp()
+
+    net, values = jit.to_static(Masked(), [sampan.static.InputSpec([None])] * 2), np.float32([1, 2])
+    assert jit.verify(net, values)
+    assert jit.verify(net, values, mask=values)
+
+
+def test_a_key_takes_turns_with_its_generator(capsys):
+    def shown(value):
+        print(float(value))
+        return -value
+
+    def largest(x):
+        return max((shown(value) for value in x if value != 2), key=shown)
+
+    converted = jit.to_static(largest, [sampan.static.InputSpec([None])], full_graph=True)
+    assert float(converted(tensor([1.0, 2.0, 3.0]))) == -3
+    assert capsys.readouterr().out.split() == ["1.0", "-1.0", "3.0", "-3.0"]
+
+
+def test_a_graph_that_prints_does_not_guess_sizes(capsys):
+    converted = jit.to_static(lambda x: print("once") or x.squeeze(), [sampan.static.InputSpec([None, 3])])
+    assert [converted(sampan.ones([rows, 3])).ndim for rows in (2, 1)] == [2, 1]
+    assert capsys.readouterr().out == "once\n" * 2
+
+
 def test_verify_names_the_operator_at_which_the_runs_part():
     def unfaithful(x):
         y = x + 1

@@ -6,6 +6,8 @@ import copy
 import enum
 import functools
 import gc
+import itertools
+import operator
 import os
 import types
 import weakref
@@ -146,6 +148,46 @@ def test_attribute_that_is_reached_indirectly(reader):
 def test_namespace_that_is_read_whole(read):
     options = types.SimpleNamespace(gain=2.0)
     follows(lambda x: x * read(options), lambda: setattr(options, "gain", 30.0))
+
+
+def decorated_methods(holder):
+    class Gains:
+        def times(self, factor, x):
+            return holder.gain * factor * x
+
+        __mul__ = functools.partialmethod(times, 2)
+        twice = functools.partialmethod(times, 2)
+        __sub__ = staticmethod(lambda x: holder.gain - x)
+        __add__ = functools.singledispatchmethod(lambda self, x: holder.gain + x)
+
+    return Gains()
+
+
+@pytest.mark.parametrize("combine", [operator.mul, operator.sub, operator.add, lambda gains, x: gains.twice(x)])
+def test_method_under_a_decorator(combine):
+    holder = Holder()
+    gains = decorated_methods(holder)
+    follows(lambda x: combine(gains, x), lambda: setattr(holder, "gain", 30.0))
+
+
+def test_a_special_method_s_cache_holds_no_value_of_a_graph():
+    class Masks:
+        __getitem__ = functools.lru_cache(lambda self, size: sampan.ones([size]))
+
+    masks = Masks()
+    assert jit.to_static(lambda x: x * masks[2], full_graph=True)(tensor(3.0)).tolist() == [3, 3]
+    assert masks[2].tolist() == [1, 1]
+
+
+def test_layers_that_are_flattened():
+    stages = [nn.LayerList([nn.Tanh()])]
+
+    def through_all(x):
+        for layer in itertools.chain.from_iterable(stages):
+            x = layer(x)
+        return x
+
+    follows(through_all, lambda: stages[0].append(nn.Sigmoid()))
 
 
 def test_dict_with_attributes():

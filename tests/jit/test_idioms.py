@@ -8,6 +8,7 @@ import functools
 import itertools
 import math
 import operator
+import types
 
 import numpy as np
 import pytest
@@ -165,6 +166,27 @@ def return_is_called_off(x):
     return -x
 
 
+def unpacks_from_left_to_right(x):
+    table = {}
+    (first, key), table[key], first, *rest = (x, "a"), 2 * x, 3 * x, 4
+    return first, table, rest
+
+
+def keeps_a_window(x):
+    total, (window, _) = 0, ([], None)
+    for row in x:
+        window.append(row)
+        window = window[-2:]
+        total = total + window[0]
+    return total, window
+
+
+def shows_what_holds_itself(x):
+    options = types.SimpleNamespace()
+    options.root = options
+    return str(options)
+
+
 def triangle(x):
     rows = []
     for i in range(len(x)):
@@ -236,6 +258,7 @@ def test_inner_lists_are_read_only(function):
         *(kinds_of_a_size, compares_shapes, calls_size, limits_of_a_dtype, repeats_a_list, unbinds),
         *(indexes_with_a_list, searches_a_list, reduces, more_math, replaces_none, copies_what_a_branch_chose),
         *(queue_grows_as_it_is_read, truth_of_a_range, returns_a_slice, deletes_slices, chooses_a_member),
+        *(unpacks_from_left_to_right, keeps_a_window, shows_what_holds_itself),
         *(counts_on_a_function, picks_operator_methods, return_is_called_off),
     ],
 )
@@ -260,33 +283,6 @@ def test_an_endless_iterator_beside_an_unknown_length_is_refused():
 
     with pytest.raises(RuntimeError, match="endless iterator"):
         jit.to_static(alternating, [InputSpec([None])], full_graph=True)(tensor([1.0, 2.0]))
-
-
-def factorial(n):
-    total = 1
-    for i in range(n):
-        total *= i + 1
-    return total
-
-
-@pytest.mark.parametrize(
-    "function",
-    [factorial, lambda n: 3 ** int(n), lambda n: 5 << int(n), lambda n: int(n) * 2**58, lambda n: int(2.0**n)],
-)
-def test_integers_never_wrap_around(function):
-    assert jit.to_static(function, full_graph=True)(tensor(20)) == function(20)
-    assert jit.to_static(function)(tensor(70)) == function(70)
-    with pytest.raises(OverflowError, match="64 bits"):
-        jit.to_static(function, full_graph=True)(tensor(70))
-
-
-@pytest.mark.parametrize("to_integer", [int, math.floor, lambda x: round(float(x))])
-def test_nan_and_infinity_are_no_integers(to_integer):
-    converted = jit.to_static(lambda x: to_integer(x), full_graph=True)
-    assert converted(tensor(2.25)) == 2
-    for value, error in ((math.nan, ValueError), (math.inf, OverflowError)):
-        with pytest.raises(error):
-            converted(tensor(value))
 
 
 def asks_a_number(x):

@@ -1,7 +1,9 @@
 """jit.save and jit.load."""
 
 import copy
+import functools
 import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,10 +66,23 @@ def test_inputs_are_those_of_the_latest_call(tmp_path):
         jit.load(tmp_path / "f", params_filename=None)(tensor([1.0, 2.0]), 5.0, tensor(0.5))
 
 
+def difference(batch):
+    return batch["b"] - batch["a"]["b"] * batch["a"]["a"]
+
+
 def test_dicts_are_matched_by_their_keys(tmp_path):
-    jit.save(lambda pair: pair["b"] - pair["a"], tmp_path / "f", [{"b": InputSpec([]), "a": InputSpec([])}])
-    loaded, five, one = jit.load(tmp_path / "f"), tensor(5.0), tensor(1.0)
-    assert float(loaded({"a": one, "b": five})) == float(loaded(five, one)) == 4
+    scalar = functools.partial(InputSpec, [])
+    jit.save(difference, tmp_path / "f", [{"b": scalar(), "note": "text", "a": {"a": scalar(), "b": scalar()}}])
+    jit.save(loaded := jit.load(tmp_path / "f"), tmp_path / "again")
+    batch = {"a": {"b": tensor(2.0), "a": tensor(3.0)}, "label": None, "b": tensor(10.0)}
+    for model in (loaded, jit.load(tmp_path / "again"), jit.to_static(jit.load(tmp_path / "f"), full_graph=True)):
+        assert float(model(batch)) == float(model(tensor(10.0), tensor(3.0), tensor(2.0))) == 4
+
+
+def test_a_stored_program_with_input_keys():
+    """It was saved from ``lambda pair: pair["b"] - pair["a"]``."""
+    loaded = jit.load(Path(__file__).parents[1] / "data/input_keys_v1")
+    assert float(loaded({"a": tensor(1.0), "b": tensor(5.0)})) == 4
 
 
 def test_a_record_of_tensors_is_an_input(tmp_path):

@@ -148,6 +148,9 @@ def test_specs_go_to_the_parameters_that_they_are_for():
     for size in (1, 2):
         assert Masked.forward(net, sampan.ones([size]), sampan.ones([size], "bool")).tolist() == [1] * size
     assert Masked.forward.get_traced_count() == 1
+    unbound = jit.to_static(lambda self, x: x * 2, [net, InputSpec([None])], full_graph=True)
+    assert [unbound(net, sampan.ones([size])).tolist() for size in (1, 2)] == [[2], [2, 2]]
+    assert unbound.get_traced_count() == 1
 
 
 def test_bad_options():

@@ -95,7 +95,9 @@ def checked_input_spec(input_spec: Any) -> list[Any] | None:
 
 def _positional_names(function: Callable[..., Any]) -> list[str]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = inspect.signature(
+            function.forward if isinstance(function, Layer) else function
+        ).parameters.values()
     except (TypeError, ValueError):
         return []
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
@@ -110,9 +112,11 @@ def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
 def specs_for_call(function: Any, input_spec: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The specs of the positional and of the named arguments."""
     names = _positional_names(function)
-    if args and names[:1] in (["self"], ["cls"]) and not isinstance(args[0], (Dense, InputSpec, np.ndarray)):
+    room = max(len(args), len(names))
+    is_unbound = args and names[:1] in (["self"], ["cls"]) and not isinstance(args[0], (Dense, InputSpec, np.ndarray))
+    if is_unbound and len(input_spec) < room and input_spec[0] is not args[0]:
         input_spec = [None, *input_spec]  # a method that is called through its class
-    if len(input_spec) > max(len(args), len(names)) and not kwargs:
+    if len(input_spec) > room and not kwargs:
         name = getattr(function, "__qualname__", type(function).__name__)
         raise ValueError(f"input_spec has {len(input_spec)} items, but {name} takes fewer arguments.")
     return input_spec, dict(zip(names, input_spec, strict=False))
@@ -147,6 +151,20 @@ def leaves_in(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from leaves_in(part, depth + 1)
     else:
         yield value
+
+
+def keys_of_inputs(value: Any, depth: int = 0) -> Iterator[list[str]]:
+    """For each dict that holds specs, the keys that lead to them. An outer dict comes before those inside it."""
+    if depth < _DEEPEST and _is_record(value):
+        parts = {key: part for key, part in _parts(value).items() if _holds_spec(part)}
+        if parts and isinstance(value, dict):
+            yield list(map(str, parts))
+        for part in parts.values():
+            yield from keys_of_inputs(part, depth + 1)
+
+
+def _holds_spec(value: Any) -> bool:
+    return any(isinstance(leaf, InputSpec) for leaf in leaves_in(value))
 
 
 def with_leaves_replaced(value: Any, replace: Callable[[Any], Any], copies: list[Any], depth: int = 0) -> Any:

@@ -22,7 +22,7 @@ from sampan.jit import errors
 from sampan.jit.arguments import (
     Arguments,
     checked_input_spec,
-    containers_in,
+    keys_of_inputs,
     leaves_in,
     parameter_names,
     with_leaves_replaced,
@@ -180,7 +180,7 @@ class _Graph(NamedTuple):
     tracer: _core.Tracer
     outputs: list[Tensor]
     input_names: list[str]
-    input_keys: list[list[str]]  # of each dict among the arguments, in the order in which the graph takes its items
+    input_keys: list[list[str]]  # of each dict among the arguments, in the order in which the graph takes their tensors
 
     def write(self, path: PathLike, describe: Callable[[Tensor], tuple[str, bool, bool]], structure: Any) -> None:
         program_path, weights_path = model_paths(path)
@@ -196,8 +196,9 @@ def _graph_of(subject: Any, input_spec: Sequence[Any] | None, output_spec: Any =
     args, kwargs = with_leaves_replaced(_example_call(function, input_spec), _as_spec, [])
     names = parameter_names(function, len(args))
     input_names = _input_names([*zip(names, args, strict=True), *kwargs.items()])
-    dicts = [each for each in containers_in((*args, *kwargs.values())) if isinstance(each, dict)]
-    input_keys = [list(map(str, each)) for each in dicts]
+    input_keys = list(keys_of_inputs((*args, *kwargs.values())))
+    if not input_keys and isinstance(loaded := getattr(function, "__self__", None), TranslatedLayer):
+        input_keys = loaded._forward.input_keys  # its inputs are in the order that it was loaded with
     try:
         with _evaluating(subject), enable_grad():
             tracer, outputs = _trace(subject, Arguments(args, kwargs, names))

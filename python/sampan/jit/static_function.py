@@ -162,7 +162,7 @@ class StaticFunction:
         else:
             trace = capture.trace
             can_redo = not self._full_graph and not trace.prints
-            may_fail = trace.may_fail_alone or trace.may_overflow or trace.guesses_sizes
+            may_fail = trace.may_fail_alone or trace.may_lack_number or trace.guesses_sizes
             redo = can_redo and (may_fail or bool(_core.written_inputs(program._call)))
             direct = program._call if program._template.is_one_tensor and not redo else None
             run = functools.partial(self._run_graph, program, redo)
@@ -183,7 +183,8 @@ class StaticFunction:
             outputs = [InputSpec(_core.known_sizes(tensor), tensor.dtype) for tensor in template.tensors]
             call = capture.tracer.finish(template.tensors)
             template.tensors = []
-        if capture.trace.prints and capture.trace.may_fail_alone and not self._full_graph:
+        trace = capture.trace
+        if trace.prints and (trace.may_fail_alone or trace.guesses_sizes) and not self._full_graph:
             raise TraceError("its graph would print, and may have to stop where eager code goes on.")
         captured = capture.tracer.captured()
         program = ConcreteProgram(self._function, outputs, capture.arguments.described(), call, captured, template)

@@ -14,6 +14,7 @@ import numpy as np
 from sampan import _core
 from sampan._core import Tensor
 from sampan.framework.model_files import PathLike, find_model, model_paths
+from sampan.framework.nest import leaves
 from sampan.framework.parameter import Parameter
 from sampan.framework.place import move_in_place
 from sampan.jit.results import list_elements
@@ -65,13 +66,13 @@ class TranslatedLayer(Layer):
 
     def _run(self, method: _Method, /, *inputs: Any, **named: Any) -> Any:
         values = list(_in_saved_order(inputs, list(method.input_keys)))
-        given = [value for value in values if isinstance(value, (Tensor, np.ndarray))]
+        given = [value for value in values if _is_data(value)]
         given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
         if named or len(given) != len(method.input_names):
             raise ValueError(
                 f"the model takes the tensors {method.input_names}, but got {len(given)}, and {list(named)}."
             )
-        if others := [value for value in values if not isinstance(value, (Tensor, np.ndarray, type(None)))]:
+        if others := [value for value in values if value is not None and not _is_data(value)]:
             warnings.warn(f"the model reads tensors only, and not {others}: saving fixed all else.", stacklevel=2)
         tensors = [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
         outputs = method.model.call(tensors + [getattr(self, key) for key in method.weight_keys])
@@ -80,14 +81,19 @@ class TranslatedLayer(Layer):
         return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
 
 
+def _is_data(value: object) -> bool:
+    return isinstance(value, (Tensor, np.ndarray))
+
+
 def _in_saved_order(value: Any, saved_keys: list[list[str]]) -> Iterator[Any]:
     """The leaves, with a dict's in the order that the model was saved with. Each of ``saved_keys`` serves one dict."""
     if isinstance(value, dict):
-        items = {str(key): item for key, item in value.items()}
-        order = next((keys for keys in saved_keys if set(keys) == set(items)), None)
+        keys = [str(key) for key, item in value.items() if any(map(_is_data, leaves(item)))]
+        order = next((saved for saved in saved_keys if set(saved) == set(keys)), None)
         if order is not None:
             saved_keys.remove(order)
-        value = list(value.values()) if order is None else [items[key] for key in order]
+        places = {key: place for place, key in enumerate(order or ())}
+        value = [value[key] for key in sorted(value, key=lambda key: places.get(str(key), len(places)))]
     if isinstance(value, (list, tuple)):
         for item in value:
             yield from _in_saved_order(item, saved_keys)

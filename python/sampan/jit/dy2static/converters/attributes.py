@@ -50,7 +50,28 @@ def class_member(kind: type, name: str) -> Any:
 
 
 def _note_member(trace: Trace, kind: type, name: str) -> None:
-    trace.guards.note_attribute(kind, name, stored_attribute(kind, name))
+    value, member = stored_attribute(kind, name), class_member(kind, name)
+    if value is not member and isinstance(class_member(type(member), "__get__"), types.FunctionType):
+        # A descriptor, such as `partialmethod`, may give a new object whenever it is read.
+        label = f"{kind.__name__}.{name}"
+        trace.guards.add(Kind.QUERY, kind, _member_getter(name), member, label)
+        trace.guards.adopt(member, label)
+    else:
+        trace.guards.note_attribute(kind, name, value)
+
+
+@functools.cache
+def _member_getter(name: str) -> Callable[[type], Any]:
+    return lambda kind: class_member(kind, name)
+
+
+def _is_in_python(member: object) -> bool:
+    """Whether it is a function, or what a decorator has made of one."""
+    if member is MISSING or type(member) is types.WrapperDescriptorType:
+        return False
+    if isinstance(member, (types.FunctionType, staticmethod, classmethod, functools._lru_cache_wrapper)):
+        return True
+    return any(isinstance(class_member(type(member), hook), types.FunctionType) for hook in ("__get__", "__call__"))
 
 
 def special_method(owner: Any, name: str) -> Callable[..., Any] | None:
@@ -59,11 +80,11 @@ def special_method(owner: Any, name: str) -> Callable[..., Any] | None:
     if kind in _PLAIN_TYPES or isinstance(owner, (Dense, Placeholder, iteration.Indexed)):
         return None
     member = class_member(kind, name)
-    is_in_python = isinstance(member, types.FunctionType) or calls.is_converted(member)
-    if not is_in_python or package_of(kind) == "enum":
+    if not _is_in_python(member) or package_of(kind) == "enum":
         return None
     _note_member(current(), kind, name)
-    return calls.convert(types.MethodType(member, owner))  # type: ignore[no-any-return]
+    bound = types.MethodType(member, owner) if type(member) is types.FunctionType else _bind(member, owner, kind)
+    return calls.convert(bound)  # type: ignore[no-any-return]
 
 
 def converted_method(owner: Any, name: str) -> Callable[..., Any]:
@@ -183,11 +204,18 @@ def _bind(member: Any, owner: Any, kind: type) -> Any:
     if type(member) is functools.cached_property and member.attrname and owner is not None:
         write_attribute(owner, member.attrname, value := calls.convert(member.func)(owner), skip_hook=True)
         return value
+    if type(member) is functools.singledispatchmethod:  # whose `__get__` fills a cache in some versions of Python
+        return functools.partial(_dispatch, member, owner, kind)
     getter = class_member(type(member), "__get__")
     if isinstance(getter, types.FunctionType) and not is_own_file(getter.__code__.co_filename):
         current().guards.adopt(member, kind.__name__)
         getter = calls.convert(getter)
     return member if getter is MISSING else getter(member, owner, kind)
+
+
+def _dispatch(member: Any, owner: Any, kind: type, first: Any, /, *others: Any, **keywords: Any) -> Any:
+    chosen = calls.convert(member.dispatcher.dispatch)(builtin_functions.type_of(load(first)))
+    return calls.convert(_bind(chosen, owner, kind))(first, *others, **keywords)
 
 
 def _inherited(trace: Trace, proxy: Any, name: str) -> Any:

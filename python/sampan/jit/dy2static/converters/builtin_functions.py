@@ -27,6 +27,7 @@ from sampan.jit.dy2static.converters import (
     loops,
     native_arguments,
     number_functions,
+    number_limits,
     operators,
     subscripts,
     text,
@@ -78,10 +79,13 @@ def _is_int(value: Any) -> bool:
 def _extreme(native: Callable[..., Any], symbol: str) -> Callable[..., Any]:
     def better(best: tuple[Any, Any], other: tuple[Any, Any]) -> Any:
         if all(_is_int(score) and score is item for score, item in (best, other)):
-            return ((iteration.smaller if native is min else iteration.larger)(best[0], other[0]),) * 2
+            winner = (iteration.smaller if native is min else iteration.larger)(best[0], other[0])
+            return (number_limits.derived(winner, best[0], other[0]),) * 2
         return branches.choose(operators.operate(other[0], symbol, best[0]), lambda: other, lambda: best)
 
     def extreme(*arguments: Any, key: Any = None, default: Any = MISSING) -> Any:
+        if len(arguments) != 1 and default is not MISSING:
+            return native(*arguments, default=default)  # which raises
         items = arguments[0] if len(arguments) == 1 else arguments
         best = None
 
@@ -219,6 +223,7 @@ def converters() -> dict[Any, Callable[..., Any]]:
     """What to call in the place of each."""
     return {
         **number_functions.converters(),
+        **operators.converters(),
         functools.reduce: _reduce,
         np.isscalar: lambda element: is_weak(element) or np.isscalar(element),
         is_tensor: lambda x: _isinstance(x, Tensor),
@@ -228,7 +233,6 @@ def converters() -> dict[Any, Callable[..., Any]]:
         operator.index: iteration.to_index,
         operator.getitem: subscripts.read_item,
         operator.setitem: subscripts.write_item,
-        abs: attributes.by_special_method(abs),
         all: every,
         any: some,
         bool: lambda value=False, /: branches.truth(value),

@@ -103,6 +103,8 @@ def _choose(function: types.FunctionType) -> Any:
         return functools.partial(natives.call_native, function)
     if module == "logging" and code.co_name in ("getLogger", "isEnabledFor"):
         return functools.partial(natives.call_memoized, function)  # so that a message that is off costs no graph
+    if module == "functools" and code.co_name == "dispatch":
+        return functools.partial(natives.call_memoized, function)  # of `singledispatch`, which fills a cache
     is_ignored = any(module == name or module.startswith(f"{name}.") for name in ignored_modules)
     if not is_ignored and getattr(function, LEFT_ALONE, None) is not code:
         if (twin := rewritten(function)) is not None:

@@ -381,8 +381,8 @@ class Items(Container):
             row.add(column, name)
 
     def build(self, tensors: Iterator[Tensor], state: State, name: str) -> Any:
-        run = run_of([next(tensors) for _ in leaves_of(self.element)], self.element)
-        return self._link(self.kind([run]), state)
+        columns = [next(tensors) for _ in leaves_of(self.element)]  # none, until it has taken a list with an element
+        return self._link(self.kind([run_of(columns, self.element)] if columns else []), state)
 
 
 class Packed(Items):

@@ -23,6 +23,7 @@ class _Use(enum.Enum):
     STORED = enum.auto()
     CALLED = enum.auto()
     LISTED = enum.auto()  # gone over, with its items handed on
+    FLATTENED = enum.auto()  # gone over, as is each of its items
     SEARCHED = enum.auto()  # gone over, with its items compared, hashed or added
     UNKNOWN = enum.auto()
 
@@ -33,9 +34,11 @@ _USES: dict[str, tuple[_Use, ...]] = {
     for names, uses in {
         "repeat partial method staticmethod classmethod property": (_Use.STORED,),
         "cmp_to_key": (_Use.CALLED,),
-        "chain from_iterable compress product zip_longest cycle islice tee pairwise batched": (_Use.LISTED,),
+        "chain compress product zip_longest cycle islice tee pairwise batched": (_Use.LISTED,),
         "permutations combinations combinations_with_replacement deque list tuple extend extendleft": (_Use.LISTED,),
-        "filter filterfalse dropwhile takewhile starmap reduce": (_Use.CALLED, _Use.LISTED, _Use.STORED),
+        "from_iterable": (_Use.FLATTENED,),
+        "starmap": (_Use.CALLED, _Use.FLATTENED),
+        "filter filterfalse dropwhile takewhile reduce": (_Use.CALLED, _Use.LISTED, _Use.STORED),
         "accumulate groupby": (_Use.LISTED, _Use.CALLED),
         "defaultdict": (_Use.STORED, _Use.SEARCHED),
         "fromkeys": (_Use.SEARCHED, _Use.STORED),
@@ -63,6 +66,10 @@ def _name_in_table(function: Any) -> str:
 def _prepared(value: Any, use: _Use) -> Any:
     if use is _Use.CALLED and callable(value):
         return calls.convert(value)
+    if use is _Use.FLATTENED:
+        outer = _prepared(value, _Use.LISTED)
+        inner = (_prepared(item, _Use.LISTED) for item in outer)
+        return list(inner) if isinstance(outer, (list, tuple)) else inner
     if use is _Use.STORED or isinstance(value, (*IMMUTABLE, Dense, type)):
         return value
     if isinstance(value, Placeholder):

@@ -1,4 +1,4 @@
-"""``int``, ``float``, ``round`` and the functions of `math`, on numbers that depend on a tensor."""
+"""``int``, ``float``, ``abs``, ``round`` and the functions of `math`, on numbers that depend on a tensor."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sampan._core import MISSING, Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
-from sampan.jit.dy2static.converters import attributes, native_arguments
+from sampan.jit.dy2static.converters import attributes, native_arguments, number_limits
 from sampan.jit.dy2static.converters.placeholders import is_weak, to_number
 from sampan.jit.dy2static.converters.trace import current, refuse
 
@@ -23,12 +23,7 @@ _OPERATORS = {
     dtypes.int64: ("floor", "ceil", "trunc"),
     dtypes.bool_: ("isnan", "isinf", "isfinite"),
 }
-
-
-def check_fits(estimate: Any) -> None:
-    """Have a run raise if a float is beyond the integers of a graph, which would wrap around where Python's grow."""
-    current().may_overflow = True
-    raise_if(abs(estimate) >= 2.0**63, OverflowError, "this integer outgrows the 64 bits that it has in a graph.")
+_DOMAIN_ERROR, _RANGE_ERROR = "math domain error", "math range error"
 
 
 def _as_number(tensor: Tensor, dtype: dtypes.DType) -> Tensor:
@@ -37,7 +32,7 @@ def _as_number(tensor: Tensor, dtype: dtypes.DType) -> Tensor:
     if dtypes.is_floating(tensor.dtype):
         tensor = to_number(tensor, dtypes.float64)
         raise_if(_ops.isnan(tensor), ValueError, "cannot convert float NaN to integer")
-        check_fits(tensor)
+        number_limits.check_fits(tensor)
     integer = to_number(tensor, dtype)
     current().unbounded[id(integer)] = integer
     return integer
@@ -56,19 +51,46 @@ def _constructor(kind: type, dtype: dtypes.DType) -> Callable[..., Any]:
 _int, _float = _constructor(int, dtypes.int64), _constructor(float, dtypes.float64)
 
 
+def _is_int(value: Any) -> bool:
+    return is_weak(value) and not dtypes.is_floating(value.dtype) and not dtypes.is_complex(value.dtype)
+
+
 def _power(base: Any, power: Any, /) -> Any:
-    if isinstance(base, Dense) or isinstance(power, Dense):
-        return _float(base) ** _float(power)
-    return math.pow(base, power)
+    if not (isinstance(base, Dense) or isinstance(power, Dense)):
+        return math.pow(base, power)
+    base, power = _float(base), _float(power)
+    answer = base**power
+    is_infinite = number_limits.overflowed(answer, base, power)
+    raise_if(number_limits.is_undefined(answer, base, power) | (is_infinite & (base == 0)), ValueError, _DOMAIN_ERROR)
+    raise_if(is_infinite, OverflowError, _RANGE_ERROR)
+    return answer
 
 
 def _round(number: Any, ndigits: Any = None) -> Any:
     if not is_weak(number):
         return attributes.by_special_method(round)(number, *([] if ndigits is None else [ndigits]))
+    if _is_int(number) and (ndigits is None or (type(ndigits) is int and ndigits >= 0)):
+        return _int(number)
     if ndigits is not None:
         refuse("a graph cannot round a number to some digits.", 'To print it, format it, as in f"{loss:.4f}".')
     low = _int(_ops.floor(_float(number)))
-    return low + ((number - low > 0.5) | ((number - low == 0.5) & (low % 2 == 1)))  # a tie goes to the even one
+    up = (number - low > 0.5) | ((number - low == 0.5) & (low % 2 == 1))  # a tie goes to the even one
+    return number_limits.derived(low + up, low)
+
+
+def _absolute(value: Any, /) -> Any:
+    if not is_weak(value):
+        return attributes.by_special_method(abs)(value)
+    return number_limits.derived(abs(_int(value) if _is_int(value) else value), value)
+
+
+def _check_math(name: str, value: Tensor, answer: Tensor) -> None:
+    if name.startswith(("sqrt", "log")):
+        raise_if(value < 0 if name == "sqrt" else value <= 0, ValueError, _DOMAIN_ERROR)
+    elif name in ("sin", "cos"):
+        raise_if(_ops.isinf(value), ValueError, _DOMAIN_ERROR)
+    elif name == "exp":
+        raise_if(number_limits.overflowed(answer, value), OverflowError, _RANGE_ERROR)
 
 
 def _by_operator(native: Callable[[Any], Any], name: str, dtype: dtypes.DType) -> Callable[..., Any]:
@@ -77,10 +99,13 @@ def _by_operator(native: Callable[[Any], Any], name: str, dtype: dtypes.DType) -
     def compute(value: Any, /, *others: Any, **options: Any) -> Any:
         if not (is_weak(value) if is_numpy else isinstance(value, Dense)) or others or options:
             return native_arguments.run_as_is(native, (value, *others), options)
+        if dtype is dtypes.int64 and _is_int(value):
+            return _int(value)  # a float would lose its last digits
         value = to_number(value, dtypes.float64)
-        if name.startswith(("sqrt", "log")) and not is_numpy:
-            raise_if(value < 0 if name == "sqrt" else value <= 0, ValueError, "math domain error")
-        return _as_number(getattr(_ops, name)(value), dtype)
+        answer = getattr(_ops, name)(value)
+        if not is_numpy:
+            _check_math(name, value, answer)
+        return _as_number(answer, dtype)
 
     return compute
 
@@ -99,6 +124,7 @@ def converters() -> dict[Any, Callable[..., Any]]:
         math.fabs: _by_operator(math.fabs, "abs", dtypes.float64),
         math.log: _log,
         math.pow: _power,
+        abs: _absolute,
         float: _float,
         int: _int,
         round: _round,

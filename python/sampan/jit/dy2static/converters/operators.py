@@ -24,7 +24,7 @@ from sampan.jit.dy2static.converters import (
     iteration,
     lists,
     loops,
-    number_functions,
+    number_limits,
     subscripts,
     text,
     unseen,
@@ -83,8 +83,8 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
         if symbol not in _COMPARISONS and symbol[0] not in "&|^":
             left, right = _counted(left, right), _counted(right, left)
         answer = _FUNCTIONS[symbol](left, right)
-        if is_weak(answer) and answer.dtype is dtypes.int64:
-            _check_range(trace, left, symbol.removesuffix("="), right, answer)
+        if is_weak(answer):
+            number_limits.check_operation(left, symbol.removesuffix("="), right, answer)
         return answer
     if type(left) is OneOf:
         return branches.for_each_option(left, lambda option: operate(option, symbol, right))
@@ -104,20 +104,6 @@ def operate(left: Any, symbol: str, right: Any) -> Any:
     if (answer := _by_methods(left, symbol, right)) is not NotImplemented:
         return answer
     return _on_native_objects(trace, left, symbol, right)
-
-
-def _check_range(trace: Trace, left: Any, symbol: str, right: Any, answer: Any) -> None:
-    """A graph's integers have 64 bits. Sizes stay within them; powers, and products of other integers, may not."""
-    is_unbounded = any(id(side) in trace.merged or id(side) in trace.unbounded for side in (left, right))
-    if is_unbounded:
-        trace.unbounded[id(answer)] = answer
-    if symbol == "<<":
-        estimate = left * 2.0**right
-    elif (symbol == "**" and (is_unbounded or is_weak(right))) or (symbol == "*" and is_unbounded):
-        estimate = _FUNCTIONS[symbol](left * 1.0, right)
-    else:
-        return
-    number_functions.check_fits(estimate)
 
 
 def _operand(value: Any, symbol: str, other: Any) -> Any:
@@ -238,8 +224,24 @@ def unary(symbol: str, operand: Any) -> Any:
     if active.trace is not None:
         if (method := attributes.special_method(operand, _UNARY[symbol])) is not None:
             return method()
-        operand = _counted(operand, 0)
+        if is_weak(operand):
+            return number_limits.derived(getattr(operator, _UNARY[symbol])(_counted(operand, 0)), operand)
     return getattr(operator, _UNARY[symbol])(operand)
+
+
+def converters() -> dict[Any, Callable[..., Any]]:
+    """What to call in the place of each function of `operator` that stands for syntax."""
+
+    def binary(symbol: str) -> Callable[[Any, Any], Any]:
+        return lambda left, right, /: operate(left, symbol, right)
+
+    return {
+        **{_FUNCTIONS[symbol]: binary(symbol) for symbol in (*_METHODS, "is", "is not")},
+        **{getattr(operator, name): functools.partial(unary, symbol) for symbol, name in _UNARY.items()},
+        operator.contains: lambda container, item, /: operate(item, "in", container),
+        operator.not_: branches.logical_not,
+        operator.truth: branches.truth,
+    }
 
 
 def chain(left: Any, symbol: str, right: Callable[[], Any], *rest: Any) -> Any:

@@ -29,14 +29,23 @@ _COLLECTIONS: tuple[type[Iterable[Any]], ...] = (list, tuple, set, frozenset, co
 
 def shows_tensors(value: Any) -> bool:
     """Whether it is a tensor, or a container or a record whose text would have that of one."""
+    pending, seen = [value], {}
+    while pending:
+        if isinstance(value := pending.pop(), (Dense, Placeholder)):
+            return True
+        if not isinstance(value, IMMUTABLE) and id(value) not in seen:
+            seen[id(value)] = value
+            pending.extend(_shown_parts(value))
+    return False
+
+
+def _shown_parts(value: Any) -> Iterable[Any]:
     if isinstance(value, _COLLECTIONS):
-        return any(map(shows_tensors, value))
+        return value
     if isinstance(value, dict):
-        return any(map(shows_tensors, value.items()))
-    if hasattr(type(value), "__dataclass_fields__") or isinstance(value, types.SimpleNamespace):
-        parts = take_apart(value)
-        return parts is not None and any(map(shows_tensors, parts[1]))
-    return isinstance(value, (Dense, Placeholder))
+        return *value, *value.values()
+    is_record = hasattr(type(value), "__dataclass_fields__") or isinstance(value, types.SimpleNamespace)
+    return parts[1] if is_record and (parts := take_apart(value)) is not None else ()
 
 
 def _shown(render: Callable[[Any], str], value: Any) -> Shown:

@@ -53,7 +53,7 @@ class Trace:
         self.may_fail_alone = False
         self.converted: dict[FunctionType, Any] = {}  # what is called in the place of each
         self.twins: dict[FunctionType, FunctionType | None] = {}
-        self.may_overflow = False  # where Python's integers would grow
+        self.may_lack_number = False  # that Python has, as an integer beyond 64 bits
         self.guesses_sizes = False  # on which a result's rank depends, as in `squeeze`
         # All these are by id, and hold their objects so that no id is used again.
         self.arguments: dict[int, tuple[Tensor, int, type]] = {}  # stand-in, position, class of the real tensor

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 from sampan.jit.dy2static.rewriters.syntax import PREFIX, Rewriter, at, call, is_converter, load
+
+_UNPACKING = (ast.Tuple, ast.List)
 
 
 class Access(Rewriter):
@@ -29,20 +30,28 @@ class Access(Rewriter):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> Any:
-        later = [step for target in node.targets for step in self._unnested(node, target)]
+        later = self._unnested(node)
         self.generic_visit(node)
-        if any(isinstance(t, (ast.Tuple, ast.List)) for t in node.targets) and not isinstance(node.value, ast.Tuple):
+        if any(isinstance(t, _UNPACKING) for t in node.targets) and not isinstance(node.value, ast.Tuple):
             node.value = call(node.value, "Iter" if len(node.targets) == 1 else "Decided", node.value)
-        return [node, *(step for inner in later for step in self.visit_Assign(inner))]
+        steps = [node]
+        for part, target in later.items():
+            steps += self.visit_Assign(at(node, ast.Assign([target], load(part))))
+        # What a part still held would count as shared.
+        return [*steps, at(node, ast.Delete([ast.Name(part, ast.Del()) for part in later]))] if later else steps
 
-    def _unnested(self, node: ast.Assign, target: ast.expr) -> Iterator[ast.Assign]:
-        """``a, (b, c) = x`` becomes ``a, part = x`` and ``b, c = part``, so that a converter sees each unpacking."""
-        items = target.elts if isinstance(target, (ast.Tuple, ast.List)) else []
-        for position, item in enumerate(items):
-            if isinstance(item, (ast.Tuple, ast.List)):
-                part = f"{PREFIX}_part_{next(self._numbers)}"
-                items[position] = ast.Name(part, ast.Store())
-                yield at(node, ast.Assign([item], load(part)))
+    def _unnested(self, node: ast.Assign) -> dict[str, ast.expr]:
+        """``(a, b), c = x`` becomes ``part_1, part_2 = x``, so that a converter can see each unpacking.
+
+        Gives the target of each part, in the order in which Python assigns them.
+        """
+        items = node.targets[0].elts if len(node.targets) == 1 and isinstance(node.targets[0], _UNPACKING) else []
+        later: dict[str, ast.expr] = {}
+        for position, item in enumerate(items) if any(isinstance(item, _UNPACKING) for item in items) else ():
+            part = ast.Name(f"{PREFIX}_part_{next(self._numbers)}", ast.Store())
+            later[part.id] = item.value if isinstance(item, ast.Starred) else item
+            items[position] = ast.Starred(part, ast.Store()) if isinstance(item, ast.Starred) else part
+        return later
 
     def visit_comprehension(self, node: ast.comprehension) -> Any:
         self.generic_visit(node)

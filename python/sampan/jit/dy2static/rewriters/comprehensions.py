@@ -40,9 +40,12 @@ def _function_of(target: ast.expr, value: ast.expr) -> ast.Lambda:
 
 class Comprehensions(Rewriter):
     def visit_Call(self, node: ast.Call) -> Any:
-        for generator in _consumed(node, _CONSUMERS):
+        # The `key` of `min` and `max` takes turns with the generator, and either may print or draw random numbers.
+        has_key = any(keyword.arg == "key" for keyword in node.keywords)
+        lazy = _consumed(node, _SEARCHES | _CONSUMERS if has_key else _SEARCHES)
+        searched = [generator for generator in lazy if len(generator.generators) == 1 and _can_split(generator)]
+        for generator in [] if searched else _consumed(node, _CONSUMERS):
             node.args[0] = at(generator, ast.ListComp(generator.elt, generator.generators))
-        searched = [g for g in _consumed(node, _SEARCHES) if len(g.generators) == 1 and _can_split(g)]
         self.generic_visit(node)
         for generator in searched:
             (loop,) = generator.generators
