@@ -106,6 +106,13 @@ def test_the_gamma_of_a_focal_loss_may_be_a_value_of_a_graph():
     assert result.item() == pytest.approx(np.log(2) / 4)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_cosine_with_a_zero_vector_has_the_gradient_of_its_bound(dtype):
+    other = sampan.to_tensor([[1, 2]], dtype)
+    cosine, grad = value_and_gradient(lambda x: F.cosine_similarity(x, other).sum(), sampan.zeros([1, 2], dtype))
+    np.testing.assert_allclose([cosine, *np.ravel(grad)], [0, 1e8, 2e8], rtol=1e-6)
+
+
 def test_cosines_of_long_vectors():
     a, b = sampan.to_tensor([[3e12, 4e12]]), sampan.to_tensor([[1e12, 0]])
     assert F.cosine_similarity(a, b).item() == pytest.approx(0.6)

@@ -98,6 +98,19 @@ def test_a_check_of_sizes_does_not_make_a_program_need_a_feed():
     assert static.Executor().run(program, {"x": np.ones([1, 2], "float32")}, [scores])[0].tolist() == [[2, 2]]
 
 
+def test_a_check_takes_sizes_from_a_tensor_that_the_function_captured():
+    start, out_shape = sampan.to_tensor(1), sampan.to_tensor([1, 1, 4, 5])
+
+    def function(x, axes=3):
+        theta = sampan.narrow(x, 0, start, start)
+        return sampan.nn.functional.affine_grid(theta if axes == 3 else theta[0], out_shape)
+
+    graph = sampan.jit.to_static(function, [static.InputSpec([None] * 3)], full_graph=True)
+    assert graph(sampan.ones([2, 2, 3])).shape == [1, 4, 5, 2]
+    with pytest.raises(ValueError, match="affine_grid: theta must be"):
+        graph(sampan.ones([2, 2, 3]), 2)
+
+
 def test_a_program_refuses_to_broadcast_the_label_of_a_loss():
     with mode_guard(True), static.program_guard(program := static.Program(), static.Program()):
         loss = sampan.nn.functional.smooth_l1_loss(static.data("x", [None, 2]), static.data("label", [None, 2]))

@@ -179,3 +179,9 @@ def test_wrong_operands_are_named():
         sparse.slice(x, [0, 1], [0], [1])
     with pytest.raises(NotImplementedError, match="needs a sparse tensor"):
         sparse.reshape(x.to_dense(), [3, 2])
+
+
+def test_a_graph_takes_a_size_from_a_captured_tensor():
+    size = sampan.to_tensor(3)
+    graph = sampan.jit.to_static(lambda x: sparse.sparse_coo_tensor([[1]], x, [size]).to_dense(), full_graph=True)
+    assert graph(sampan.ones([1])).tolist() == [0, 1, 0]

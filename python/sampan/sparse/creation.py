@@ -7,7 +7,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DTypeLike
@@ -51,7 +51,8 @@ def _values(
 
 
 def _sizes(function: str, shape: Any) -> list[Size]:
-    sizes = [size if getattr(size, "_is_traced", False) else operator.index(size) for size in as_list(shape)]
+    in_graph = _core.is_tracing()
+    sizes = [size if in_graph and isinstance(size, Tensor) else operator.index(size) for size in as_list(shape)]
     check_sizes(
         all_of(*(size >= 0 for size in sizes)), "{}: no size can be negative, but shape is {}.", function, sizes
     )

@@ -68,7 +68,7 @@ def _parts(value: object) -> Iterator[object]:
             yield ", " * (number > 0)
             yield from _parts(item)
         yield "]"
-    elif isinstance(value, Tensor) and not value._is_traced:
+    elif isinstance(value, Tensor) and not value._is_traced and not _core.is_tracing():
         yield value.tolist()
     else:
         yield value
@@ -95,7 +95,7 @@ def insist_on_sizes(condition: Truth, message: str, *values: object, error: type
     if is_open:
         raise_if(_ops.logical_not(condition), error, *parts)
     else:
-        raise error("".join("-1" if getattr(part, "_is_traced", False) else str(part) for part in parts))
+        raise error("".join("-1" if isinstance(part, Tensor) else str(part) for part in parts))
 
 
 def note_guess(sizes: Iterable[Size]) -> None:

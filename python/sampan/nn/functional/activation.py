@@ -11,7 +11,7 @@ from sampan.framework.dtype import DTypeLike, as_dtype
 from sampan.framework.mode import only_in_training
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._size_checks import broadcasts_to, check_sizes
-from sampan.tensor._sizes import has_one_element, may_be
+from sampan.tensor._sizes import is_exactly, may_be
 from sampan.tensor._twins import update
 from sampan.tensor.manipulation import chunk
 from sampan.tensor.ops import sigmoid, tanh, tanh_
@@ -88,10 +88,10 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     """``leaky_relu`` with a learned slope: one for all, or one for each channel."""
     if data_format not in ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC"):
         raise ValueError(f"prelu: data_format must be such as 'NCHW' or 'NHWC', but got {data_format!r}.")
-    if weight.ndim <= 1 and has_one_element(weight):
-        return _ops.prelu(x, _ops.reshape(weight, []))
-    axis = 1 if data_format[1] == "C" else x.ndim - 1
     slopes, sizes = weight._dims, x._dims
+    if not slopes or (len(slopes) == 1 and is_exactly(slopes[0], 1)):
+        return _ops.prelu(x, _ops.reshape(weight, []))
+    axis = 1 if data_format[1] == "C" else len(sizes) - 1
     check_sizes(
         len(slopes) == 1 and len(sizes) >= 2 and broadcasts_to(slopes, [sizes[axis]]),
         "prelu: weight has shape {}, but needs one element, or one for each channel of x, which has shape {} read "

@@ -5,13 +5,12 @@ from __future__ import annotations
 from sampan import _core, _ops
 from sampan._core import Tensor
 from sampan.framework.aliases import aliases
-from sampan.framework.dtype import int64
+from sampan.framework.dtype import float64, int64
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._dropout import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
 from sampan.nn.functional._interpolate import interpolate, upsample
 from sampan.nn.functional._padding import pad, zeropad2d
 from sampan.nn.functional._patches import fold, unfold
-from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._size_checks import check_sizes, same_shape
 
@@ -67,8 +66,9 @@ def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None,
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-08) -> Tensor:
     """``dot(x1, x2) / max(norm(x1) * norm(x2), eps)`` along ``axis``, after broadcasting."""
     first, second = _ops.broadcast_tensors([widened(x1), widened(x2)])
-    # The product of the squared norms would overflow long before either does.
-    norms = vector_norm(first, 2, axis, False) * vector_norm(second, 2, axis, False)
+    # The product of the squared norms would overflow long before either does. A root has no slope at 0.
+    least = (2.0**-1022 if first.dtype == second.dtype == float64 else 2.0**-126) * (eps > 0)
+    norms = _ops.sqrt(_ops.sum(first * first, axis) + least) * _ops.sqrt(_ops.sum(second * second, axis) + least)
     return narrowed(_ops.sum(first * second, axis) / _ops.maximum(norms, eps), x1)
 
 
