@@ -2,7 +2,9 @@
 
 import array
 import collections
+import contextlib
 import copy
+import dataclasses
 import enum
 import functools
 import gc
@@ -188,6 +190,66 @@ def test_layers_that_are_flattened():
         return x
 
     follows(through_all, lambda: stages[0].append(nn.Sigmoid()))
+
+
+class Pair:
+    def __init__(self, first):
+        self.first = first
+
+    def __iter__(self):
+        return iter((self.first, 0))
+
+    def __eq__(self, other):
+        return self.first == other.first
+
+    def __hash__(self):
+        return 0
+
+    def __lt__(self, other):
+        return self.first < other.first
+
+    def __bool__(self):
+        return self.first > 1
+
+
+def unpacks_in_with(pair):
+    with contextlib.nullcontext(pair) as (first, _):
+        return first
+
+
+def unpacks_in_a_generator(pair):
+    for *_, (first, _) in [(0, 0, pair)]:
+        yield first
+
+
+def sorts_in_place(pair):
+    pairs = [Pair(2), pair]
+    pairs.sort()
+    return pairs[0] is pair
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        *(unpacks_in_with, sorts_in_place),
+        lambda pair: next(unpacks_in_a_generator(pair)),
+        lambda pair: sum(first for _, (first, _) in enumerate([pair])),
+        lambda pair: {0: first for first, _ in [pair]}[0],  # noqa: B035
+        lambda pair: len(list(filter(None, [pair]))),
+        lambda pair: len(list(itertools.groupby([pair, Pair(3)]))),
+        lambda pair: [pair].count(Pair(3)),
+        lambda pair: {(Pair(3),): 2}.get((pair,), 1),
+        lambda pair: Pair(3) in {pair},
+    ],
+)
+def test_special_method_that_python_itself_calls(read):
+    pair = Pair(1)
+    follows(lambda x: x * read(pair), lambda: setattr(pair, "first", 3))
+
+
+def test_dataclass_that_is_shown():
+    options = dataclasses.make_dataclass("Options", ["gain"])(2)
+    follows(lambda x: x * len(f"{options}"), lambda: setattr(options, "gain", 30))
 
 
 def test_dict_with_attributes():

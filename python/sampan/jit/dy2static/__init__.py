@@ -38,6 +38,11 @@ from sampan.jit.dy2static.converters.exceptions import (
     trying as Try,
 )
 from sampan.jit.dy2static.converters.text import concatenate as Text, field as Field
+from sampan.jit.dy2static.converters.unpacking import (
+    each_unpacked as UnpackEach,
+    entered_unpacked as UnpackEntered,
+    unpacked as Unpack,
+)
 from sampan.jit.eager import convert_callee as EagerCall
 
 convert_ifelse, convert_while_loop, convert_call = IfElse, While, Call

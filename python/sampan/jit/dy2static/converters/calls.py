@@ -105,6 +105,8 @@ def _choose(function: types.FunctionType) -> Any:
         return functools.partial(natives.call_memoized, function)  # so that a message that is off costs no graph
     if module == "functools" and code.co_name == "dispatch":
         return functools.partial(natives.call_memoized, function)  # of `singledispatch`, which fills a cache
+    if module in ("dataclasses", "reprlib") and code.co_name == "wrapper":
+        return functools.partial(_run_unseen, function)  # around a `__repr__`: it marks the object only while it runs
     is_ignored = any(module == name or module.startswith(f"{name}.") for name in ignored_modules)
     if not is_ignored and getattr(function, LEFT_ALONE, None) is not code:
         if (twin := rewritten(function)) is not None:

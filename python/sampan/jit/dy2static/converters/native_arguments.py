@@ -34,8 +34,9 @@ _USES: dict[str, tuple[_Use, ...]] = {
     for names, uses in {
         "repeat partial method staticmethod classmethod property": (_Use.STORED,),
         "cmp_to_key": (_Use.CALLED,),
-        "chain compress product zip_longest cycle islice tee pairwise batched": (_Use.LISTED,),
+        "chain product zip_longest cycle islice tee pairwise batched": (_Use.LISTED,),
         "permutations combinations combinations_with_replacement deque list tuple extend extendleft": (_Use.LISTED,),
+        "compress": (_Use.LISTED, _Use.SEARCHED),
         "from_iterable": (_Use.FLATTENED,),
         "starmap": (_Use.CALLED, _Use.FLATTENED),
         "filter filterfalse dropwhile takewhile reduce": (_Use.CALLED, _Use.LISTED, _Use.STORED),
@@ -88,7 +89,10 @@ def run_as_is(function: Callable[..., Any], arguments: tuple[Any, ...], keywords
     """Call what is known to be pure, but may iterate over its arguments, call them or use their operators."""
     current().ran_unseen_code = True
     name = _name_in_table(function)
-    *first_uses, last_use = _USES.get(name, (_Use.UNKNOWN,))
+    uses = _USES.get(name, (_Use.UNKNOWN,))
+    if _Use.CALLED in uses and not any(map(callable, (*arguments, *keywords.values()))):
+        uses = (_Use.SEARCHED,)  # as by `filter(None, items)`, which tests the items themselves
+    *first_uses, last_use = uses
     positional = map(_prepared, arguments, itertools.chain(first_uses, itertools.repeat(last_use)))
     if name in _STORING_KEYWORDS:
         return function(*positional, **keywords)

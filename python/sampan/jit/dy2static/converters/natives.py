@@ -143,6 +143,10 @@ def _call_method(method: Any, owner: Any, name: str, arguments: tuple[Any, ...],
             return getattr(lists, name)(owner, *arguments) if name in ("pop", "insert", "reverse") else Run.refuse()
     if isinstance(owner, (dict, set)) and arguments and name != "update":
         subscripts.key(arguments[0], owner)
+    if isinstance(owner, (list, tuple, collections.deque)) and name in ("index", "count", "remove") and arguments:
+        unseen.guard_search(trace, arguments[0], owner)
+    if isinstance(owner, list) and name == "sort" and keywords.get("key") is None:
+        unseen.guard_reachable(trace, [owner])
     stores = isinstance(owner, (list, dict, set, collections.deque)) and name not in ("update", "extend", "sort")
     if stores:
         return exceptions.looking_up(method, *arguments, **keywords)

@@ -57,7 +57,7 @@ def _is_int(value: Any) -> bool:
 
 def _power(base: Any, power: Any, /) -> Any:
     if not (isinstance(base, Dense) or isinstance(power, Dense)):
-        return math.pow(base, power)
+        return native_arguments.run_as_is(math.pow, (base, power), {})
     base, power = _float(base), _float(power)
     answer = base**power
     is_infinite = number_limits.overflowed(answer, base, power)

@@ -17,6 +17,7 @@ from sampan.jit.dy2static.converters import (
     exceptions,
     iteration,
     lists,
+    unseen,
 )
 from sampan.jit.dy2static.converters.placeholders import OneOf, has_runs, is_weak, load
 from sampan.jit.dy2static.converters.trace import (
@@ -40,6 +41,7 @@ def key(value: Any, container: Any = ()) -> Any:
         may_be_held = id(value) in trace.arguments and any(isinstance(each, Dense) for each in container)
         if id(value) in trace.merged or (may_be_held and trace.guards.is_outside(container)):
             refuse("which tensor this is differs from run to run.", "Look it up in the caller, and pass the result in.")
+    unseen.guard_search(trace, value, container)
     return value
 
 

@@ -153,6 +153,20 @@ def _is_implied(name: str, member: object) -> bool:
     return isinstance(member, types.FunctionType) and (is_special or name == "forward")
 
 
+def _compares_in_python(value: Any) -> bool:
+    if isinstance(value, (*IMMUTABLE, Dense)):
+        return False
+    if isinstance(attributes.class_member(type(value), "__eq__"), types.FunctionType):
+        return True
+    return isinstance(value, tuple) and any(map(_compares_in_python, value))
+
+
+def guard_search(trace: Trace, item: Any, container: Iterable[Any]) -> None:
+    """Guard what ``__eq__`` and ``__hash__`` may read, as a built-in container looks for ``item``."""
+    if _compares_in_python(item):
+        guard_reachable(trace, [item, *filter(_compares_in_python, container)])
+
+
 def guard_reachable(trace: Trace, roots: Iterable[Any], names: Iterable[str] = ()) -> None:
     """Guard what code that gets ``roots`` may read, and refuse if it may call what is not pure."""
     _Search(trace, names).run(roots)

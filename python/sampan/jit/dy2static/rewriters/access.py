@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import ast
-import itertools
 from typing import Any
 
-from sampan.jit.dy2static.rewriters.syntax import PREFIX, Rewriter, at, call, is_converter, load
+from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_converter
 
 _UNPACKING = (ast.Tuple, ast.List)
 
 
 class Access(Rewriter):
-    def __init__(self) -> None:
-        self._numbers = itertools.count(1)
-
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> Any:
         if not is_converter(node):
             self.generic_visit(node)
@@ -30,32 +26,30 @@ class Access(Rewriter):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> Any:
-        later = self._unnested(node)
         self.generic_visit(node)
-        if any(isinstance(t, _UNPACKING) for t in node.targets) and not isinstance(node.value, ast.Tuple):
-            node.value = call(node.value, "Iter" if len(node.targets) == 1 else "Decided", node.value)
-        steps = [node]
-        for part, target in later.items():
-            steps += self.visit_Assign(at(node, ast.Assign([target], load(part))))
-        # What a part still held would count as shared.
-        return [*steps, at(node, ast.Delete([ast.Name(part, ast.Del()) for part in later]))] if later else steps
-
-    def _unnested(self, node: ast.Assign) -> dict[str, ast.expr]:
-        """``(a, b), c = x`` becomes ``part_1, part_2 = x``, so that a converter can see each unpacking.
-
-        Gives the target of each part, in the order in which Python assigns them.
-        """
-        items = node.targets[0].elts if len(node.targets) == 1 and isinstance(node.targets[0], _UNPACKING) else []
-        later: dict[str, ast.expr] = {}
-        for position, item in enumerate(items) if any(isinstance(item, _UNPACKING) for item in items) else ():
-            part = ast.Name(f"{PREFIX}_part_{next(self._numbers)}", ast.Store())
-            later[part.id] = item.value if isinstance(item, ast.Starred) else item
-            items[position] = ast.Starred(part, ast.Store()) if isinstance(item, ast.Starred) else part
-        return later
+        unpacking = [target for target in node.targets if isinstance(target, _UNPACKING)]
+        is_nested = any(isinstance(part, _UNPACKING) for target in unpacking for part in target.elts)
+        if not unpacking or (isinstance(node.value, ast.Tuple) and not is_nested):
+            return node
+        if len(node.targets) == 1:
+            node.value = _unpacking("Unpack", node.value, node.targets[0])
+        else:
+            node.value = call(node.value, "Decided", node.value)
+        return node
 
     def visit_comprehension(self, node: ast.comprehension) -> Any:
         self.generic_visit(node)
-        node.iter = call(node.iter, "Iter", node.iter)
+        node.iter = _unpacking("UnpackEach", call(node.iter, "Iter", node.iter), node.target)
+        return node
+
+    def visit_For(self, node: ast.For) -> Any:
+        self.generic_visit(node)
+        node.iter = _unpacking("UnpackEach", node.iter, node.target)
+        return node
+
+    def visit_withitem(self, node: ast.withitem) -> Any:
+        self.generic_visit(node)
+        node.context_expr = _unpacking("UnpackEntered", node.context_expr, node.optional_vars)
         return node
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> Any:
@@ -103,6 +97,16 @@ class Access(Rewriter):
         self.generic_visit(node)
         node.elt = _key(node.elt)
         return node
+
+
+def _layout(target: ast.expr) -> Any:
+    if isinstance(target, _UNPACKING):
+        return tuple(map(_layout, target.elts))
+    return "*" if isinstance(target, ast.Starred) else None
+
+
+def _unpacking(converter: str, value: ast.expr, target: ast.expr | None) -> ast.expr:
+    return call(value, converter, value, ast.Constant(_layout(target))) if isinstance(target, _UNPACKING) else value
 
 
 def _key(node: ast.expr) -> ast.expr:

@@ -34,7 +34,7 @@ def _function_of(target: ast.expr, value: ast.expr) -> ast.Lambda:
     if isinstance(target, ast.Name):
         return thunk(value, target.id)
     item = f"{PREFIX}_item"
-    once = ast.comprehension(copy.deepcopy(target), ast.List([call(value, "Iter", load(item))], ast.Load()), [], 0)
+    once = ast.comprehension(copy.deepcopy(target), ast.List([load(item)], ast.Load()), [], 0)
     return thunk(call(value, "Only", at(value, ast.ListComp(value, [once]))), item)
 
 
