@@ -60,6 +60,11 @@ def test_what_a_pipeline_refuses():
         wrapped(tied(), 3).eval_batch([sampan.to_tensor(X)] * 2)
 
 
+def test_asking_for_groups_before_init_raises_what_libraries_catch():
+    with pytest.raises(AttributeError, match="fleet.init"):
+        fleet.Fleet().get_hybrid_communicate_group()
+
+
 def test_a_module_named_recompute_does_not_hide_the_function():
     assert recompute is fleet.utils.recompute and recompute(abs, -1) == 1
 

@@ -149,7 +149,9 @@ class Patched(nn.Layer):
 
     @jit.not_to_static
     def forward(self, x):
-        return x * Mode(self.gain).value
+        # From `__dict__`, `stack` and an enum, a search by names could reach `eval` or `open`.
+        gain = self.__dict__["gain"]
+        return sampan.stack([x])[0] * Mode(gain).value
 
 
 class SetsItsSublayer(nn.Layer):

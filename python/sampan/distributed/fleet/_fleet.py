@@ -19,6 +19,10 @@ from sampan.distributed.parallel import DataParallel, sync_params_buffers
 from sampan.nn import Layer
 
 
+class _NotInitialized(AttributeError, AssertionError):
+    """Libraries catch the first, as Paddle raises it, to learn that a run is not parallel."""
+
+
 class Fleet:
     """The functions of the ``fleet`` module are the methods of one of these."""
 
@@ -57,7 +61,7 @@ class Fleet:
     def get_hybrid_communicate_group(self) -> HybridCommunicateGroup:
         """This rank's groups."""
         if self._grid is None:
-            raise AssertionError("Call fleet.init(is_collective=True) first.")
+            raise _NotInitialized("Call fleet.init(is_collective=True) first.")
         return self._grid
 
     def distributed_model(self, model: Layer) -> Layer:

@@ -124,6 +124,9 @@ class _Search:
             self.pending.extend(v for v in map(cell_value, function.__closure__ or ()) if callable(v))
             return
         values = guard_function(self.trace, function)
+        if any(value is inspect for value in values):  # or another function's `sampan.stack` would mean its `stack`
+            values = [value for value in values if value is not inspect]
+            values += [vars(inspect).get(name) for inner in codes_in(code) for name in inner.co_names]
         self.pending.extend(v for v in values if not (is_standard_file(code.co_filename) and isinstance(v, type)))
         for inner in codes_in(code):
             self.names.update(dict.fromkeys(set(inner.co_names) - set(self.names), False))
@@ -133,6 +136,8 @@ class _Search:
 
     def _look_up(self, holder: Any, name: str) -> None:
         guards = self.trace.guards
+        if name == "__dict__" and isinstance(holder, types.ModuleType) and holder.__name__.split(".")[0] == "sampan":
+            return  # it holds nothing of the user's, and would lead to every built-in function
         if name in ("__dict__", "vars") and not isinstance(holder, (type, types.ModuleType)):
             guards.note_attributes(holder)
         member = MISSING if isinstance(holder, types.ModuleType) else attributes.class_member(type(holder), name)
