@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import re
 import shutil
 import socket
@@ -179,8 +180,16 @@ def test_what_is_not_offered_is_refused_by_name():
         sampan.distributed.new_group(backend="xccl")
     with pytest.raises(NotImplementedError, match="pipeline"):
         fleet.DistributedStrategy().pipeline = True
-    with pytest.raises(AssertionError, match="no key 'mp_degre'"):
+    with pytest.warns(UserWarning, match="no key 'mp_degre'"):
         fleet.DistributedStrategy().hybrid_configs = {"mp_degre": 2}
+
+
+def test_pickles_of_a_lone_process_still_work():
+    group = pickle.loads(pickle.dumps(sampan.DataParallel(sampan.nn.Layer()).group))
+    assert sampan.distributed.get_world_size(group) == 1
+    older = b"csampan.distributed.fleet.meta_parallel\n_RandomStreams\n)\x81}Vstates_\n}sb."
+    (tracker := pickle.loads(older)).add("mine", 3)
+    assert tracker.seeds_ == {3}
 
 
 @pytest.mark.skipif(sampan.is_compiled_with_cuda(), reason="there is a GPU")

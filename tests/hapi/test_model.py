@@ -1,5 +1,6 @@
 """The expected numbers are PaddlePaddle 3.3.1's for the same calls."""
 
+import pickle
 import sys
 from unittest import mock
 
@@ -104,11 +105,27 @@ def test_the_loss_of_a_bfloat16_network_is_a_number():
 
 
 @pytest.mark.parametrize("name", ["log_freq", "eval_freq", "save_freq"])
-def test_a_frequency_of_zero_is_refused_before_training(name):
+def test_a_frequency_of_zero_is_refused_before_training(name, tmp_path):
     model = prepared()
     with pytest.raises(ValueError, match=f"{name} must be at least 1"):
-        model.fit(Samples(), Samples(), **{name: 0})
+        model.fit(Samples(), Samples(), save_dir=tmp_path, **{name: 0})
     assert not model.network.weight.any()
+
+
+def test_settings_of_what_is_turned_off_are_not_judged():
+    model = prepared(amp_configs={"level": "O0", "use_fp16_guard": False})
+    model.fit(Samples(), eval_freq=0, save_freq=0, callbacks=callbacks.ProgBarLogger(0, verbose=0))
+    assert model.network.weight.any()
+
+
+@pytest.mark.parametrize("scaler", [None, sampan.amp.GradScaler(init_loss_scaling=8.0)])
+def test_a_model_from_an_older_pickle_trains(scaler):
+    older = prepared()
+    del older._precision
+    older._casting, older._scaler = {"level": "O1" if scaler else "O0"}, scaler
+    model = pickle.loads(pickle.dumps(older))
+    assert model.train_batch(np.ones([1, 3], "float32"), np.array([[0]]))[0][0] == pytest.approx(np.log(2))
+    assert model._precision.scaler.get_init_loss_scaling() == (8 if scaler else 1)
 
 
 def test_an_unknown_amp_option_is_named():

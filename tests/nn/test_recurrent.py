@@ -158,3 +158,14 @@ def test_converts_and_saves_with_an_unknown_number_of_steps(make, tmp_path):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("make", "count"),
+    [(lambda: nn.RNN(nn.LSTMCell(2, 3)), 4), (lambda: nn.LSTM(2, 3, proj_size=2), 4), (lambda: nn.LSTM(2, 3), 0)],
+)
+def test_a_cells_hooks_run_as_often_as_in_paddle(make, count):
+    layer, calls = make(), []
+    layer.sublayers()[-1].register_forward_post_hook(lambda *_: calls.append(1))
+    layer(sampan.ones([1, 4, 2]))
+    assert len(calls) == count

@@ -124,7 +124,7 @@ def test_an_optimizer_written_as_in_paddle():
         ("Adamax", {"beta1": 1.0}),
         ("RMSProp", {"rho": -1}),
         ("RMSProp", {"rho": np.nan}),
-        ("LBFGS", {"history_size": 0}),
+        ("LBFGS", {"history_size": -1}),
         ("ASGD", {"batch_num": 0}),
         ("Rprop", {"etas": (1.5, 2)}),
         ("LBFGS", {"weight_decay": 0.1}),

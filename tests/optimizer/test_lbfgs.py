@@ -53,3 +53,19 @@ def test_the_learning_rate_can_be_assigned():
     optimizer.learning_rate = 0.25
     optimizer.step(lambda: x.sum().backward() or x.sum())
     assert x.item() == 0.75
+
+
+def test_a_history_size_of_zero_remembers_everything():
+    def bowl(x):
+        return (x**4 * sampan.to_tensor([1, 5, 9], "float64")).sum()
+
+    losses = [lbfgs_losses(bowl, [1.0, 2, 3], history_size=size) for size in (0, 100, 1)]
+    assert losses[0] == losses[1] != losses[2]
+
+
+def test_a_groups_own_rate_has_no_effect_and_says_so():
+    x = Parameter(sampan.ones([1]))
+    with pytest.warns(UserWarning, match=r"\['learning_rate'\] has no effect"):
+        optimizer = sampan.optimizer.LBFGS(0.25, 1, parameters=[{"params": [x], "learning_rate": 0.1}])
+    optimizer.step(lambda: x.sum().backward() or x.sum())
+    assert x.item() == 0.75

@@ -285,3 +285,25 @@ def test_a_deep_copy_trains_on_its_own():
 def test_bad_arguments(error, message, build):
     with pytest.raises(error, match=message):
         build(parameter())
+
+
+@pytest.mark.parametrize("decay", ["1e-1", np.array(0.1), np.float32(0.1)])
+def test_a_groups_decay_is_whatever_makes_a_float(decay):
+    param = parameter()
+    step(AdamW(0.1, parameters=[{"params": [param], "weight_decay": decay}]), [param])
+    assert_allclose(param.numpy(), [0.89, -2.08], rtol=1e-6)
+
+
+def test_nadams_momentum_keeps_rising_once_its_power_is_too_small_for_float64():
+    param, start, count, decay = parameter([0.0], "float64"), 16_800, 1600, 0.004
+    optimizer = sampan.optimizer.NAdam(1.0, 0.9, 0.0, 0.0, decay, [param])
+    step(optimizer, [param], [[1.0]])
+    state = optimizer.state_dict()
+    for kind, value in (("momentum_decay_pow", 0.96**start), ("mu_product", 0), ("moment1", 1)):
+        state[f"{param.name}_{kind}_0"].fill_(value)
+    for _ in range(count - 1):
+        optimizer.apply_gradients([(param, sampan.ones([1], "float64"))])
+    before = param.item()
+    optimizer.apply_gradients([(param, -sampan.ones([1], "float64"))])
+    mu, next_mu = (0.9 * (1 - 0.96 ** (t * decay) / 2) for t in (start + count, start + count + 1))
+    assert before - param.item() == pytest.approx(next_mu * 0.8 - (1 - mu), rel=1e-6)

@@ -90,6 +90,13 @@ def test_one_profiler_records_at_a_time():
         Profiler().start()
 
 
+def test_a_scheduler_that_gives_nothing_records_nothing():
+    results = []
+    with Profiler(scheduler=lambda step: None, on_trace_ready=results.append) as p:
+        p.step()
+    assert not results
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="gave 2 for step 0"):
         Profiler(scheduler=lambda step: 2).start()

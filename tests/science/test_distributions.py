@@ -310,3 +310,17 @@ def test_a_converted_function_follows_the_parameters_of_an_outside_distribution(
     for loc in (0.0, 3.0):
         prior.loc = sampan.to_tensor(loc)
         close(converted(x), stats.norm.logpdf([1, 1], loc))
+
+
+def test_a_seed_gives_a_dirichlet_the_gammas_that_it_gives_alone():
+    orders = to_tensor(np.array([0.5, 2.0, 7.0]))
+    sampan.seed(1)
+    draws, following = D.Gamma(orders, 1.0).sample([4]).numpy(), sampan.rand([2]).tolist()
+    sampan.seed(1)
+    close(D.Dirichlet(orders).sample([4]), draws / draws.sum(-1, keepdims=True))
+    assert sampan.rand([2]).tolist() == following
+
+
+def test_the_slope_of_an_exponentials_cdf_is_its_density():
+    points = to_tensor(np.array([-1, 0, 1], "float32"), requires_grad=True)
+    close(sampan.grad(D.Exponential(2.0).cdf(points), points)[0], stats.expon(0, 0.5).pdf([-1, 0, 1]))

@@ -52,6 +52,7 @@ def erased():
         (T.RandomCrop(np.array([21, 30])), PIXELS),
         (T.RandomRotation(np.zeros(2), center=(3, 4)), PIXELS),
         (lambda image: T.affine(image, 0, [0, 0], 1, 0, center=np.array([3, 4])), PIXELS),
+        (lambda image: T.affine(image, 0, [0, 0], 1, 0, center=()), PIXELS),
         (T.BrightnessTransform(np.float32(0)), PIXELS),
         (T.Pad((1, -2, -3, 0)), np.pad(PIXELS[2:, :-3], [(0, 0), (1, 0), (0, 0)])),
         (T.CenterCrop((25, 8)), np.pad(PIXELS[:, 11:19], [(2, 2), (0, 0), (0, 0)])),

@@ -25,7 +25,8 @@ class ModelCheckpoint(Callback):
 
     def __init__(self, save_freq: int = 1, save_dir: str | None = None) -> None:
         super().__init__()
-        check_frequency("save_freq", save_freq)
+        if save_dir:
+            check_frequency("save_freq", save_freq)
         self.save_freq = save_freq
         self.save_dir = save_dir
 
@@ -36,7 +37,7 @@ class ModelCheckpoint(Callback):
             self.model.save(path)
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
-        if epoch % self.save_freq == 0:
+        if self.save_dir and epoch % self.save_freq == 0:
             self._save(str(epoch))
 
     def on_train_end(self, logs: Logs | None = None) -> None:

@@ -33,7 +33,7 @@ class _Progress:
     def advance(self, logs: Logs | None) -> None:
         self._done += 1
         self.samples += (logs or {}).get("batch_size", 1)
-        if self._done % self._log_freq == 0:
+        if self._log_freq and self._done % self._log_freq == 0:
             self._show(logs or {})
 
     def finish(self, logs: Logs | None) -> None:
@@ -63,7 +63,8 @@ class ProgBarLogger(Callback):
 
     def __init__(self, log_freq: int = 1, verbose: int = 2) -> None:
         super().__init__()
-        check_frequency("log_freq", log_freq)
+        if verbose:
+            check_frequency("log_freq", log_freq)
         self.log_freq = log_freq
         self.verbose = verbose if job.is_first_rank() else 0
 

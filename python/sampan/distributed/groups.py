@@ -145,7 +145,8 @@ def resolve(group: Group | None) -> Group:
         return _groups[0]
     if not isinstance(group, Group):
         raise TypeError(f"group must be None or come from new_group, but is {group!r}.")
-    if group is not _ALONE and _groups.get(group.id) is not group:
+    is_alone = group.id == 0 and group._comm is None  # `_ALONE`, or its copy from a pickle
+    if not is_alone and _groups.get(group.id) is not group:
         raise RuntimeError(f"{group} has been destroyed.")
     return group
 

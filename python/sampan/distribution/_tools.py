@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -19,6 +20,7 @@ Parameter: TypeAlias = "Tensor | complex | Sequence[Any] | np.ndarray[Any, Any]"
 Shape: TypeAlias = Sequence[Size]
 
 _EPSILON = {dtypes.float16: 2.0**-10, dtypes.bfloat16: 2.0**-7, dtypes.float32: 2.0**-23, dtypes.float64: 2.0**-52}
+_LEAST_GAMMA = 1e-300
 _SMALLEST = {
     dtypes.float16: 2.0**-14,
     dtypes.bfloat16: 2.0**-126,
@@ -69,14 +71,22 @@ def normals(shape: Shape, dtype: DType) -> Tensor:
 def gammas(concentration: Tensor, shape: Shape) -> Tensor:
     """Of rate 1, in float64: for small concentrations, float32 would often round them to zero."""
     orders = _ops.expand(_ops.cast(_ops.detach(concentration), dtypes.float64), shape)
-    return _ops.maximum(_ops.standard_gamma(orders, _ops.random_key()), 1e-300)
+    return _ops.maximum(_ops.standard_gamma(orders, _ops.random_key()), _LEAST_GAMMA)
 
 
 def log_gammas(concentration: Tensor, shape: Shape) -> Tensor:
-    """The logarithms of `gammas`, also where those are too small for float64 (Marsaglia and Tsang, 2000)."""
+    """The logarithms of `gammas`, also where those are too small for float64.
+
+    So near to zero the density is a power, and a draw is the bound times ``uniform ** (1 / concentration)``.
+    """
     orders = _ops.cast(_ops.detach(concentration), dtypes.float64)
     orders = _ops.require(orders, orders >= 0, "a concentration must not be negative")
-    return _ops.log(gammas(orders + 1, shape)) + _ops.log(uniforms(shape, dtypes.float64)) / orders
+    key = _ops.random_key()
+    draws = _ops.standard_gamma(_ops.expand(orders, shape), key)
+    # The key's complement names another stream, and a seed's later numbers stay what they are after `gammas`.
+    fractions = _ops.uniform(_ops.bitwise_not(key), shape, 2.0**-53, 1 - 2.0**-53, dtypes.float64)
+    tails = _ops.log(fractions) / _ops.maximum(orders, _LEAST_GAMMA) + math.log(_LEAST_GAMMA)
+    return _ops.where(draws < _LEAST_GAMMA, tails, _ops.log(draws))
 
 
 def above_zero(draws: Tensor, dtype: DType) -> Tensor:

@@ -35,7 +35,8 @@ class Exponential(ExponentialFamily):
 
     def cdf(self, value: Tensor) -> Tensor:
         """The probability of at most ``value``."""
-        return -_ops.expm1(-self.rate * _ops.maximum(to_value(value, self.dtype), 0))
+        value = to_value(value, self.dtype)
+        return -_ops.expm1(-self.rate * _ops.where(value < 0, 0, value))
 
     def icdf(self, value: Tensor) -> Tensor:
         """The inverse of ``cdf``."""

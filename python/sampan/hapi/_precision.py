@@ -20,11 +20,11 @@ class Precision:
 
     def __init__(self, configs: str | dict[str, Any] | None) -> None:
         options: dict[str, Any] = {"level": configs} if isinstance(configs, str) else configs or {"level": "O0"}
-        if unknown := [key for key in options if key not in _CAST_OPTIONS + _SCALER_OPTIONS]:
-            raise ValueError(f"amp_configs takes {[*_CAST_OPTIONS, *_SCALER_OPTIONS]}, but has {unknown}.")
         self._level = options.get("level", "O1")
         if self._level not in ("O0", "O1", "O2"):
             raise ValueError(f"The level of amp_configs must be 'O0', 'O1' or 'O2', but is {self._level!r}.")
+        if self._level != "O0" and (unknown := [key for key in options if key not in _CAST_OPTIONS + _SCALER_OPTIONS]):
+            raise ValueError(f"amp_configs takes {[*_CAST_OPTIONS, *_SCALER_OPTIONS]}, but has {unknown}.")
         self._casting = {key: options[key] for key in _CAST_OPTIONS if key in options}
         scaling = {key: options[key] for key in _SCALER_OPTIONS if key in options}
         self.scaler = amp.GradScaler(False) if self._level == "O0" else amp.GradScaler(**scaling)

@@ -71,6 +71,12 @@ class Model:
         self._join: Callable[[list[Any]], list[Any]] = list
         self.prepare()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_casting" in state:  # older pickles have the two parts of `_precision`
+            self._precision = Precision(vars(self).pop("_casting"))
+            self._precision.scaler = vars(self).pop("_scaler") or self._precision.scaler
+
     def _input_names(self) -> list[str]:
         parameters = inspect.signature(self.network.forward).parameters.values()
         return [item.name for item in parameters if item.kind <= item.POSITIONAL_OR_KEYWORD]

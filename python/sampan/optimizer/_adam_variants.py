@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Callable
 
 from sampan import _ops
@@ -54,6 +56,19 @@ class Adamax(ComposedOptimizer):
         return moment / norm * (rate / (1 - state[2][0])), [moment, norm, state[2] * beta1]
 
 
+# NAdam's state holds 0.96 ** t, as Paddle's does, but even float64 runs out at step 17,000, long before the momentum
+# has reached its limit. So below this logarithm the stored power falls so many times more slowly than the true one.
+_LOG_KNEE, _SLOWING = math.log(1e-300), 1e6
+
+
+def _next_power(stored: Tensor) -> tuple[Tensor, Tensor]:
+    """After one more step: the logarithm of 0.96 ** t, and what to store."""
+    power = _ops.sum(_ops.reshape(stored, [-1])[:1], [0])  # all elements are the same
+    log = _ops.log(_ops.maximum(power, sys.float_info.min))  # in Paddle's own state it soon is zero
+    log = _ops.minimum(log, _LOG_KNEE + (log - _LOG_KNEE) * _SLOWING) + math.log(0.96)
+    return log, _ops.expand(_ops.exp(_ops.maximum(log, _LOG_KNEE + (log - _LOG_KNEE) / _SLOWING)), stored.shape)
+
+
 class NAdam(ComposedOptimizer):
     """Adam with Nesterov's momentum, which at step t is ``beta1 * (1 - 0.96 ** (t * momentum_decay) / 2)``."""
 
@@ -75,7 +90,6 @@ class NAdam(ComposedOptimizer):
         self._configure(beta1=beta1, beta2=beta2, epsilon=epsilon, momentum_decay=momentum_decay)
 
     def _initial_state(self, param: Tensor, group: Group) -> list[Tensor]:
-        # In float32, 0.96 ** t would vanish at step 2,500, while the momentum is still far from its limit.
         return [_ops.full(param.shape, 1, float64), *self._filled_state(param, 1, 1, 0, 0)]
 
     def _rule(
@@ -90,8 +104,8 @@ class NAdam(ComposedOptimizer):
         epsilon: float,
         momentum_decay: float,
     ) -> Update:
-        decay_power, power2 = state[0] * 0.96, state[1] * beta2
-        shortfall = (decay_power**momentum_decay / 2).astype(value.dtype)
+        (log_power, decay_power), power2 = _next_power(state[0]), state[1] * beta2
+        shortfall = (_ops.exp(log_power * momentum_decay) / 2).astype(value.dtype)
         mu, next_mu = beta1 * (1 - shortfall), beta1 * (1 - shortfall * 0.96**momentum_decay)
         product = state[2] * mu
         moment1, moment2 = decayed(state[3], grad, beta1), decayed(state[4], grad * grad, beta2)

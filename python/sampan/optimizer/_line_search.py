@@ -32,8 +32,8 @@ def largest(x: Tensor) -> float:
 
 
 def check_history_size(history_size: int) -> None:
-    if history_size < 1:
-        raise ValueError(f"history_size must be at least 1, but is {history_size}.")
+    if history_size < 0:
+        raise ValueError(f"history_size must not be negative, but is {history_size}.")
 
 
 def limited_memory_direction(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsFloat
 
 from sampan import _core, _ops
 from sampan._core import Tensor
@@ -167,11 +167,13 @@ class AdamW(_AdamBase):
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
+        if not isinstance(weight_decay, numbers.Real | Tensor):
+            raise TypeError(f"AdamW: weight_decay must be a number or a Tensor, but is {weight_decay!r}.")
         super().__init__(learning_rate, parameters, None, grad_clip, name)
         self._configure(beta1, beta2, epsilon, multi_precision, amsgrad)
         for group in self._every_setting():
-            if not isinstance(decay := group.get("weight_decay", weight_decay), numbers.Real | Tensor):
-                raise TypeError(f"AdamW: weight_decay must be a number or a Tensor, but is {decay!r}.")
+            if not isinstance(decay := group.get("weight_decay", 0), SupportsFloat | str):  # YAML reads 1e-2 as text
+                raise TypeError(f"AdamW: a group's weight_decay must be a number or a Tensor, but is {decay!r}.")
         self._weight_decay = weight_decay
         self._use_lowprecision_moment = use_lowprecision_moment
         self._lr_ratio = lr_ratio

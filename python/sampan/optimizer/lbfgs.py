@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ from sampan._core import Tensor
 from sampan.autograd import enable_grad, no_grad
 from sampan.nn.clip import ClipGradBase
 from sampan.nn.utils import vector_to_parameters
-from sampan.optimizer._arguments import Decay, Parameters
+from sampan.optimizer._arguments import Decay, Group, Parameters
 from sampan.optimizer._line_search import (
     Trial,
     check_history_size,
@@ -32,8 +33,13 @@ def _joined(tensors: list[Tensor]) -> Tensor:
     return _ops.concat([_ops.reshape(widened(tensor), [-1]) for tensor in tensors], 0)
 
 
+def _own_settings(group: Group) -> list[str]:
+    neutral = {"learning_rate": 1, "weight_decay": 0, "grad_clip": None}
+    return [key for key, value in neutral.items() if group.get(key) not in (None, value)]
+
+
 class LBFGS(Optimizer):
-    """A quasi-Newton method over all parameters at once, which remembers its last ``history_size`` moves.
+    """A quasi-Newton method over all parameters at once, which remembers its last ``history_size`` moves (0: all).
 
     A `step` makes up to ``max_iter`` moves and about ``max_eval`` calls of the loss, by default a quarter more. It ends
     sooner once the gradient is within ``tolerance_grad``, or a move or its gain within ``tolerance_change``.
@@ -62,6 +68,10 @@ class LBFGS(Optimizer):
             raise RuntimeError(f"LBFGS: line_search_fn must be None or 'strong_wolfe', but is {line_search_fn!r}.")
         check_history_size(history_size)
         super().__init__(learning_rate, parameters, None, None, name)
+        if ignored := sorted({key for group in self._every_setting() for key in _own_settings(group)}):
+            warnings.warn(
+                f"LBFGS moves all parameters as one vector, so a group's {ignored} has no effect.", stacklevel=2
+            )
         self.max_iter = max_iter
         self.max_eval = max_iter * 5 // 4 if max_eval is None else max_eval
         self.tolerance_grad = tolerance_grad

@@ -120,7 +120,7 @@ class Profiler:
         self.stop()
 
     def _begin_step(self) -> None:
-        state = ProfilerState.CLOSED if self.timer_only else self.scheduler(self.step_num)
+        state = ProfilerState.CLOSED if self.timer_only else self.scheduler(self.step_num) or ProfilerState.CLOSED
         if not isinstance(state, ProfilerState):
             raise TypeError(f"a scheduler must give a ProfilerState, but gave {state!r} for step {self.step_num}.")
         self._move_to(state)

@@ -15,6 +15,7 @@ from sampan._core import Tensor
 from sampan.framework.place import PlaceLike, check_place
 from sampan.static.declarations import declaration_of, describe, type_text
 from sampan.static.dense_tensor import DenseTensor, tensor_of
+from sampan.static.dense_tensor import HeldTensor as HeldTensor  # its place in older pickles
 
 _versions = itertools.count()
 

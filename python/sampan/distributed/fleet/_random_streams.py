@@ -22,6 +22,9 @@ class RandomStreams:
         self.states_: dict[str, tuple[int, int]] = {}
         self.seeds_: set[int] = set()  # those given to `add`
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"seeds_": set(), **state})  # older pickles have none
+
     def add(self, name: str, seed: int) -> None:
         """Start a stream from ``seed``."""
         if name in self.states_:

@@ -12,7 +12,7 @@ from sampan._core import Tensor
 from sampan.distributed._differentiable import enter_ranks, join_columns, reduced, split_columns, sum_ranks
 from sampan.distributed._transfers import ReduceOp
 from sampan.distributed.fleet._fleet import fleet
-from sampan.distributed.fleet._random_streams import OWN_STREAM, get_rng_state_tracker, streams
+from sampan.distributed.fleet._random_streams import OWN_STREAM, RandomStreams, get_rng_state_tracker, streams
 from sampan.distributed.groups import Group, get_rank
 from sampan.distributed.objects import gathered
 from sampan.nn import Layer, functional
@@ -26,6 +26,8 @@ __all__ = [
     "get_rng_state_tracker",
     "model_parallel_random_seed",
 ]
+
+_RandomStreams = RandomStreams  # its name in older pickles
 
 
 def model_parallel_random_seed(seed: int | None = None) -> None:

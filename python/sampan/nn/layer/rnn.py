@@ -150,6 +150,7 @@ class RNNBase(LayerList):
     each ``sequence_length`` on.
 
     ``weight_ih_l0`` and its kin are second names for the cells' parameters. To replace one, assign to the cell's.
+    As in Paddle, the cells are called, and their hooks run, only with ``proj_size``. `RNN` runs any cell's hooks.
     """
 
     def __init__(

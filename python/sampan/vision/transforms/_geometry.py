@@ -17,7 +17,7 @@ def _shift(x: float, y: float) -> Matrix:
 
 
 def pivot(center: Sequence[float] | None, size: tuple[int, int]) -> Sequence[float]:
-    return (size[0] / 2, size[1] / 2) if center is None else center
+    return (size[0] / 2, size[1] / 2) if center is None or len(center) == 0 else center
 
 
 def affine_matrix(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 # They tune Paddle's insides, or configure what is refused below, and so change no result.
@@ -57,5 +58,5 @@ class DistributedStrategy:
             what = "Parameter-server mode (a_sync)" if name == "a_sync" else f"DistributedStrategy.{name}"
             raise NotImplementedError(f"{what} is not offered. See docs/distributed.md for what is.")
         if name in _KEYS and (unknown := sorted(value.keys() - _KEYS[name])):
-            raise AssertionError(f"DistributedStrategy.{name} has no key {unknown[0]!r}.")
+            warnings.warn(f"DistributedStrategy.{name} has no key {unknown[0]!r}, which has no effect.", stacklevel=2)
         vars(self)[name] = {**current, **value} if isinstance(current, dict) else value
