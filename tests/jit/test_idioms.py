@@ -187,6 +187,25 @@ def shows_what_holds_itself(x):
     return str(options)
 
 
+def flushes_a_buffer(x):
+    buffer, sums = [], []
+    for row in x:
+        buffer.append(row)
+        if len(buffer) == 2 or row.sum() > 2:
+            sums.append(sum(buffer))
+            buffer = []
+    return sums, buffer
+
+
+def carries_slices(x):
+    window, total = slice(0, 1), 0
+    for i in range(len(x)):
+        total, window = total + x[window].sum(), slice(i, i + 2)
+    ends = slice(1, None) if x.sum() > 0 else slice(None, -1)
+    half = slice(0, len(x) // 2) if x.sum() > 0 else slice(1, len(x))
+    return total, x[ends], x[half]
+
+
 def triangle(x):
     rows = []
     for i in range(len(x)):
@@ -258,7 +277,7 @@ def test_inner_lists_are_read_only(function):
         *(kinds_of_a_size, compares_shapes, calls_size, limits_of_a_dtype, repeats_a_list, unbinds),
         *(indexes_with_a_list, searches_a_list, reduces, more_math, replaces_none, copies_what_a_branch_chose),
         *(queue_grows_as_it_is_read, truth_of_a_range, returns_a_slice, deletes_slices, chooses_a_member),
-        *(unpacks_from_left_to_right, keeps_a_window, shows_what_holds_itself),
+        *(unpacks_from_left_to_right, keeps_a_window, shows_what_holds_itself, flushes_a_buffer, carries_slices),
         *(counts_on_a_function, picks_operator_methods, return_is_called_off),
     ],
 )

@@ -19,7 +19,7 @@ from sampan.framework.dtype import dtype_name
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.trace import Trace
 from sampan.jit.guards import IMMUTABLE, array_state, own_attributes, slot_names
-from sampan.jit.structure import parts_of, put_together
+from sampan.jit.structure import bounds_of, parts_of, put_together
 from sampan.nn.layer.layers import Layer
 from sampan.static.input_spec import InputSpec
 from sampan.tensor._members import Size
@@ -84,7 +84,7 @@ def _equal_to(value: Any) -> Callable[[Any], bool] | None:
 
 
 def _members(value: Any) -> tuple[Any, ...]:
-    return (value.start, value.stop, value.step) if isinstance(value, slice) else tuple(value)
+    return tuple(bounds_of(value) if isinstance(value, slice) else value)
 
 
 def checked_input_spec(input_spec: Any) -> list[Any] | None:

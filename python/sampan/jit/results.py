@@ -15,7 +15,7 @@ from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.placeholders import OneOf, Partial, Placeholder, Run
 from sampan.jit.dy2static.converters.trace import Trace, refuse
 from sampan.jit.guards import IMMUTABLE
-from sampan.jit.structure import is_mutable, put_together, take_apart
+from sampan.jit.structure import bounds_of, is_mutable, put_together, take_apart
 
 # Takes a run's tensors, the caller's containers, and the objects made so far.
 _Builder = Callable[[Sequence[Tensor], Sequence[Any], dict[int, Any]], Any]
@@ -77,7 +77,7 @@ class Template:
             self.uses_arguments = True
             return lambda _, containers, __: containers[position]
         if isinstance(value, slice):
-            bounds = self._builder(trace, [value.start, value.stop, value.step], copies, known)
+            bounds = self._builder(trace, bounds_of(value), copies, known)
             return lambda *given: slice(*bounds(*given))
         if isinstance(value, IMMUTABLE) or (position is None and _lasts(trace, value)):
             return lambda *_: value

@@ -48,11 +48,17 @@ def _attributes(value: Any) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not MISSING}
 
 
+def bounds_of(part: slice) -> list[Any]:
+    return [part.start, part.stop, part.step]
+
+
 def take_apart(value: Any) -> tuple[Outline, list[Any]] | None:
     """None for what has no parts, or keeps them out of sight."""
     kind = type(value)
     if kind in (list, tuple):
         return Outline(kind, len(value), ()), list(value)
+    if kind is slice and any(isinstance(bound, Dense) for bound in bounds_of(value)):
+        return Outline(slice, 3, ()), bounds_of(value)
     if isinstance(value, (*IMMUTABLE, Dense, type)) or kind is object:
         return None
     if (base := _native_base(kind)) not in _KNOWN_BASES:
@@ -74,6 +80,8 @@ def parts_of(value: Any) -> tuple[Outline, list[Any]]:
 
 def parts_as(outline: Outline, value: Any) -> list[Any] | None:
     """The parts of an object with this outline, in whatever order it got its attributes. None for any other."""
+    if outline.kind is slice and type(value) is slice:
+        return bounds_of(value)
     if (parts := take_apart(value)) is None:
         return None
     own, values = parts
@@ -87,13 +95,15 @@ def parts_as(outline: Outline, value: Any) -> list[Any] | None:
 
 
 def is_mutable(outline: Outline) -> bool:
-    return not issubclass(outline.kind, (tuple, frozenset))
+    return not issubclass(outline.kind, (tuple, frozenset, slice))
 
 
 def put_together(outline: Outline, values: Sequence[Any]) -> Any:
     """A new object, made without running any of its class's Python code."""
     if outline.kind in (list, tuple):
         return outline.kind(values)
+    if outline.kind is slice:
+        return slice(*values)
     base = _native_base(outline.kind)
     if is_mutable(outline):
         made = base.__new__(outline.kind)

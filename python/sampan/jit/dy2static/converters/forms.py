@@ -286,6 +286,11 @@ class Choice(Form):
 
     def _widen(self, value: Any, state: State) -> Form:
         values = () if value is UNSET else value.options if type(value) is OneOf else (value,)
+        if type(value) is slice and (parts := take_apart(value)) is not None:  # a tensor is among its bounds
+            form: Form = Compound(parts[0], [Same(bound) for bound in parts[1]], describe(value))
+            for option in (*self.options, value):
+                form = form.widen(option, state)
+            return form
         added = tuple(option for option in values if self._position(option) < 0)
         for option in added:
             is_lasting = isinstance(option, IMMUTABLE) or state.existed(
@@ -313,7 +318,7 @@ class Container(Form):
     originals: set[int] = dataclasses.field(default_factory=set, kw_only=True)
 
     def _link(self, value: Any, state: State) -> Any:
-        if value is not UNSET and not isinstance(value, (tuple, frozenset)):
+        if value is not UNSET and not isinstance(value, (tuple, frozenset, slice)):
             self.originals = state.trace.copies.link(value, self.originals)
         return value
 

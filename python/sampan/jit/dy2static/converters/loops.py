@@ -193,9 +193,8 @@ def _trace_loop(trace: Trace, condition: Any, advance: Callable[[], Any], may_pe
         again = regions.run_block(trace, advance)
         if again is regions.RAISES:
             return [False, *regions.lay_out(state, carried, [UNSET] * len(entry), state.names).values]
-        for place, cell in list(owners.items()):
-            is_untouched = place not in carried and cell_value(cell) is entry[place]
-            if not is_untouched and not trace.copies.is_only_holder(cell):
+        for place in owners.keys() & carried.keys():  # any other that this pass has assigned is carried by the next
+            if not trace.copies.is_only_holder(owners[place]):
                 del owners[place]
                 raise _Widened
         after, earlier = state.read(), dict(carried)

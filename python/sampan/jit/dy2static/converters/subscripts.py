@@ -25,6 +25,7 @@ from sampan.jit.dy2static.converters.trace import (
     current,
     refuse,
 )
+from sampan.jit.structure import bounds_of
 from sampan.nn.layer.container import LayerList, ParameterList, Sequential
 
 
@@ -46,8 +47,7 @@ def key(value: Any, container: Any = ()) -> Any:
 
 
 def _depends_on_tensor(index: Any) -> bool:
-    parts = (index.start, index.stop, index.step) if isinstance(index, slice) else (index,)
-    return any(isinstance(part, Dense) for part in parts)
+    return any(isinstance(part, Dense) for part in (bounds_of(index) if isinstance(index, slice) else [index]))
 
 
 def _joined(index: Any) -> Any:
@@ -60,12 +60,12 @@ def _joined(index: Any) -> Any:
 def read_item(owner: Any, index: Any) -> Any:
     trace, owner = current(), load(owner)
     index = load(index)
-    if isinstance(owner, Dense):
-        return owner[_joined(index)]
     if type(owner) is OneOf:
         return branches.for_each_option(owner, lambda option: read_item(option, index))
     if type(index) is OneOf:
         return branches.for_each_option(index, lambda option: read_item(owner, option))
+    if isinstance(owner, Dense):
+        return owner[_joined(index)]
     if (method := attributes.special_method(owner, "__getitem__")) is not None:
         if isinstance(index, Dense) and type(owner) in (LayerList, ParameterList, Sequential):
             return lists.read(list(iteration.iterable(owner)), index)  # a container of layers

@@ -33,7 +33,7 @@ def shows_tensors(value: Any) -> bool:
     while pending:
         if isinstance(value := pending.pop(), (Dense, Placeholder)):
             return True
-        if not isinstance(value, IMMUTABLE) and id(value) not in seen:
+        if (type(value) is slice or not isinstance(value, IMMUTABLE)) and id(value) not in seen:
             seen[id(value)] = value
             pending.extend(_shown_parts(value))
     return False
@@ -44,7 +44,7 @@ def _shown_parts(value: Any) -> Iterable[Any]:
         return value
     if isinstance(value, dict):
         return *value, *value.values()
-    is_record = hasattr(type(value), "__dataclass_fields__") or isinstance(value, types.SimpleNamespace)
+    is_record = hasattr(type(value), "__dataclass_fields__") or isinstance(value, (types.SimpleNamespace, slice))
     return parts[1] if is_record and (parts := take_apart(value)) is not None else ()
 
 
@@ -104,7 +104,7 @@ def field(value: Any, conversion: str = "", spec: str = "") -> Any:
     def render(value: Any) -> str:
         return format(_CONVERSIONS[conversion](value) if conversion else value, spec)
 
-    if active.trace is None or isinstance(value, IMMUTABLE):
+    if active.trace is None or (isinstance(value, IMMUTABLE) and not shows_tensors(value)):
         return render(value)
     if isinstance(value, Dense) and value.ndim == 0 and not (conversion or spec):
         return Message([_ops.item(value)])
