@@ -82,6 +82,7 @@ def test_divergence(kind, twin, first, second):
     p, q = log_density(twin(*first)), log_density(twin(*second))
     low, high = twin(*first).support()
 
+    @np.errstate(invalid="ignore")  # far out, both densities are zero
     def term(x):
         return np.exp(p(x)) * np.nan_to_num(p(x) - q(x))
 

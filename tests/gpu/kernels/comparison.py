@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import sampan
 from sampan import _core
 from tests.ops.gradients import gradient_arrays
+from tests.ops.layouts import LAYOUTS
 from tests.ops.sample import assert_all_close, flatten, to_array, to_tensor
 from tests.ops.spec import INEXACT, rand
-from tests.ops.layouts import LAYOUTS
 
 SIZES = st.sampled_from([1, 2, 3, 4, 7, 8, 17, 32, 33, 130, 257, 1031, 9001])
 FLOATS = st.sampled_from(["float32", "float32", "bfloat16", "float64"])
