@@ -104,3 +104,27 @@ def test_the_dtype_of_the_global_amp_state():
     assert amp_global_state().amp_dtype == "float32"
     with sampan.amp.auto_cast(dtype="bfloat16"):
         assert amp_global_state().amp_dtype == "bfloat16"
+
+
+def test_a_trainer_can_tell_that_the_scaler_skipped_a_step():
+    layer, scaler = nn.Linear(1, 1), sampan.amp.GradScaler()
+    optimizer = sampan.optimizer.SGD(0.1, layer.parameters())
+    for value in (1.0, np.inf, 1.0):
+        scaler.scale(layer(sampan.full([1], value))).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.clear_grad()
+        assert scaler._cache_found_inf == (value == np.inf)
+
+
+def test_a_loader_moves_a_weight_without_a_copy():
+    with sampan.LazyGuard():
+        layer = nn.Linear(4, 2, bias_attr=False)
+    loaded = sampan.to_tensor(X)
+    address = loaded.data_ptr()
+    layer.weight.get_tensor()._share_data_with(loaded.value().get_tensor())
+    loaded.value().get_tensor()._clear()
+    assert (layer.weight.data_ptr(), loaded.shape) == (address, [0])
+    (out := layer(sampan.ones([4]))).backward()
+    np.testing.assert_allclose(out, X.sum(0), atol=1e-6)
+    np.testing.assert_array_equal(layer.weight.grad, np.ones_like(X))

@@ -54,7 +54,8 @@ class AmpScaler:
         self._incr_every_n_steps = incr_every_n_steps
         self._decr_every_n_nan_or_inf = decr_every_n_nan_or_inf
         self._incr_count = self._decr_count = 0
-        self._found_inf = False  # Paddle's name, which training loops read
+        # Paddle's names, which training loops read. The second tells whether the last step was skipped.
+        self._found_inf = self._cache_found_inf = False
         self._progress: dict[Any, OptimizerState] = {}
         self._overflowed: set[Any] = set()
 
@@ -85,10 +86,10 @@ class AmpScaler:
         if self._progress.get(optimizer) is not OptimizerState.UNSCALED:
             self._unscale(optimizer)
         self._progress[optimizer] = OptimizerState.STEPPED
-        is_finite = optimizer not in self._overflowed
+        self._cache_found_inf = optimizer in self._overflowed
         if not self._use_dynamic_loss_scaling:  # there is nothing to update, and no update need follow
             self._update()
-        return is_finite
+        return not self._cache_found_inf
 
     def _update(self) -> None:
         if self._use_dynamic_loss_scaling:

@@ -82,6 +82,16 @@ class HeldTensor(DenseTensor):
         with _core.Untraced(), CardScope(card):
             _core.share_data(self._tensor(), tensor_of(np.asarray(array)))
 
+    # Private in Paddle. Loaders move weights with these, so that no second copy is held.
+
+    def _share_data_with(self, other: DenseTensor) -> None:
+        with _core.Untraced():
+            _core.share_data(self._tensor(), tensor_of(other._tensor()))
+
+    def _clear(self) -> None:
+        with _core.Untraced():
+            _core.share_data(self._tensor(), self._tensor().new_empty([0]))
+
 
 def create_lod_tensor(data: Any, recursive_seq_lens: Sequence[Sequence[int]], place: PlaceLike) -> DenseTensor:
     """``data`` with the lengths of its sequences. A list of sequences of numbers becomes one column."""
