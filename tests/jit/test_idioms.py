@@ -304,6 +304,15 @@ def test_an_endless_iterator_beside_an_unknown_length_is_refused():
         jit.to_static(alternating, [InputSpec([None])], full_graph=True)(tensor([1.0, 2.0]))
 
 
+def test_an_array_that_meets_a_number_from_a_tensor():
+    def scaled(x):
+        return int(x) * np.float32([1, 2])
+
+    with pytest.warns(UserWarning, match="array would depend"):
+        assert type(jit.to_static(scaled)(tensor(3))) is np.ndarray
+    assert jit.to_static(scaled, full_graph=True)(tensor(3)).tolist() == [3, 6]
+
+
 def asks_a_number(x):
     try:
         return int(x.sum()).bit_length()
@@ -337,7 +346,6 @@ def looks_up_what_a_branch_chose(x):
     [
         (asks_a_number, "bit_length of a number", "bit_length()"),
         (lambda x: round(float(x.sum()), 2), "round a number", "round("),
-        (lambda x: (int(x.sum()) * np.ones(2)).tolist(), "array would depend", "np.ones"),
         (reads_on_after_a_break, "how far this iterator", "list(limits)"),
         (breaks_out_of_a_wrapped_generator, "loop over a generator", "for limit in"),
         (looks_up_what_a_branch_chose, "which tensor this is", "chosen in"),

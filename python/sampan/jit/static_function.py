@@ -178,6 +178,7 @@ class StaticFunction:
             self._warn_once(place and place[:2], f"{self._name} runs eagerly: {record.refusal}{line}")
 
     def _trace(self, capture: Capture) -> ConcreteProgram:
+        capture.trace.can_run_eagerly = not self._full_graph
         with capture.tracing(self._function) as result:
             template = Template(capture.trace, result, capture.arguments.copies)
             outputs = [InputSpec(_core.known_sizes(tensor), tensor.dtype) for tensor in template.tensors]

@@ -147,7 +147,7 @@ def _by_methods(left: Any, symbol: str, right: Any) -> Any:
 def _on_native_objects(trace: Trace, left: Any, symbol: str, right: Any) -> Any:
     in_place = _METHODS[symbol][0]
     has_array = any(isinstance(side, np.ndarray) for side in (left, right))
-    if has_array and (is_weak(left) or is_weak(right)) and not trace.is_for_saving:
+    if has_array and (is_weak(left) or is_weak(right)) and trace.can_run_eagerly:  # or else it becomes a tensor
         refuse("this array would depend on a tensor.", "Make it a tensor first.")
     if in_place and hasattr(type(left), in_place):
         trace.will_change(left)

@@ -46,6 +46,7 @@ class Trace:
         self.depth = 0  # of branches and loops on tensors
         self.handlers: list[Callable[[], Any]] = []  # each gives the types that an enclosing `try` catches
         self.raised: BaseException | None = None  # by the latest `raise` statement
+        self.can_run_eagerly = False  # the function, if the trace is refused
         self.can_unroll = False  # a loop is being tried as a graph's, and has another way
         self.prints = False
         self.ran_unseen_code = False  # which may have written to what is outside
