@@ -644,7 +644,7 @@ class TensorMethods:
     def masked_fill_(self, mask: Tensor, value: Tensor | builtins.float, name: builtins.str | None = ...) -> Tensor:
         """``masked_fill`` in place."""
     def masked_scatter(self, mask: Tensor, value: Tensor, name: builtins.str | None = ...) -> Tensor:
-        """A copy of ``x`` with the first elements of ``value``, in order, where the broadcast ``mask`` is true."""
+        """A copy of ``x`` with the first elements of ``value``, in order, where ``mask`` is true. The two broadcast."""
     def masked_scatter_(self, mask: Tensor, value: Tensor, name: builtins.str | None = ...) -> Tensor:
         """``masked_scatter``, written into ``x``, which is returned."""
     def masked_select(self, mask: Tensor, name: builtins.str | None = ..., *, out: Tensor | None = ...) -> Tensor:

@@ -28,32 +28,32 @@ using CUmodule = CUmod_st*;
 using CUstream = CUstream_st*;
 
 // X(name, value)
-#define SAMPAN_DRIVER_CONSTANTS(X)                      \
-  X(CUDA_SUCCESS, 0)                                    \
-  X(CUDA_ERROR_INVALID_VALUE, 1)                        \
-  X(CUDA_ERROR_OUT_OF_MEMORY, 2)                        \
-  X(CUDA_ERROR_NOT_INITIALIZED, 3)                      \
-  X(CUDA_ERROR_NO_DEVICE, 100)                          \
-  X(CUDA_ERROR_INVALID_DEVICE, 101)                     \
-  X(CUDA_ERROR_INVALID_IMAGE, 200)                      \
-  X(CUDA_ERROR_INVALID_CONTEXT, 201)                    \
-  X(CUDA_ERROR_INVALID_HANDLE, 400)                     \
-  X(CUDA_ERROR_ILLEGAL_STATE, 401)                      \
-  X(CUDA_ERROR_NOT_FOUND, 500)                          \
-  X(CUDA_ERROR_NOT_READY, 600)                          \
-  X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                    \
-  X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)         \
-  X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)         \
-  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)       \
-  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
-  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
-  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                \
-  X(CU_MEMORYTYPE_HOST, 1)                              \
-  X(CU_STREAM_NON_BLOCKING, 1)                          \
-  X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                  \
-  X(CU_EVENT_BLOCKING_SYNC, 1)                          \
-  X(CU_EVENT_DISABLE_TIMING, 2)                         \
-  X(CU_MEMHOSTALLOC_PORTABLE, 1)                        \
+#define SAMPAN_DRIVER_CONSTANTS(X)                    \
+  X(CUDA_SUCCESS, 0)                                  \
+  X(CUDA_ERROR_INVALID_VALUE, 1)                      \
+  X(CUDA_ERROR_OUT_OF_MEMORY, 2)                      \
+  X(CUDA_ERROR_NOT_INITIALIZED, 3)                    \
+  X(CUDA_ERROR_NO_DEVICE, 100)                        \
+  X(CUDA_ERROR_INVALID_DEVICE, 101)                   \
+  X(CUDA_ERROR_INVALID_IMAGE, 200)                    \
+  X(CUDA_ERROR_INVALID_CONTEXT, 201)                  \
+  X(CUDA_ERROR_INVALID_HANDLE, 400)                   \
+  X(CUDA_ERROR_ILLEGAL_STATE, 401)                    \
+  X(CUDA_ERROR_NOT_FOUND, 500)                        \
+  X(CUDA_ERROR_NOT_READY, 600)                        \
+  X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                  \
+  X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)       \
+  X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)       \
+  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)              \
+  X(CU_MEMORYTYPE_HOST, 1)                            \
+  X(CU_STREAM_NON_BLOCKING, 1)                        \
+  X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                \
+  X(CU_EVENT_BLOCKING_SYNC, 1)                        \
+  X(CU_EVENT_DISABLE_TIMING, 2)                       \
+  X(CU_MEMHOSTALLOC_PORTABLE, 1)                      \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2)
 
 // X(result, name, parameters)
