@@ -5,7 +5,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import sampan
 from sampan import device
@@ -57,6 +60,61 @@ def test_each_card_counts_its_own(two_cards):
 def test_a_freed_block_serves_again_without_a_wait(counted):
     addresses = {block(MEGABYTE - 1000 * i).data_ptr() for i in range(5)}
     assert (len(addresses), counted("allocations"), counted("waits")) == (1, 1, 0)
+
+
+def test_shorter_sequences_use_the_blocks_of_longer_ones():
+    before = cuda.memory_reserved()
+    for megabytes in (16, 9, 5, 3, 16):
+        tensors = [sampan.empty([megabytes * MEGABYTE], "uint8") for _ in range(4)]
+        del tensors
+    assert cuda.memory_reserved() == before + 4 * 16 * MEGABYTE
+
+
+def test_a_split_block_goes_back_to_the_driver_only_as_a_whole():
+    allocated, reserved = cuda.memory_allocated(), cuda.memory_reserved()
+    sampan.empty([16 * MEGABYTE], "uint8")
+    parts = [sampan.full([MEGABYTE], float(i)) for i in range(3)]
+    assert cuda.memory_allocated() == allocated + 12 * MEGABYTE
+    kept = parts[1]
+    del parts
+    cuda.empty_cache()
+    assert cuda.memory_reserved() == reserved + 16 * MEGABYTE and (kept.numpy() == 1).all()
+    del kept
+    cuda.empty_cache()
+    assert cuda.memory_reserved() == reserved
+
+
+def test_a_small_tensor_does_not_hold_on_to_a_far_larger_block():
+    reserved = cuda.memory_reserved()
+    sampan.empty([64 * MEGABYTE], "uint8")
+    kept = sampan.empty([2 * MEGABYTE], "uint8")
+    cuda.empty_cache()
+    assert cuda.memory_reserved() == reserved + kept.size
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from(["make", "make", "drop", "lend", "trim"]), st.integers(1, 40)), max_size=30))
+def test_tensors_never_overlap_and_all_memory_comes_back(steps):
+    cuda.empty_cache()
+    reserved, side, live, copies = cuda.memory_reserved(), device.Stream(), {}, []
+    for number, (step, size) in enumerate(steps):
+        if step == "make":
+            live[number] = sampan.full([size * MEGABYTE // 16], float(number))
+        elif step == "trim":
+            cuda.empty_cache()
+        elif live:
+            key = list(live)[size % len(live)]
+            if step == "lend":
+                side.wait_stream(device.current_stream())
+                with device.stream_guard(side):
+                    copies.append((key, live[key].clone()))
+            del live[key]
+    device.current_stream().synchronize()
+    side.synchronize()
+    assert all(np.all(tensor.numpy() == number) for number, tensor in [*live.items(), *copies])
+    del live, copies
+    cuda.empty_cache()
+    assert cuda.memory_reserved() == reserved
 
 
 def test_running_out_of_memory_is_survived():

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "kernels/cuda/streams.h"
@@ -18,6 +19,9 @@ thread_local PrivatePool* open_pool = nullptr;
 
 // Keeps freed blocks, since the driver's own freeing waits for the whole card. A block belongs to the stream that was
 // current when it was allocated, and may serve that stream again at once: later work there runs after its last use.
+//
+// A large block is split for a smaller tensor, and joined again when its parts are idle. Else each length of sequence
+// would keep blocks of its own. Small ones stay whole, so that a sanitizer sees a test's tensors apart.
 class CardAllocator final : public Allocator {
  public:
   explicit CardAllocator(int card) : card_(card) {}
@@ -40,12 +44,12 @@ class CardAllocator final : public Allocator {
   void deallocate(void* address, size_t) noexcept override {
     if (!is_usable_in_this_process()) return;
     const std::lock_guard lock(mutex_);
-    Block& block = blocks_.find(address)->second;
+    const Block& block = blocks_.find(address)->second;
     memory_.allocated -= block.size;
     if (open_pool != nullptr && block.pool == open_pool->serial) {
       open_pool->idle.emplace(block.size, address);
     } else {
-      retire(address, block);
+      retire(address);
     }
   }
 
@@ -61,9 +65,13 @@ class CardAllocator final : public Allocator {
     const std::lock_guard lock(mutex_);
     check_driver(cuCtxSynchronize(), "finish the card's work");
     for (const Pending& pending : std::exchange(pending_, {})) make_idle(pending.address);
-    for (const auto& [stream, idle] : std::exchange(idle_, {})) {
-      for (const auto& [size, address] : idle) {
-        blocks_.erase(address);
+    for (auto& [stream, idle] : idle_) {
+      for (auto entry = idle.begin(); entry != idle.end();) {
+        const auto [size, address] = *entry++;
+        const auto block = blocks_.find(address);
+        if (continues(block) || continues(std::next(block))) continue;  // another part of it is in use
+        withdraw(block->second);
+        blocks_.erase(block);
         memory_.reserved -= size;
         check_driver(cuMemFree_v2(address_of(address)), "free memory");
       }
@@ -80,7 +88,7 @@ class CardAllocator final : public Allocator {
     return memory_;
   }
 
-  void reset_peak(size_t gpu::MemoryStatistics::* peak, size_t gpu::MemoryStatistics::* now) {
+  void reset_peak(size_t gpu::MemoryStatistics::*peak, size_t gpu::MemoryStatistics::*now) {
     const std::lock_guard lock(mutex_);
     memory_.*peak = memory_.*now;
   }
@@ -103,7 +111,7 @@ class CardAllocator final : public Allocator {
 
   void take_back(const PrivatePool& pool) {
     const std::lock_guard lock(mutex_);
-    for (const auto& [size, address] : pool.idle) retire(address, blocks_.at(address));
+    for (const auto& [size, address] : pool.idle) retire(address);
   }
 
  private:
@@ -112,9 +120,12 @@ class CardAllocator final : public Allocator {
   struct Block {
     size_t size;
     const gpu::Stream* home;
+    bool is_split_off = false;  // from the block before it
     uint64_t pool = 0;
     std::vector<const gpu::Stream*> guests;  // the other streams that have used it
+    std::optional<BySize::iterator> idle;    // its entry in `idle_`
   };
+  using Blocks = std::map<const void*, Block>;
   // A freed block that its guests may still be using.
   struct Pending {
     void* address;
@@ -123,6 +134,9 @@ class CardAllocator final : public Allocator {
 
   static constexpr size_t kSmallestStep = 512;
   static constexpr size_t kLargestStep = size_t{2} << 20;  // the driver's own granularity
+  static constexpr size_t kSmallestPart = size_t{1} << 20;
+  // The driver takes back only whole blocks, so a tensor that lasts should not hold on to a far larger one.
+  static constexpr size_t kMostParts = 8;
 
   // Eight sizes to a doubling.
   static size_t rounded(size_t bytes) {
@@ -131,16 +145,52 @@ class CardAllocator final : public Allocator {
   }
 
   // The smallest block that fits, unless it is more than half as large again.
-  static void* take(BySize& idle, size_t size) {
+  static BySize::iterator find_whole(BySize& idle, size_t size) {
     const auto found = idle.lower_bound(size);
-    return found != idle.end() && found->first <= size + size / 2 ? idle.extract(found).mapped() : nullptr;
+    return found != idle.end() && found->first <= size + size / 2 ? found : idle.end();
+  }
+
+  static void* take(PrivatePool& pool, size_t size) {
+    const auto found = find_whole(pool.idle, size);
+    return found != pool.idle.end() ? pool.idle.extract(found).mapped() : nullptr;
+  }
+
+  void* take(BySize& idle, size_t size) {
+    auto found = idle.lower_bound(size);
+    const bool splits = found != idle.end() && std::min(size, found->first - size) >= kSmallestPart &&
+                        found->first <= kMostParts * size;
+    if (!splits) found = find_whole(idle, size);
+    if (found == idle.end()) return nullptr;
+    void* const address = found->second;
+    Block& block = blocks_.at(address);
+    withdraw(block);
+    if (splits) {
+      void* const rest = static_cast<std::byte*>(address) + size;
+      blocks_.emplace(rest, Block{std::exchange(block.size, size) - size, block.home, true});
+      retire(rest);
+    }
+    return address;
+  }
+
+  void withdraw(Block& block) {
+    if (block.idle) idle_[block.home].erase(*std::exchange(block.idle, {}));
+  }
+
+  bool continues(Blocks::const_iterator block) const { return block != blocks_.end() && block->second.is_split_off; }
+
+  void join_next(Blocks::iterator first) {
+    const auto second = std::next(first);
+    withdraw(first->second);
+    withdraw(second->second);
+    first->second.size += second->second.size;
+    blocks_.erase(second);
   }
 
   void* try_allocate(size_t size, const gpu::Stream& stream) {
     const std::lock_guard lock(mutex_);
     PrivatePool* const pool = open_pool != nullptr && open_pool->card == card_ ? open_pool : nullptr;
     if (!pending_.empty() && pool == nullptr) collect_pending();
-    void* address = pool != nullptr ? take(pool->idle, size) : nullptr;
+    void* address = pool != nullptr ? take(*pool, size) : nullptr;
     if (address == nullptr) address = take(idle_[&stream], size);
     if (address == nullptr) address = allocate_fresh(size, stream);
     if (address == nullptr) return nullptr;
@@ -165,18 +215,17 @@ class CardAllocator final : public Allocator {
     return address;
   }
 
-  void retire(void* address, const Block& block) {
-    if (block.guests.empty()) {
-      idle_[block.home].emplace(block.size, address);
-    } else {
-      pending_.push_back({address});
-    }
+  void retire(void* address) {
+    auto block = blocks_.find(address);
+    if (!block->second.guests.empty()) return pending_.push_back({address});
+    if (continues(std::next(block)) && std::next(block)->second.idle) join_next(block);
+    if (continues(block) && std::prev(block)->second.idle) join_next(--block);
+    block->second.idle = idle_[block->second.home].emplace(block->second.size, const_cast<void*>(block->first));
   }
 
   void make_idle(void* address) {
-    Block& block = blocks_.at(address);
-    block.guests.clear();
-    retire(address, block);
+    blocks_.at(address).guests.clear();
+    retire(address);
   }
 
   // Events are recorded here and not on freeing, which can neither raise nor change the current card.
@@ -195,7 +244,7 @@ class CardAllocator final : public Allocator {
 
   const int card_;
   mutable std::mutex mutex_;
-  std::map<const void*, Block> blocks_;
+  Blocks blocks_;
   std::map<const gpu::Stream*, BySize> idle_;
   std::vector<Pending> pending_;
   gpu::MemoryStatistics memory_;
