@@ -44,7 +44,7 @@ def serve(model: str) -> Step:
         if not REHEARSAL:
             config.enable_use_gpu(256, 0)
         predictor = paddle.inference.create_predictor(config)
-    predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(normal(*IMAGE))
+    predictor.get_input_handle(predictor.get_input_names()[0]).share_external_data(paddle.to_tensor(normal(*IMAGE)))
     result = predictor.get_output_handle(predictor.get_output_names()[0])
 
     def step() -> Any:
