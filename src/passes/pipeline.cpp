@@ -2,14 +2,15 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "passes/gpu_passes.h"
 #include "sampan/passes/passes.h"
 
 namespace sampan::passes {
 namespace {
 
-constexpr std::string_view kSwitches[] = {"merge", "attention", "fold",   "pointwise", "layout",
-                                          "pack",  "winograd",  "feed",   "select",    "hoist",
-                                          "fuse",  "bind",      "resize", "epilogue",  "narrow"};
+constexpr std::string_view kSwitches[] = {"merge",    "attention", "fold",   "pointwise", "layout", "pack",
+                                          "winograd", "feed",      "select", "hoist",     "fuse",   "bind",
+                                          "resize",   "epilogue",  "narrow", "heads"};
 
 // SAMPAN_PASSES names those to leave out, as in "-fuse,-winograd".
 class Choice {
@@ -58,6 +59,11 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
     remove_dead_code(graph);
     preparation = split_preparation(graph, weights);
     remove_dead_code(graph);
+  }
+  if (device == DeviceType::gpu && choice.has("heads")) share_head_copies(graph, 2);
+  if (device == DeviceType::gpu && choice.has("epilogue")) {
+    accumulate_in_products(graph);
+    finish_norms(graph);
   }
   if (choice.has("select")) select_numbers(graph);
   if (choice.has("hoist")) hoist_invariants(graph);

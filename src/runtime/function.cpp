@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/on_gpu.h"
+#include "passes/gpu_passes.h"
 #include "runtime/gradient_program.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/ops/basic.h"
@@ -45,9 +46,9 @@ bool needs_gradients(const TensorList& arguments) {
 }
 
 std::shared_ptr<const ir::Graph> laid_out_for_gpu(const std::shared_ptr<const ir::Graph>& graph) {
-  if (!passes::is_switched_on("layout")) return graph;
   auto moved = std::make_shared<ir::Graph>(*graph);
-  passes::move_channels_last(*moved, {}, DeviceType::gpu);
+  if (passes::is_switched_on("layout")) passes::move_channels_last(*moved, {}, DeviceType::gpu);
+  if (passes::is_switched_on("heads")) passes::share_head_copies(*moved, 1);  // the gradient reads them again
   passes::remove_dead_code(*moved);
   return moved;
 }

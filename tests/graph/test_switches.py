@@ -18,7 +18,7 @@ from tests.graph.compiling import batch_norm, normal
 
 REWRITES = ["merge", "select", "hoist", "fuse", "attention", "fold", "pointwise", "layout", "pack", "winograd", "feed"]
 # These leave the text of a graph for the CPU as it is.
-OTHERS = ["bind", "resize", "epilogue", "narrow"]
+OTHERS = ["bind", "resize", "epilogue", "narrow", "heads"]
 
 
 class WorkForEachPass(nn.Layer):

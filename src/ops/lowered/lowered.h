@@ -54,5 +54,7 @@ inline constexpr size_t kEpilogue = 4;
 //   (Tensor? addend, the plain operator's arguments...)
 extern const Operator kFinishedLinear;
 extern const Operator kFinishedConv;
+// The same for `batch_norm_training`, whose first result then goes through a ReLU. A channel is never one number.
+extern const Operator kRectifiedNorm;
 
 }  // namespace sampan::ops::lowered

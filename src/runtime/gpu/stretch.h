@@ -61,7 +61,9 @@ class Stretch {
     int surprises = 0;  // how many recordings it has made useless
 
     void note(bool has_changed) { calm = has_changed ? 0 : std::min(calm + 1, 1 << 20); }
-    bool is_reliable(int runs = 1) const { return calm >= runs && surprises < 2; }
+    // Trust comes back ever more slowly. It must come back: a gradient's inputs all move whenever the forward pass is
+    // recorded again.
+    bool is_reliable(int runs = 1) const { return calm >= (surprises < 2 ? runs : 4 << std::min(surprises, 20)); }
   };
   struct Input {
     ir::Value value;

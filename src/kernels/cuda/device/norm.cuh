@@ -62,6 +62,9 @@ struct AffineCall {
   const void* shift;
   const void* y_scale;
   void* out;
+  // Whether a ReLU follows, and what is added before it, if anything.
+  bool rectifies;
+  const void* addend;
 };
 
 #ifdef __CUDACC_RTC__
@@ -245,6 +248,13 @@ void map_channels(const AffineCall& call) {
         Pack<Real, N> values;
         unrolled<N>([&](int j) { values[j] = table[numbers[j]]; });
         return values;
+      });
+    }
+    if (call.rectifies) {
+      const Pack<Real, N> addend = read_or<Real, N, T>(call.addend, first, count, 0);
+      unrolled<N>([&](int j) {
+        const Real sum = convert<Real>(convert<T>(x[j])) + addend[j];  // a half is rounded, as on its way to memory
+        x[j] = sum <= 0 ? Real(0) : sum;
       });
     }
     write_to<T>(call.out, first, count, x);

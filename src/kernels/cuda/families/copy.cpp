@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/cpu/copy.h"
+#include "kernels/cuda/device/copies.cuh"
 #include "kernels/cuda/device/transpose.cuh"
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/map.h"
@@ -68,6 +69,21 @@ bool copy_into_output(const KernelCall& call, const Tensor& source) {
   return true;
 }
 
+// No operator. Each source is short, and goes to its output. All are contiguous, with elements of whole words.
+bool copy_together(const KernelCall& call, const TensorList& sources) {
+  static_assert(sizeof(device::CopiesCall) <= 4096);
+  for (size_t done = 0; done < sources.size();) {
+    device::CopiesCall some{};
+    for (; done < sources.size() && some.count < device::CopiesCall::kRoom; ++done) {
+      some.copies[some.count++] = {static_cast<const unsigned*>(address(sources[done])),
+                                   static_cast<unsigned*>(address(call.outputs[done])),
+                                   static_cast<int>(sources[done].nbytes() / sizeof(unsigned))};
+    }
+    launch(call.device, {"copies.cuh", "copy_together"}, some.count, some);
+  }
+  return true;
+}
+
 }  // namespace
 
 void copy(const Tensor& source, const Tensor& target) {
@@ -96,6 +112,9 @@ Tensor on_card(const Tensor& source, DType dtype, Device device) {
   return result;
 }
 
-void add_copy_kernels() { add_kernel("copy", typed<copy_into_output>); }
+void add_copy_kernels() {
+  add_kernel("copy", typed<copy_into_output>);
+  add_kernel("copy_together", typed<copy_together>);
+}
 
 }  // namespace sampan::cuda

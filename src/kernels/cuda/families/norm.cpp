@@ -30,6 +30,8 @@ struct Channels {
   int64_t channels;
   int64_t inner;
   int64_t members;
+  bool rectifies = false;
+  Tensor addend;
 
   DType wide() const { return compute_dtype(x.dtype()); }
   Tensor scratch(Shape shape) const { return Tensor::empty(std::move(shape), wide(), x.device()); }
@@ -79,7 +81,7 @@ struct Channels {
            blocks_for(divide_up(x.numel(), pack_width(x.dtype()))),
            device::AffineCall{x.numel(), divisor(x.numel() / samples), divisor(channels), divisor(inner), x.bytes(),
                               address(y), factors.center.bytes(), factors.scale.bytes(), factors.shift.bytes(),
-                              address(factors.y_scale), out.bytes()});
+                              address(factors.y_scale), out.bytes(), rectifies, address(addend)});
   }
 
   void normalize(const Tensor& mean, const Tensor& variance, const Tensor& weight, const Tensor& bias, double epsilon,
@@ -137,12 +139,10 @@ bool batch_norm(const KernelCall& call, const Tensor& x, const Tensor& mean, con
   return true;
 }
 
-bool batch_norm_training(const KernelCall& call, const Tensor& x, const Tensor& mean, const Tensor& variance,
-                         const Tensor& weight, const Tensor& bias, double epsilon, int64_t axis, double momentum) {
-  const TensorList& outputs = call.outputs;
-  const Channels channels = over_batch(x, axis);
+bool train(const Channels& channels, const Tensor& mean, const Tensor& variance, const Tensor& weight,
+           const Tensor& bias, double epsilon, double momentum, const TensorList& outputs) {
   if (channels.repeats * channels.inner <= 1) {
-    copy(x, outputs[0]);
+    copy(channels.x, outputs[0]);
     for (size_t i = 1; i < outputs.size(); ++i) copy(i % 2 == 1 ? mean : variance, outputs[i]);
     return true;
   }
@@ -152,6 +152,20 @@ bool batch_norm_training(const KernelCall& call, const Tensor& x, const Tensor& 
     const double y1 = formulas::running_statistic(widen(x1), x3, x4);)",
       {mean, variance, outputs[3], outputs[4], Tensor::number(momentum)}, {outputs[1], outputs[2]});
   return true;
+}
+
+bool batch_norm_training(const KernelCall& call, const Tensor& x, const Tensor& mean, const Tensor& variance,
+                         const Tensor& weight, const Tensor& bias, double epsilon, int64_t axis, double momentum) {
+  return train(over_batch(x, axis), mean, variance, weight, bias, epsilon, momentum, call.outputs);
+}
+
+bool rectified_norm(const KernelCall& call, const Tensor& addend, const Tensor& x, const Tensor& mean,
+                    const Tensor& variance, const Tensor& weight, const Tensor& bias, double epsilon, int64_t axis,
+                    double momentum) {
+  Channels channels = over_batch(x, axis);
+  channels.rectifies = true;
+  channels.addend = addend;
+  return train(channels, mean, variance, weight, bias, epsilon, momentum, call.outputs);
 }
 
 bool batch_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_grad, const Tensor& mean,
@@ -226,6 +240,7 @@ bool layer_norm_grad(const KernelCall& call, const Tensor& x, const Tensor& y_gr
 void add_norm_kernels() {
   add_kernel("batch_norm", typed<batch_norm>);
   add_kernel("batch_norm_training", typed<batch_norm_training>);
+  add_kernel("rectified_norm", typed<rectified_norm>);
   add_kernel("batch_norm_grad", typed<batch_norm_grad>);
   add_kernel("group_norm", typed<group_norm>);
   add_kernel("group_norm_grad", typed<group_norm_grad>);

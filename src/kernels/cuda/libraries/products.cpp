@@ -57,6 +57,11 @@ std::optional<Tensor> stacked(const Tensor& x) {
   return matrix_order(tall) ? std::optional(tall) : std::nullopt;
 }
 
+// A contiguous batch, whose matrices are stored by rows or by columns as those of `x` are.
+Tensor gathered(const Tensor& x) {
+  return x.stride(-1) != 1 && x.stride(-2) == 1 ? transposed(copy_of(transposed(x))) : copy_of(x);
+}
+
 Tensor item(const Tensor& x, int64_t index) {
   return x.alias(select_shape(x.shape(), 0, index), select_layout(x, 0, index));
 }
@@ -82,8 +87,8 @@ bool multiply_alike(const Tensor& x, const Tensor& y, const Tensor& out, double 
     for (int64_t i = 0; i < out.size(0); ++i) multiply_alike(item(x, i), item(y, i), item(out, i), factor, {});
     return false;
   }
-  if (!left) left = as_batch(copy_of(x));
-  if (!right) right = as_batch(copy_of(y));
+  if (!left) left = as_batch(gathered(x));
+  if (!right) right = as_batch(gathered(y));
   Tensor result = *as_batch(out);
   if (const std::optional<Tensor> tall = right->stride(0) == 0 ? stacked(*left) : std::nullopt) {
     left = tall;
