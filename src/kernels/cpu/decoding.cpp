@@ -70,16 +70,4 @@ TensorList viterbi_decode(const Context& context, const Tensor& potentials, cons
   return {scores, paths};
 }
 
-void trace_beams(const Context& context, const Tensor& parents, const Tensor& out) {
-  const int64_t beams = parents.size(2);
-  const int64_t step = parents.size(1) * beams;
-  int64_t* traced = out.data<int64_t>();
-  for (int64_t i = out.numel() - 1; i >= 0; --i) {
-    const int64_t next = i + step;
-    traced[i] = next >= out.numel() ? i % beams : parents.data<int64_t>()[next - i % beams + traced[next]];
-    check(traced[i] >= 0 && traced[i] < beams, "parents must be in [0, {}), but step {} has {}.", beams, next / step,
-          traced[i]);
-  }
-}
-
 }  // namespace sampan::cpu

@@ -7,8 +7,3 @@
   dtypes: [float32, float64]
   data_dependent: true
   non_differentiable: [scores, paths]
-
-# `parents` is [time, batch, beams]. For each last beam, the beam that its history passed through at every step.
-- op: trace_beams
-  args: (Tensor parents)
-  dtypes: [int64]

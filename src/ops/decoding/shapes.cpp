@@ -16,9 +16,4 @@ MetaList infer_viterbi_decode(const Tensor& potentials, const Tensor& transition
   return {{{batch}, potentials.dtype()}, {{batch, Dim::unknown()}, DType::int64}};
 }
 
-TensorMeta infer_trace_beams(const Tensor& parents) {
-  check(parents.rank() == 3, "parents must be [time, batch, beams], but its shape is {}.", parents.shape());
-  return {parents.shape(), parents.dtype()};
-}
-
 }  // namespace sampan::ops

@@ -28,3 +28,8 @@
   args: (Tensor log_probs, Tensor loss_grad, Tensor labels, Tensor input_lengths, Tensor label_lengths, int blank, float fastemit)
   dtypes: [floating]
   widen: true
+
+# `parents` is [time, batch, beams]. For each last beam, the beam that its history passed through at every step.
+- op: trace_beams
+  args: (Tensor parents)
+  dtypes: [int64]

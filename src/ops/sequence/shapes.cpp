@@ -50,4 +50,9 @@ TensorMeta infer_rnnt_loss_grad(const Tensor& log_probs, const Tensor& loss_grad
                   infer_rnnt_loss(log_probs, labels, input_lengths, label_lengths, blank, fastemit));
 }
 
+TensorMeta infer_trace_beams(const Tensor& parents) {
+  check(parents.rank() == 3, "parents must be [time, batch, beams], but its shape is {}.", parents.shape());
+  return {parents.shape(), parents.dtype()};
+}
+
 }  // namespace sampan::ops
