@@ -3,40 +3,30 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
-#include <mutex>
 #include <unordered_map>
 
-#include "core/system.h"
+#include "core/brief_lock.h"
 
 namespace sampan {
 namespace {
 
 // Keyed by the address of a handle's element, which no data from a file can have.
-struct LiveFunctions {
-  std::mutex mutex;
-  std::unordered_map<const void*, HostFunction*> by_address;
-};
-
-LiveFunctions& live_functions() {
+std::unordered_map<const void*, HostFunction*>& live_functions() {
   // Never destroyed: handles may outlive static objects.
-  static auto* const functions = [] {
-    const auto unlock = [] { live_functions().mutex.unlock(); };
-    system::on_fork([] { live_functions().mutex.lock(); }, unlock, unlock);
-    return new LiveFunctions;
-  }();
+  static auto* const functions = new std::unordered_map<const void*, HostFunction*>;
   return *functions;
 }
 
 struct Registration {
   explicit Registration(std::unique_ptr<HostFunction> owned) : function(std::move(owned)) {
-    const std::lock_guard lock(live_functions().mutex);
-    live_functions().by_address[&serial] = function.get();
+    const BriefLock lock;
+    live_functions()[&serial] = function.get();
   }
   Registration(const Registration&) = delete;
   Registration& operator=(const Registration&) = delete;
   ~Registration() {
-    const std::lock_guard lock(live_functions().mutex);
-    live_functions().by_address.erase(&serial);
+    const BriefLock lock;
+    live_functions().erase(&serial);
   }
 
   static inline std::atomic<int64_t> count{0};
@@ -65,9 +55,9 @@ Tensor make_host_handle(std::unique_ptr<HostFunction> function) {
 }
 
 HostFunction* find_host_function(const Tensor& handle) {
-  const std::lock_guard lock(live_functions().mutex);
-  const auto found = live_functions().by_address.find(handle.bytes());
-  return found != live_functions().by_address.end() ? found->second : nullptr;
+  const BriefLock lock;
+  const auto found = live_functions().find(handle.bytes());
+  return found != live_functions().end() ? found->second : nullptr;
 }
 
 HostText& host_text() {

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <mutex>
 #include <utility>
 
+#include "core/brief_lock.h"
 #include "core/system.h"
 #include "kernels/transfer.h"
 #include "sampan/core/gpu.h"
@@ -17,7 +17,6 @@ namespace {
 
 enum Watch : uint8_t { kRecords = 1, kRecordsShapes = 2, kChecks = 4, kRaises = 8 };
 
-std::mutex runs_mutex;
 std::vector<KernelRun> runs;
 
 void set_watches(unsigned mask, unsigned chosen) {
@@ -60,7 +59,7 @@ void record_kernels(bool enable, bool with_shapes) {
 }
 
 std::vector<KernelRun> take_kernel_runs() {
-  const std::scoped_lock lock(runs_mutex);
+  const BriefLock lock;
   return std::exchange(runs, {});
 }
 
@@ -78,7 +77,7 @@ void run_watched(const Operator& op, const Context& context, std::span<const Arg
     KernelRun record{op.name, start, profiler_clock_ns(), system::thread_id(), {}, DType::boolean};
     if (!outputs.empty() && outputs.front().defined()) record.dtype = outputs.front().dtype();
     if ((watches & kRecordsShapes) != 0) record.input_shapes = shapes_text(arguments);
-    const std::scoped_lock lock(runs_mutex);
+    const BriefLock lock;
     runs.push_back(std::move(record));
   }
   if ((watches & kChecks) == 0) return;

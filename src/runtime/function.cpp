@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/brief_lock.h"
 #include "ops/on_gpu.h"
 #include "passes/gpu_passes.h"
 #include "runtime/gradient_program.h"
@@ -100,28 +101,22 @@ bool Function::accepts_aliasing(const TensorList& arguments) const {
 }
 
 const Executable& Function::inference(bool on_gpu) const {
-  const std::lock_guard lock(mutex_);
-  std::unique_ptr<Executable>& executable = inference_[on_gpu ? 1 : 0];
-  if (!executable)
-    executable = std::make_unique<Executable>(*graph_, weights_, on_gpu ? DeviceType::gpu : DeviceType::cpu);
-  return *executable;
+  return made_once(inference_[on_gpu ? 1 : 0], [&] {
+    return std::make_unique<Executable>(*graph_, weights_, on_gpu ? DeviceType::gpu : DeviceType::cpu);
+  });
 }
 
 TensorList Function::compute(const TensorList& arguments, const Context& context) const {
   const bool on_gpu = is_gpu(ops::device_for(arguments));
   if (needs_gradients(arguments)) {
-    std::unique_lock lock(mutex_);
     std::vector<bool> wanted(arguments.size());
     std::transform(arguments.begin(), arguments.end(), wanted.begin(), ops::requires_grad);
-    std::shared_ptr<GradientProgram> program = training_[on_gpu][wanted];
-    lock.unlock();  // tracing may call the host language
-    if (!program) {
-      program = std::make_shared<GradientProgram>(on_gpu ? laid_out_for_gpu(graph_) : graph_, wanted,
-                                                  on_gpu ? DeviceType::gpu : DeviceType::cpu);
-      const std::lock_guard again(mutex_);
-      training_[on_gpu][wanted] = program;
-    }
-    return program->call(arguments, written_, context);
+    std::shared_ptr<GradientProgram>& slot = (BriefLock(), training_[on_gpu][wanted]);
+    GradientProgram& program = made_once(slot, [&] {
+      return std::make_shared<GradientProgram>(on_gpu ? laid_out_for_gpu(graph_) : graph_, wanted,
+                                               on_gpu ? DeviceType::gpu : DeviceType::cpu);
+    });
+    return program.call(arguments, written_, context);
   }
   TensorList results = inference(on_gpu).run(arguments, context);
   for (Tensor& result : results) result = unshared(std::move(result));

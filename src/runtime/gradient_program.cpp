@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/brief_lock.h"
 #include "sampan/autograd/backward_observer.h"
 #include "sampan/autograd/graph_gradient.h"
 #include "sampan/autograd/replay.h"
@@ -160,10 +161,13 @@ const GradientProgram::Backward& GradientProgram::backward_for(const TensorList&
   std::vector<bool> key(needed.begin(), needed.end());
   key.push_back(staged);
   for (const size_t i : seeded_) key.push_back(grads[i].defined());
-  const std::lock_guard lock(mutex_);
-  Backward& part = backwards_[key];
-  if (part.executable || part.staged) return part;
+  std::unique_ptr<Backward>& slot = (BriefLock(), backwards_[key]);
+  return made_once(slot, [&] { return std::make_unique<Backward>(make_backward(grads, needed, staged)); });
+}
 
+GradientProgram::Backward GradientProgram::make_backward(const TensorList& grads, std::span<const bool> needed,
+                                                         bool staged) const {
+  Backward part;
   ir::Graph graph = backward_;
   std::vector<ir::Value> present;
   std::vector<ir::Value> absent;
@@ -172,7 +176,6 @@ const GradientProgram::Backward& GradientProgram::backward_for(const TensorList&
   const std::vector<bool> is_zero =
       absent.empty() ? std::vector<bool>(reached_.size()) : passes::drop_zero_terms(graph, present, absent);
   const std::vector<ir::Value> results = std::exchange(graph.body.results, {});
-  part.reached.clear();
   std::vector<ir::Value> are_reached;
   for (size_t i = 0; i < reached_.size(); ++i) {
     if (is_zero[i] || !needed[reached_[i]]) continue;

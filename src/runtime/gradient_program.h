@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "runtime/staged_executable.h"
@@ -29,6 +28,7 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
 
   // The backward part when only some results have gradients, and only some arguments need them.
   const Backward& backward_for(const TensorList& grads, std::span<const bool> needed, bool staged);
+  Backward make_backward(const TensorList& grads, std::span<const bool> needed, bool staged) const;
 
   std::shared_ptr<const ir::Graph> graph_;
   DeviceType device_;
@@ -37,8 +37,7 @@ class GradientProgram : public std::enable_shared_from_this<GradientProgram> {
   bool tracks_reach_ = false;
   std::vector<size_t> seeded_;
   std::vector<size_t> reached_;
-  std::mutex mutex_;
-  std::map<std::vector<bool>, Backward> backwards_;
+  std::map<std::vector<bool>, std::unique_ptr<Backward>> backwards_;  // under a BriefLock
 };
 
 }  // namespace sampan::runtime

@@ -1,5 +1,6 @@
 #include "runtime/prepared_weights.h"
 
+#include "core/brief_lock.h"
 #include "kernels/cpu/isa.h"
 #include "sampan/core/gpu.h"
 #include "sampan/core/placement.h"
@@ -35,11 +36,11 @@ bool PreparedWeights::is_current(const Entry& entry, const TensorList& arguments
 
 TensorList PreparedWeights::extend(const TensorList& arguments, const Context& context) const {
   const auto swap_in = [&](std::shared_ptr<const Entry> next) {
-    const std::lock_guard lock(mutex_);
+    const BriefLock lock;
     entry_.swap(next);
     return next;  // so that it is freed outside the lock
   };
-  std::shared_ptr<const Entry> entry = (std::lock_guard(mutex_), entry_);
+  std::shared_ptr<const Entry> entry = (BriefLock(), entry_);
   if (!entry || !is_current(*entry, arguments)) {
     entry.reset();
     swap_in(nullptr);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "sampan/runtime/executable.h"
@@ -24,8 +23,7 @@ class PreparedWeights {
 
   Executable preparation_;
   std::vector<size_t> positions_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const Entry> entry_;
+  mutable std::shared_ptr<const Entry> entry_;  // under a BriefLock
 };
 
 }  // namespace sampan::runtime

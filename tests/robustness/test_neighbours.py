@@ -83,6 +83,71 @@ def test_a_fork_works_while_another_thread_computes(tmp_path):
     run_child(tmp_path, child)
 
 
+def test_a_fork_works_while_another_thread_prepares_a_models_first_run(tmp_path):
+    def child():
+        import os
+        import signal
+        import threading
+
+        import sampan
+
+        class Counting(sampan.nn.Layer):  # a predictor prepares a model that writes to a buffer only as it runs
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("calls", sampan.zeros([1]))
+
+            def forward(self, x):
+                self.calls.add_(sampan.ones([1]))
+                for _ in range(2000):
+                    x = x + 1
+                return x
+
+        x = sampan.zeros([1])
+        sampan.jit.save(Counting(), "net", [x])
+        for _ in range(5):
+            predictor = sampan.inference.create_predictor(sampan.inference.Config("net.json", "net.pdiparams"))
+            first = threading.Thread(target=predictor.run, args=([x],))
+            first.start()  # this thread goes on when that one lets go of the GIL
+            if os.fork() == 0:
+                signal.alarm(60)
+                os._exit(predictor.run([x])[0].item() != 2000)
+            assert os.wait()[1] == 0
+            first.join()
+
+    run_child(tmp_path, child)
+
+
+def test_a_fork_works_while_another_thread_feeds_a_predictor(tmp_path):
+    def child():
+        import os
+        import signal
+        import sys
+        import threading
+
+        import numpy as np
+
+        import sampan
+
+        sampan.jit.save(sampan.nn.ReLU(), "net", [sampan.zeros([1])])
+        predictor = sampan.inference.create_predictor(sampan.inference.Config("net.json", "net.pdiparams"))
+        handle, x = predictor.get_input_handle(predictor.get_input_names()[0]), np.ones(1, "float32")
+
+        def keep_feeding():
+            while True:
+                handle.copy_from_cpu(x)
+
+        sys.setswitchinterval(1e-5)
+        threading.Thread(target=keep_feeding, daemon=True).start()
+        for _ in range(40):
+            if os.fork() == 0:
+                signal.alarm(60)
+                handle.copy_from_cpu(x)
+                os._exit(0)
+            assert os.wait()[1] == 0
+
+    run_child(tmp_path, child)
+
+
 def test_many_threads_get_their_own_answers():
     shared = sampan.jit.to_static(nn.Sequential(nn.Conv2D(16, 16, 3), nn.ReLU()), full_graph=True)
 

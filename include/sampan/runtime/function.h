@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "sampan/ir/graph.h"
@@ -52,8 +51,7 @@ class Function {
   // graph's operators go on the tape one by one.
   bool needs_tape_;
 
-  // Made on first use.
-  mutable std::mutex mutex_;
+  // Made on first use, and put here under a BriefLock.
   mutable std::unique_ptr<Executable> inference_[2];  // for the CPU, and for a GPU
   // Likewise, and then by which arguments need gradients.
   mutable std::map<std::vector<bool>, std::shared_ptr<GradientProgram>> training_[2];

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from dataclasses import dataclass
 
 from sampan._core import Tensor
+
+# One for all, so that a fork can wait for it.
+_lock = threading.Lock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @dataclass
@@ -23,12 +28,11 @@ class Mailbox:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._lock = threading.Lock()
         self._entries: dict[threading.Thread, _Entry] = {}
         self._latest: Tensor | None = None
 
     def put(self, value: Tensor | None, owner: threading.Thread) -> None:
-        with self._lock:
+        with _lock:
             self._entries = {thread: entry for thread, entry in self._entries.items() if thread.is_alive()}
             self._entries[owner] = _Entry(value)
             self._latest = value
@@ -40,7 +44,7 @@ class Mailbox:
     def take(self) -> tuple[Tensor, threading.Thread]:
         """The value for the calling thread, and the thread that it was put for."""
         owner = threading.current_thread()
-        with self._lock:
+        with _lock:
             own = self._entries.get(owner)
             new = [owner] if own and own.is_new else [other for other, entry in self._entries.items() if entry.is_new]
             if len(new) > 1 or (own and new and new != [owner]):
