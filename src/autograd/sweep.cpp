@@ -30,11 +30,13 @@ namespace {
 std::atomic<BackwardObserver*> backward_observer{nullptr};
 
 // Undoes the broadcasting and conversion that the forward operator applied.
-Tensor fit(Tensor grad, const TensorMeta& meta) {
+Tensor fit(Tensor grad, const GradNode& node, uint32_t slot) {
+  const TensorMeta& meta = node.outputs[slot];
   if (grad.is_list()) return grad;
   if (is_complex(grad.dtype()) && !is_complex(meta.dtype)) grad = ops::real(grad);
   if (grad.shape() != meta.shape) grad = ops::sum_to(grad, meta.shape);
-  return grad.dtype() == meta.dtype && !grad.is_weak() ? grad : ops::cast(grad, meta.dtype);
+  const bool has_dtype = grad.dtype() == meta.dtype || !node.casts_gradients();
+  return has_dtype && !grad.is_weak() ? grad : ops::cast(grad, meta.dtype);
 }
 
 // A graph leaves this to the sweep that it is a node of, since it serves any device.
@@ -189,7 +191,7 @@ class Sweep {
     const GradEdge& edge = followed(given);
     State* state = find(edge);
     if (state == nullptr) return;
-    grad = moved_for(*edge.node, fit(std::move(grad), edge.node->outputs[edge.slot]));
+    grad = moved_for(*edge.node, fit(std::move(grad), *edge.node, edge.slot));
     state->grads.resize(edge.node->outputs.size());
     Tensor& sum = state->grads[edge.slot];
     sum = sum.defined() ? ops::accumulate(sum, grad) : std::move(grad);
@@ -249,7 +251,7 @@ class Sweep {
     for (const GradNode::Hook& hook : runs_hooks ? node->hooks : std::vector<GradNode::Hook>()) {
       Tensor& grad = grads[hook.slot];
       make_writable(grad);
-      if (grad.defined()) grad = moved_for(*node, fit((*hook.call)(grad), node->outputs[hook.slot]));
+      if (grad.defined()) grad = moved_for(*node, fit((*hook.call)(grad), *node, hook.slot));
     }
     for (const uint32_t i : state.targets) results[i] = grads[followed((*targets_)[i]).slot];
     if (targets_ == nullptr && node->is_leaf())

@@ -5,6 +5,7 @@
 #include "bindings/host_reference.h"
 #include "bindings/module.h"
 #include "sampan/autograd/sweep.h"
+#include "sampan/ops/basic.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/tracer.h"
 #include "sampan/ops/views.h"
@@ -58,9 +59,11 @@ HookHandle register_hook(const Tensor& tensor, const nb::callable& function) {
 // A call whose gradient is a Python function of the outputs' gradients and the saved tensors.
 class CustomNode final : public GradNode {
  public:
-  CustomNode(const char* name, nb::object function) : name_(name), function_(std::in_place, std::move(function)) {}
+  CustomNode(const char* name, nb::object function, bool casts_gradients)
+      : name_(name), function_(std::in_place, std::move(function)), casts_gradients_(casts_gradients) {}
 
   std::string name() const override { return name_; }
+  bool casts_gradients() const override { return casts_gradients_; }
   void* host_object() const override { return function_ ? function_->get().ptr() : nullptr; }
 
   // A saved output must not hold its own maker, and is linked to it again when it is restored.
@@ -97,6 +100,7 @@ class CustomNode final : public GradNode {
 
   std::string name_;
   std::optional<HostReference> function_;
+  bool casts_gradients_;
   std::vector<Saved> saved_;
 };
 
@@ -105,10 +109,10 @@ bool among(const TensorList& tensors, const Tensor& tensor) {
 }
 
 TensorList record_custom(const char* name, const TensorList& inputs, const TensorList& outputs, const TensorList& saved,
-                         const TensorList& constant, const nb::callable& function) {
+                         const TensorList& constant, const nb::callable& function, bool casts_gradients) {
   SmallVector<GradEdge, 2> edges;
   for (const Tensor& input : inputs) edges.push_back(ops::gradient_edge(ops::current(input)));
-  const auto node = std::make_shared<CustomNode>(name, function);
+  const auto node = std::make_shared<CustomNode>(name, function, casts_gradients);
   node->inputs = std::move(edges);
   for (const Tensor& tensor : saved) {
     std::optional<uint32_t> output;
@@ -123,6 +127,16 @@ TensorList record_custom(const char* name, const TensorList& inputs, const Tenso
     ops::attach_output(node, results.back(), !among(constant, output));
   }
   return results;
+}
+
+// Gives `written`, which holds the values of `result` already, its place on the tape, and returns it. The gradient may
+// have saved that memory, so this counts as no further write. A leaf, or a view of one, stays, and `result` is
+// returned.
+Tensor take_history(const Tensor& written, const Tensor& result) {
+  const Tensor target = ops::current(written);
+  if (ops::leaf_against_write(target) != nullptr) return result;
+  ops::write(target, ops::assign(result), false);
+  return written;
 }
 
 LeafNode* existing_leaf(const Tensor& tensor) {
@@ -162,7 +176,9 @@ void bind_autograd(nb::module_& module) {
                         bool create_graph, const TensorList& blocked) {
     return autograd::grad(outputs, grads, inputs, {retain_graph, create_graph}, blocked);
   });
-  module.def("record_custom", record_custom);
+  module.def("record_custom", record_custom, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg("casts_gradients") = true);
+  module.def("take_history", take_history);
   module.def("register_hook", register_hook);
   nb::class_<HookHandle>(module, "HookHandle").def("remove", &HookHandle::remove);
 

@@ -72,7 +72,6 @@ void bind_cards(nb::module_& module) {
   module.def("missing_gpu_libraries", gpu::missing_libraries);
   module.def("cudnn_version", gpu::cudnn_version);
   module.def("set_gpu_library_settings", set_library_settings);
-  module.def("driver_version", gpu::driver_version);
   module.def("card_properties", [](int card) {
     const gpu::CardProperties& about = gpu::properties(card);
     return nb::make_tuple(about.name, about.major, about.minor, about.total_bytes, about.multiprocessors);
@@ -102,8 +101,7 @@ void bind_streams(nb::module_& module) {
       .def_prop_ro("handle", &gpu::Stream::handle)
       .def("is_done", &gpu::Stream::is_done)
       .def("synchronize", &gpu::Stream::synchronize, Waits())
-      .def("wait", &gpu::Stream::wait)
-      .def("note_use", [](const gpu::Stream& self, const Tensor& tensor) { gpu::note_use(tensor.bytes(), self); });
+      .def("wait", &gpu::Stream::wait);
   module.def("make_event", gpu::make_event);
   module.def("take_stream", gpu::take_stream, nb::rv_policy::reference);
   module.def("foreign_stream", gpu::foreign_stream, nb::rv_policy::reference);

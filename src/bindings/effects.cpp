@@ -37,13 +37,20 @@ void write(std::string_view text) {
   or_sleep_at_exit([&] { nb::print(nb::str(text.data(), text.size()), nb::str("")); });
 }
 
+// It grows with each write to the tensor's memory, also one that autograd does not see.
+uint64_t count_writes(const Tensor& tensor) {
+  const Tensor seen = tensor.is_traced() ? tensor : ops::current(tensor);
+  if (seen.is_traced()) return ops::root_of(seen).impl().generation;
+  return seen.has_data() ? seen.storage()->write_count() : 0;
+}
+
 }  // namespace
 
 void bind_effects(nb::module_& module) {
   host_text() = {describe, write};
   module.def("host_function",
              [](const nb::callable& function) { return make_host_handle(std::make_unique<PythonFunction>(function)); });
-  module.def("count_writes", [](const Tensor& tensor) { return ops::root_of(tensor).impl().generation; });
+  module.def("count_writes", count_writes);
   module.def("dtype_number", [](nb::handle dtype) { return static_cast<int>(to_dtype(dtype)); });
 }
 

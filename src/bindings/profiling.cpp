@@ -1,4 +1,3 @@
-
 #include "bindings/module.h"
 #include "ops/kernel_watch.h"
 

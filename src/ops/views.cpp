@@ -160,22 +160,28 @@ Tensor current(const Tensor& tensor) {
   return tensor;
 }
 
-void check_writable(const Tensor& target) {
-  check(!target.is_weak(), ErrorKind::type, "a number cannot be written in place.");
+const Tensor* leaf_against_write(const Tensor& target) {
   // A hand-built program has no `.grad` to lose its meaning, and assigning is how it updates a parameter.
-  if (!grad_enabled() || (target.is_traced() && target.impl().tracer->hand_built)) return;
+  if (!grad_enabled() || (target.is_traced() && target.impl().tracer->hand_built)) return nullptr;
   for (const Tensor* link = &target;; link = &parent_of(*link)) {
     if (requires_grad(*link) && is_leaf(*link)) {
       // Nobody can ask for the gradient of a leaf that the host has let go of.
       const LeafNode::Outside outside = leaf_node(*link).outside;
       const bool is_forgotten =
           link != &target && link->impl().binding == nullptr && outside == LeafNode::Outside::none;
-      check(is_forgotten || outside == LeafNode::Outside::result,
-            "a leaf tensor with stop_gradient=False, or a view of one, can't use inplace strategy: its gradient would "
-            "lose its meaning. This one is {}. Write under no_grad(), or to a clone.",
-            link->meta());
+      if (!is_forgotten && outside != LeafNode::Outside::result) return link;
     }
-    if (!link->impl().view || !contains(link->impl().view->op->differentiable, 0)) return;
+    if (!link->impl().view || !contains(link->impl().view->op->differentiable, 0)) return nullptr;
+  }
+}
+
+void check_writable(const Tensor& target) {
+  check(!target.is_weak(), ErrorKind::type, "a number cannot be written in place.");
+  if (const Tensor* leaf = leaf_against_write(target)) {
+    fail(ErrorKind::invalid_argument,
+         "a leaf tensor with stop_gradient=False, or a view of one, can't use inplace strategy: its gradient would "
+         "lose its meaning. This one is {}. Write under no_grad(), or to a clone.",
+         leaf->meta());
   }
 }
 

@@ -83,6 +83,11 @@ def test_a_named_tuple_stays_one_and_a_dict_is_refused():
         py_layer(lambda ctx, x: {"double": x * 2}, lambda ctx, grad: grad).apply(x)
 
 
+@pytest.mark.parametrize("result", [None, 3, {"steps": 1}])
+def test_a_result_with_no_tensor_is_passed_on(result):
+    assert py_layer(lambda ctx, x: result, lambda ctx: None).apply(leaf(1.0)) is result
+
+
 def test_backward_may_write_to_its_gradient():
     x, other, seed = leaf([1.0]), leaf([1.0]), sampan.ones([1], "float64")
     beside = other * 1
@@ -109,3 +114,92 @@ def test_an_input_that_is_changed_in_place_and_returned_gets_the_new_history(as_
     slopes[part], curvatures[part] = 2 * np.exp([1, 2])[part], 4 * np.exp([1, 2])[part]
     (first,) = sampan.grad(traced(loss, x)(x)[0] if as_graph else loss(x), x, create_graph=True)
     np.testing.assert_allclose([first.numpy(), sampan.grad(first, x)[0].numpy()], [slopes, curvatures])
+
+
+def triple_(ctx, x):
+    return x.scale_(3)
+
+
+def triple_unseen(ctx, x):
+    x.set_value(x * 3)
+    return x
+
+
+def triple_not_inplace(ctx, x):
+    ctx.mark_not_inplace(x)
+    return x.scale_(3)
+
+
+def triple_and_save_an_alias(ctx, x):
+    ctx.save_for_backward(x.scale_(3).reshape([1, 1]))
+    return x
+
+
+def triple_as_constant(ctx, x):
+    ctx.mark_non_differentiable(x)
+    return x.scale_(3)
+
+
+@pytest.mark.parametrize("convert", [lambda function: function, sampan.jit.to_static(full_graph=True)])
+@pytest.mark.parametrize(
+    ("forward", "slope"),
+    [
+        (triple_, 28),
+        (triple_unseen, 28),
+        (triple_and_save_an_alias, 28),
+        (triple_not_inplace, 16),
+        (triple_as_constant, 2),
+    ],
+)
+def test_the_history_of_an_argument_that_is_written(convert, forward, slope):
+    """The layer's slope is 7. It counts for its result, and for the argument too if that takes the new history."""
+    layer = py_layer(forward, lambda ctx, grad: grad * 7)
+
+    def loss(hidden):
+        return layer.apply(hidden) + hidden
+
+    x = leaf([1.0])
+    result = convert(loss)(x * 2)
+    result.backward()
+    assert (result.item(), x.grad.item()) == (12, slope)
+
+
+@pytest.mark.parametrize("part", [lambda x: x, lambda x: x[:1], lambda x: x.reshape([1, 1])])
+def test_a_leaf_that_is_written_and_returned_stays_one(part):
+    x = leaf([1.0])
+    py_layer(triple_, lambda ctx, grad: grad * 7).apply(part(x)).sum().backward()
+    assert (x.is_leaf, x.item(), x.grad.item()) == (True, 3, 7)
+
+
+def test_a_buffer_that_is_written_and_returned_serves_step_after_step():
+    layer = py_layer(lambda ctx, total, x: total.add_(x), lambda ctx, grad: (None, grad))
+    x, total = leaf([1.0]), sampan.zeros([1], "float64")
+    for _ in range(2):
+        layer.apply(total, x).backward()
+    assert (total.stop_gradient, total.item(), x.grad.item()) == (True, 2, 2)
+
+
+def test_a_later_write_to_a_written_and_saved_input_is_noticed():
+    hidden = leaf([1.0]) * 2
+    py_layer(triple_and_save_an_alias, lambda ctx, grad: grad).apply(hidden).scale_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        hidden.backward()
+
+
+@pytest.mark.filterwarnings("ignore:.*set_grad_in_dtype_consistent")
+@pytest.mark.parametrize("convert", [lambda function: function, sampan.jit.to_static])
+@pytest.mark.parametrize(("consistent", "dtype"), [(True, sampan.float64), (False, sampan.float32)])
+def test_a_gradient_may_keep_its_own_dtype(convert, consistent, dtype):
+    def forward(ctx, x):
+        ctx.set_grad_in_dtype_consistent(consistent)
+        return x * 2
+
+    first = py_layer(forward, lambda ctx, grad: grad * (2 if grad.dtype == dtype else 0))
+    second = py_layer(lambda ctx, x: x * 1, lambda ctx, grad: grad.astype("float32"))
+
+    def both(x):
+        return second.apply(first.apply(x))
+
+    x = leaf([1.0])
+    convert(both)(x).backward()
+    assert (x.grad.item(), x.grad.dtype) == (2, sampan.float64)

@@ -45,6 +45,8 @@ class GradNode : public HostObject, public std::enable_shared_from_this<GradNode
   // Unless `keep` is set, the node lets go of what it saved.
   virtual TensorList backward(const TensorList& grads, std::span<const bool> needed, bool keep) = 0;
   virtual bool is_leaf() const { return false; }
+  // Whether `grads` are given the dtypes of the outputs, or come as the nodes after this one made them.
+  virtual bool casts_gradients() const { return true; }
 
   SmallVector<GradEdge, 2> inputs;  // one with no node needs no gradient
   MetaList outputs;

@@ -42,7 +42,9 @@ Tensor current(const Tensor& tensor);
 
 // Gives `target` the value `value`, which has its shape and dtype and is nobody else's.
 void write(const Tensor& target, const Tensor& value, bool visible_to_autograd);
-// Raises if gradients are on and `target` is, or is a view of, a leaf that needs them.
+// Null, unless gradients are on and `target` is, or is a view of, a leaf that needs them.
+const Tensor* leaf_against_write(const Tensor& target);
+// Raises if there is one.
 void check_writable(const Tensor& target);
 // Makes `target` the tensor that `replacement` is, whatever its shape or dtype. Earlier views keep the old one.
 void rebind(const Tensor& target, const Tensor& replacement);

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from sampan import _core, _ops
@@ -17,7 +17,9 @@ class PyLayerContext:
     def __init__(self) -> None:
         self._saved: tuple[Any, ...] = ()
         self._constant: tuple[Tensor, ...] = ()
+        self._not_inplace: tuple[Tensor, ...] = ()
         self._materialize_grads = True
+        self._casts_grads = True
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for backward, which raises if one was changed in place meanwhile."""
@@ -33,6 +35,11 @@ class PyLayerContext:
 
     def mark_not_inplace(self, *args: Tensor) -> None:
         """Declare inputs that come back as new tensors if forward returns them, as any does that it has not written."""
+        self._not_inplace = args
+
+    def set_grad_in_dtype_consistent(self, flag: bool) -> None:
+        """Choose whether backward's gradients are cast to the outputs' dtypes, as by default and in any graph."""
+        self._casts_grads = bool(flag)
 
     def set_materialize_grads(self, value: bool) -> None:
         """Choose whether backward gets zeros, the default, or None for an output that has no gradient."""
@@ -70,10 +77,6 @@ def _fill(layout: Any, tensors: Iterator[Any]) -> Any:
     return next(tensors) if layout is _Slot else layout
 
 
-def _write_counts(tensors: list[Tensor]) -> list[int]:
-    return list(map(_core.count_writes if _core.is_tracing() else Tensor._inplace_version, tensors))
-
-
 class _Call:
     """A call of a `PyLayer` without its tensors, so that a graph can record it again with other ones."""
 
@@ -89,7 +92,7 @@ class _Call:
     ) -> tuple[list[Tensor], list[Tensor]]:
         """Move the tensors out of the context. Gives the outputs, and then the inputs with all else that was kept.
 
-        A copy stands for each output whose ``id`` is among ``written``, since the caller will write to it once more.
+        An output whose ``id`` is among ``written`` is an input too, but is kept as the output.
         """
         values, others = list(outputs), list(inputs)
         self.input_count = len(others)
@@ -104,7 +107,7 @@ class _Call:
         places = {id(tensor): i for i, tensor in enumerate(values + others)}
         for i, output in enumerate(outputs):
             if id(output) in written:
-                places[id(output)], values[i] = i, _ops.assign(_ops.detach(output))
+                places[id(output)], values[i] = i, _ops.detach(output)
         for tensor in _tensors_in(kept):
             if id(tensor) not in places:
                 places[id(tensor)] = len(values) + len(others)
@@ -116,7 +119,7 @@ class _Call:
         inputs, every = others[: self.input_count], values + others
         kept, constant = [every[i] for i in self.kept_places], [values[i] for i in self.constant]
         backward = _Backward(self, inputs, values)
-        return _core.record_custom(self.layer.__name__, inputs, values, kept, constant, backward)
+        return _core.record_custom(self.layer.__name__, inputs, values, kept, constant, backward, self.ctx._casts_grads)
 
 
 class _Backward:
@@ -185,7 +188,8 @@ class PyLayer:
     """Subclass this with static methods ``forward(ctx, *args)`` and ``backward(ctx, *grads)``, and call `apply`.
 
     ``backward`` takes a gradient for each tensor that ``forward`` returned, and returns one, or None, for each tensor
-    that it took. An input that ``forward`` changes in place and returns gets ``backward`` as its gradient from then on.
+    that it took. An input that ``forward`` changes in place and returns gets ``backward`` as its gradient from then on,
+    unless it is a leaf or a view of one.
     """
 
     @staticmethod
@@ -201,25 +205,29 @@ class PyLayer:
         """Run ``forward``, and record ``backward`` as its gradient."""
         ctx, arguments = PyLayerContext(), [*args, *kwargs.values()]
         inputs = list(_tensors_in(arguments))
-        counts_before = _write_counts(inputs)
+        counts = [(x, _core.count_writes(x)) for x in inputs if _core.grad_enabled() and not x.stop_gradient]
         with no_grad():
             result = cls.forward(ctx, *args, **kwargs)
+        marked, ctx._not_inplace = set(map(id, ctx._not_inplace + ctx._constant)), ()
         if not _core.grad_enabled() or all(tensor.stop_gradient for tensor in inputs):
             return result
-        outputs = list(_tensors_in([result]))
-        if not outputs:
+        if isinstance(result, Mapping) and any(True for _ in _tensors_in(result.values())):
             raise ValueError(
-                f"{cls.__name__}.forward must return a Tensor, or a list or tuple that holds one, but returned "
-                f"{type(result).__name__}."
+                f"{cls.__name__}.forward must return a Tensor, or a list or tuple of them, but returned a "
+                f"{type(result).__name__}, whose tensors would get no gradient."
             )
-        written = {
-            id(tensor)
-            for tensor, before, after in zip(inputs, counts_before, _write_counts(inputs), strict=True)
-            if before != after and (tensor.stop_gradient or not tensor.is_leaf)
-        }
+        if not (outputs := list(_tensors_in([result]))):
+            return result
+        if not ctx._casts_grads and _core.is_tracing():
+            raise _core.TraceError(
+                f"{cls.__name__}.forward calls set_grad_in_dtype_consistent(False), but in a graph each gradient has "
+                "the dtype of its tensor."
+            )
+        written = {id(x) for x, count in counts if _core.count_writes(x) != count} - marked
         call = _Call(cls, ctx, arguments, result)
         recorded = with_host_gradient(*call.take_tensors(inputs, outputs, written), call.record)
         results = (
-            _ops.assign_(old, new) if id(old) in written else new for old, new in zip(outputs, recorded, strict=True)
+            _core.take_history(old, new) if id(old) in written else new
+            for old, new in zip(outputs, recorded, strict=True)
         )
         return _fill(call.result_layout, results)
