@@ -7,14 +7,31 @@
 namespace sampan::passes {
 namespace {
 
+using Values = std::unordered_set<ir::Value>;
+
+// `sizes` has the numbers that follow from shapes and constants alone.
+void note_size(const ir::Graph& graph, const ir::Node& node, Values& sizes) {
+  if (!node.regions.empty() || node.op->has_effects) return;
+  bool follows = true;
+  if (node.op->name != "dim_size") ir::for_each_use(node, [&](ir::Value use) { follows &= sizes.contains(use); });
+  for (const ir::Value result : node.results) {
+    if (follows && graph.type(result).weak) sizes.insert(result);
+  }
+}
+
+bool checks_sizes(const ir::Node& node, const Values& sizes) {
+  return node.op->name == "raise_if" && sizes.contains(std::get<ir::Value>(node.operands[0]));
+}
+
 // Takes out of a loop's body the nodes that give the same in every pass. None passes an effect, which might have been
-// there to stop the run before that node fails.
-std::vector<ir::Node> take_invariants(const ir::Graph& graph, ir::Region& body) {
-  std::unordered_set<ir::Value> varying(body.arguments.begin(), body.arguments.end());
+// there to stop the run before that node fails. A check of sizes is no such guard: a plan works out the sizes of all
+// its nodes before any runs.
+std::vector<ir::Node> take_invariants(const ir::Graph& graph, ir::Region& body, const Values& sizes) {
+  Values varying(body.arguments.begin(), body.arguments.end());
   std::vector<ir::Node*> invariants;
   bool saves_work = false;
   for (ir::Node& node : body.nodes) {
-    if (ir::has_effects(node)) break;
+    if (ir::has_effects(node) && !checks_sizes(node, sizes)) break;
     bool varies = !node.regions.empty();
     if (!varies) ir::for_each_use(node, [&](ir::Value use) { varies = varies || varying.contains(use); });
     if (varies) {
@@ -36,8 +53,8 @@ std::vector<ir::Node> take_invariants(const ir::Graph& graph, ir::Region& body) 
 }
 
 // The invariants go under the loop's first condition, so that a loop of no passes neither pays for them nor fails.
-void hoist_from(ir::Graph& graph, ir::Node& loop) {
-  ir::Region entered{{}, take_invariants(graph, loop.regions.front())};
+void hoist_from(ir::Graph& graph, ir::Node& loop, const Values& sizes) {
+  ir::Region entered{{}, take_invariants(graph, loop.regions.front(), sizes)};
   if (entered.nodes.empty()) return;
   for (const ir::Value result : loop.results) entered.results.push_back(graph.add_value(graph.type(result)));
   ir::Node guard{&ir::kIf, {loop.operands[0]}, std::exchange(loop.results, entered.results), {}, loop.location};
@@ -48,15 +65,19 @@ void hoist_from(ir::Graph& graph, ir::Node& loop) {
   loop = std::move(guard);
 }
 
-void hoist_within(ir::Graph& graph, ir::Region& region) {
+void hoist_within(ir::Graph& graph, ir::Region& region, Values& sizes) {
   for (ir::Node& node : region.nodes) {
-    for (ir::Region& inner : node.regions) hoist_within(graph, inner);
-    if (node.op == &ir::kWhile) hoist_from(graph, node);
+    note_size(graph, node, sizes);
+    for (ir::Region& inner : node.regions) hoist_within(graph, inner, sizes);
+    if (node.op == &ir::kWhile) hoist_from(graph, node, sizes);
   }
 }
 
 }  // namespace
 
-void hoist_invariants(ir::Graph& graph) { hoist_within(graph, graph.body); }
+void hoist_invariants(ir::Graph& graph) {
+  Values sizes;
+  hoist_within(graph, graph.body, sizes);
+}
 
 }  // namespace sampan::passes

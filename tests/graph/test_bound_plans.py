@@ -189,6 +189,37 @@ def test_invariant_work_runs_once_and_only_if_the_loop_is_entered():
     assert_same([result, graph(state, table, picks + 9, times(0))], [loop(state, table, picks, 5), state])
 
 
+def test_invariant_work_passes_a_check_of_sizes_but_not_one_of_data():
+    def loop(state, table, picks, count):
+        for _ in range(count):
+            state = sampan.add_n([state, table[:2]])
+            state = sampan.tanh(state + sampan.gather(table, picks))
+        return state
+
+    def guarded(state, table, picks, count):
+        for _ in range(count):
+            assert state.sum() < 100
+            state = state + sampan.gather(table, picks)
+        return state
+
+    state, table, picks = normal(2, 3), normal(4, 3), sampan.to_tensor([3, 1])
+    specs = [sampan.static.InputSpec([None, 3])] * 2
+    graph = sampan.jit.to_static(loop, specs, full_graph=True)
+    graph(state, table, picks, times(1))
+    _core.record_kernels(True, False)
+    try:
+        result = graph(state, table, picks, times(5))
+    finally:
+        _core.record_kernels(False, False)
+    names = [run[0] for run in _core.take_kernel_runs()]
+    assert (names.count("raise_if"), names.count("gather")) == (5, 1)
+    assert_same([result, graph(state[:1], table, picks, times(0))], [loop(state, table, picks, 5), state[:1]])
+    with pytest.raises(ValueError, match="add_n"):
+        graph(state[:1], table, picks, times(1))
+    with pytest.raises(AssertionError):
+        sampan.jit.to_static(guarded, specs, full_graph=True)(state + 100, table, picks + 9, times(1))
+
+
 @given(st.integers(0, 12), st.floats(0, 40), st.booleans())
 def test_a_loop_with_a_break_is_one_plan(count, limit, is_selected):
     def loop(state, limit, count):
