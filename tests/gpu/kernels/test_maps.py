@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -79,6 +80,21 @@ def test_operands_broadcast(data, shape, dtype, make):
 def test_special_values(name):
     x = np.array([0.0, -0.0, 1.0, -1.0, 2.0, 2.5, -7.0, 1e30, np.inf, -np.inf, np.nan], "float32")
     assert_agrees(getattr(_ops, name), x[:, None], x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_whole_powers_and_logarithms_are_exact(gpu, no_fallback, dtype):
+    bases, exponents = np.arange(-12, 13)[:, None], np.arange(15)
+    powers = sampan.pow(sampan.to_tensor(bases, dtype), sampan.to_tensor(exponents, dtype))
+    np.testing.assert_array_equal(powers.numpy(), (bases**exponents).astype(dtype))
+    assert sampan.to_tensor([10**n for n in range(11)], dtype).log10().tolist() == list(range(11))
+    assert sampan.to_tensor([2.0**n for n in range(-149, 128)], dtype).log2().tolist() == list(range(-149, 128))
+    assert sampan.logspace(0, 9, 10, 3, "int64").tolist() == [3**n for n in range(10)]
+
+
+def test_gelu_in_float64_keeps_its_lower_tail(gpu):
+    x = np.linspace(-30, 3, 12)
+    np.testing.assert_allclose(F.gelu(sampan.to_tensor(x)).numpy(), x * scipy.special.ndtr(x), rtol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["remainder", "floor_divide", "truncate_divide", "pow", "gcd", "bitwise_left_shift"])

@@ -150,7 +150,9 @@ void put(const Array& array, Size i, T value) {
 }
 
 inline void report(const Alarm& alarm, double real, Size first = 0, Size second = 0, Size third = 0) {
-  if (alarm.fault == nullptr || atomicCAS(&alarm.fault->rule, 0, alarm.rule) != 0) return;
+  // Millions of threads may come here, and atomics on the host's memory would cross the bus one at a time.
+  if (alarm.fault == nullptr || *static_cast<volatile int*>(&alarm.fault->rule) != 0) return;
+  if (atomicCAS(&alarm.fault->rule, 0, alarm.rule) != 0) return;
   alarm.fault->real = real;
   alarm.fault->integers[0] = first;
   alarm.fault->integers[1] = second;
