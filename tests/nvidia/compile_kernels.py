@@ -1,7 +1,8 @@
 """Usage: python -m tests.nvidia.compile_kernels CACHE
 
 Compiles, with the real NVRTC and for sm_80 and sm_90, each kernel that the tests on simulated cards have left in the
-folder CACHE. Fails if one draws a warning, or if the tests left out a kernel or an expression.
+folder CACHE. Fails if one draws a warning or spills many registers, or if the tests left out a kernel or an expression.
+One that compiles can be launched: the compiler holds registers, shared memory and parameters to a block's limits.
 """
 
 import ctypes
@@ -19,6 +20,9 @@ ROOT = Path(__file__).parents[2]
 DEVICE_FILES = [*ROOT.glob("src/kernels/cuda/device/*.cuh"), *ROOT.glob("src/kernels/formulas/*.h")]
 DEVICE_CODE = "".join(path.read_text() for path in DEVICE_FILES)
 ARCHITECTURES = "sm_80", "sm_90"
+WARN_ON_SPILLS = "--ptxas-options=--warn-on-spills"
+SPILL = re.compile(r"ptxas warning : Registers are spilled .* (\d+) bytes spill stores.*\n?")
+MOST_SPILLED_BYTES = 32  # the assembler spills a few by choice, to fit another block on a multiprocessor
 BATCH = 24  # kernels that share the parsing of their headers
 ENTRY_NAME = re.compile(r"(?<=\(kThreads\) )sampan_\w+")
 
@@ -53,7 +57,8 @@ def complaints(nvrtc, source, options):
     nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
     nvrtc.nvrtcGetProgramLog(program, log := ctypes.create_string_buffer(size.value))
     nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
-    return log.value.decode().strip() or (f"NVRTC failed with status {status}" if status else "")
+    text = SPILL.sub(lambda line: line[0] if int(line[1]) > MOST_SPILLED_BYTES else "", log.value.decode())
+    return text.strip() or (f"NVRTC failed with status {status}" if status else "")
 
 
 def main(folder):
@@ -63,7 +68,7 @@ def main(folder):
         renamed = [ENTRY_NAME.sub(rf"\g<0>_{number}", text) for number, text in enumerate(sorted(texts))]
         for first in range(0, len(renamed), BATCH):
             source = headers + "".join(renamed[first : first + BATCH])
-            jobs += [(source, (*options, f"--gpu-architecture={name}")) for name in ARCHITECTURES]
+            jobs += [(source, (*options, WARN_ON_SPILLS, f"--gpu-architecture={name}")) for name in ARCHITECTURES]
     nvrtc = ctypes.CDLL(str(toolkit.find("lib", "libnvrtc.so.13")))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         faults = [log for log in pool.map(lambda job: complaints(nvrtc, *job), jobs) if log]

@@ -19,14 +19,17 @@ LAUNCH = """
     nvrtc.nvrtcGetCUBINSize(program, byref(size))
     nvrtc.nvrtcGetCUBIN(program, image := create_string_buffer(size.value))
     assert driver.cuModuleLoadData(byref(module), image) == driver.cuModuleGetFunction(byref(kernel), module, b"k") == 0
-    driver.cuLaunchKernel(kernel, 1, 1, 1, 64, 1, 1, 0, None, byref(pointer(c_void_p(x.data_ptr()))), None)
+    driver.cuLaunchKernel(kernel, 2, 1, 1, 64, 1, 1, 0, None, byref(pointer(c_void_p(x.data_ptr()))), None)
     assert x.tolist() == list(range(63, -1, -1)), "wrong values"
 """
 REVERSE = "__shared__ int s[64]; s[i] = i; {} x[i] = s[63 - i];"
 MISTAKES = {
-    "wrong values": REVERSE.format(""),
-    "a barrier that not all of a block come to": REVERSE.format("if (i > 0) __syncthreads();"),
-    "a shuffle that not all of a warp come to": "if (i != 40) x[i] = __shfl_xor_sync(~0U, i, 1);",
+    "a read of what another thread writes": "__shared__ int s; if (i == 31) s = 1; else x[i] = s;",
+    "a write of what another thread reads": "const int seen = x[0]; if (i == 0) x[0] = seen + 1;",
+    "two threads write different values": "x[0] = i;",
+    "shared memory that the block has not written": "__shared__ int s[64]; if (blockIdx.x) s[i] = i; else x[i] = s[i];",
+    "a barrier that not all of a block come to": "if (i > 0) __syncthreads();",
+    "a shuffle that not all of a warp come to": "if (i != 40) __shfl_xor_sync(~0U, i, 1);",
     "an access outside the card's allocations": "x[i + (1LL << 30)] = 0;",
     "a misaligned access": "__stwb(reinterpret_cast<uint4*>(x + 1), uint4{});",
 }
@@ -36,7 +39,12 @@ def test_a_sound_kernel_passes(counted):
     run(LAUNCH.replace("BODY", REVERSE.format("__syncthreads();")))
 
 
+def test_a_barrier_does_not_order_blocks(counted):
+    with pytest.raises(AssertionError, match="a read of what another thread writes"):
+        run(LAUNCH.replace("BODY", "int& own = x[i]; own += 1; __syncthreads();"))
+
+
 @pytest.mark.parametrize("complaint", MISTAKES)
 def test_a_mistake_is_found(counted, complaint):
-    with pytest.raises(AssertionError, match=f"{complaint}(, in k|\n)"):
+    with pytest.raises(AssertionError, match=f"{complaint}, in k"):
         run(LAUNCH.replace("BODY", MISTAKES[complaint]))

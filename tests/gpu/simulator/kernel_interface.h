@@ -15,7 +15,7 @@ struct Builtins {
   void (*synchronize_block)();
   unsigned (*shuffle_xor)(unsigned value, int flipped_bits);
   // Does not return unless the thread may touch the range.
-  void (*check_access)(const void* address, unsigned long bytes);
+  void (*check_access)(const void* address, unsigned long bytes, bool writes);
   void (*fault)(const char* reason);
 };
 

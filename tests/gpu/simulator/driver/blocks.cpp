@@ -1,5 +1,5 @@
 // The threads of a block are fibers. Each warp runs as far ahead as barriers let it, and the order of warps and blocks
-// is not the natural one, so that a missing barrier shows.
+// is not the natural one, so that a result which depends on it shows.
 
 #undef _FORTIFY_SOURCE  // which forbids a jump to another stack
 
@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "driver/machine.h"
+#include "driver/races.h"
 
 namespace simulator {
 namespace {
@@ -47,6 +48,7 @@ Builtins builtins;
 const KernelEntry* running;
 const void* given_parameter;
 const char* failure;
+Races* races;
 Range recent[4];  // allocations
 size_t next_recent;
 
@@ -61,6 +63,7 @@ Fiber& current() { return fibers[builtins.thread.x]; }
 [[gnu::noinline]] void resume(unsigned thread) {
   builtins.thread.x = thread;
   if (_setjmp(scheduler) == 0) _longjmp(current().place, 1);
+  if (failure == nullptr) failure = races->after_turn();
 }
 
 void serve() {
@@ -86,14 +89,7 @@ void fault(const char* reason) {
   pause(State::done);
 }
 
-void check_access(const void* address, size_t bytes) {
-  const Range own[] = {{current().stack.get(), kStackBytes},
-                       {given_parameter, running->parameter_bytes},
-                       {&builtins, sizeof builtins},
-                       {running->module_begin, static_cast<size_t>(running->module_end - running->module_begin)}};
-  for (const Range& range : own) {
-    if (range.holds(address, bytes)) return;
-  }
+void check_bounds(const void* address, size_t bytes) {
   for (const Range& range : recent) {
     if (range.holds(address, bytes)) return;
   }
@@ -101,6 +97,20 @@ void check_access(const void* address, size_t bytes) {
   if (is_pinned(address, bytes)) return;
   const auto block = --machine().cards[current_card()].allocations.upper_bound(static_cast<const std::byte*>(address));
   recent[next_recent++ % std::size(recent)] = {block->first, block->second};
+}
+
+void check_access(const void* address, size_t bytes, bool writes) {
+  if (Range{current().stack.get(), kStackBytes}.holds(address, bytes) ||
+      Range{given_parameter, running->parameter_bytes}.holds(address, bytes) ||
+      Range{&builtins, sizeof builtins}.holds(address, bytes)) {
+    return;
+  }
+  const Range statics{running->module_begin, static_cast<size_t>(running->module_end - running->module_begin)};
+  const Memory memory = statics.holds(address, bytes) ? Memory::shared : Memory::global;
+  if (memory == Memory::global) check_bounds(address, bytes);
+  const char* const race = writes ? races->before_write(builtins.thread.x, memory, address, bytes)
+                                  : races->before_read(builtins.thread.x, memory, address, bytes);
+  if (race != nullptr) fault(race);
 }
 
 unsigned shuffle_xor(unsigned value, int flipped_bits) {
@@ -129,11 +139,13 @@ void run_warp(unsigned first) {
 }
 
 void run_block(unsigned threads) {
+  races->begin_block();
   for (bool backwards = builtins.block.x % 2 == 0; failure == nullptr; backwards = !backwards) {
     for (unsigned first = 0; first < threads; first += kWarp) run_warp(backwards ? threads - kWarp - first : first);
     const unsigned waiting = count_in(State::at_barrier, 0, threads);
     if (waiting == 0 || failure != nullptr) return;
     if (waiting != threads) failure = "a barrier that not all of a block come to";
+    races->pass_barrier();
   }
 }
 
@@ -141,6 +153,8 @@ void run_block(unsigned threads) {
 
 void run_blocks(const KernelEntry& kernel, unsigned blocks, unsigned threads, const void* parameter) {
   builtins = {{}, {}, {blocks, 1, 1}, [] { pause(State::at_barrier); }, shuffle_xor, check_access, fault};
+  Races of_launch;
+  races = &of_launch;
   running = &kernel;
   given_parameter = parameter;
   failure = nullptr;

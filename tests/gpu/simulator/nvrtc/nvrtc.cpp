@@ -39,10 +39,10 @@ constexpr std::string_view kPrelude =
     ;
 
 constexpr const char* kFlags =
-    "-std=c++17 -O0 -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-threadsafe-statics "
+    "-std=c++17 -O0 -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions "
     "-fno-strict-aliasing -fwrapv "
-    "-ffp-contract=off -fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 "
-    "-fsanitize=alignment -fno-sanitize-address-use-after-scope -nostdlib -s -lgcc";
+    "-ffp-contract=off -fsanitize=thread,alignment --param=tsan-instrument-func-entry-exit=0 "
+    "-nostdlib -s -lgcc";
 
 std::string between(std::string_view text, std::string_view before, std::string_view after) {
   const size_t first = text.find(before) + before.size();
@@ -70,8 +70,8 @@ std::string for_the_host(const std::string& source) {
   return std::string(kPrelude) + without_assembly(source) + "namespace sampan::cuda::device {\n" +
          "using Parameter = " + between(source, "__grid_constant__ ", " call)") + ";\n" +
          "extern \"C\" [[gnu::visibility(\"default\")]] const simulator::KernelEntry simulated_kernel{\"" + name +
-         "\", sizeof(Parameter), __ehdr_start, _end, [](simulator::Builtins* given, const void* call) { builtins = "
-         "given; " +
+         "\", sizeof(Parameter), __ehdr_start, _end, [](simulator::Builtins* given, const void* call) { "
+         "set_builtins(given); " +
          name + "(*static_cast<const Parameter*>(call)); }};\n}\n";
 }
 
