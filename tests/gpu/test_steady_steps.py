@@ -159,6 +159,15 @@ def test_a_call_is_replayed_again_after_a_large_input_has_moved_a_few_times(coun
     assert work_of(lambda: converted(inputs[2]), counted, ["graph launches", "launches", "copies"]) == [1, 0, 0]
 
 
+def test_a_short_input_that_moves_now_and_then_stops_causing_recordings(counted):
+    converted = to_static(lambda x: x.flip(0) + 1, full_graph=True)
+    inputs = [sampan.full([2], float(i)) for i in range(4)]
+    for i, x in enumerate(inputs):
+        for _ in range(40):
+            assert converted(x).tolist() == [i + 1] * 2
+    assert counted("captures") == 4  # built in and staged, twice
+
+
 def test_a_network_of_many_norms_settles_into_two_graphs(counted):
     blocks = [(nn.Conv2D(4, 4, 1, bias_attr=False), nn.BatchNorm2D(4), nn.ReLU()) for _ in range(6)]
     net = nn.Sequential(*(layer for block in blocks for layer in block))

@@ -182,8 +182,8 @@ bool Stretch::still_holds(const Recorded& recorded) {
     if (!recorded.staged[i].defined()) {
       if (history.calm == 0) surprise(history);
     } else if (inputs_[i].may_be_built_in && history.is_reliable(kCalmToBuildIn) && recordings_ < kFreeRecordings) {
-      // One that shares a launch is not worth a recording.
-      holds = holds && recorded.joins_short_inputs && is_short(recorded.staged[i]);
+      // A short one is not worth a recording if it shares a launch, or is likely to move again.
+      holds = holds && is_short(recorded.staged[i]) && (recorded.joins_short_inputs || history.surprises >= 2);
     }
   }
   for (const Recorded::Buffer& buffer : recorded.buffers) {
