@@ -6,6 +6,8 @@
 #include <exception>
 #include <thread>
 
+#include "sampan/ops/execution.h"
+
 namespace sampan::python {
 
 [[noreturn]] inline void sleep_for_ever() {
@@ -52,6 +54,7 @@ class GilLock {
   ~GilLock() { PyGILState_Release(state_); }
 
  private:
+  ops::LongWork::Pause pause_;
   PyGILState_STATE state_{};
 };
 

@@ -1,6 +1,7 @@
 #include "sampan/ops/execution.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "kernels/cpu/copy.h"
@@ -141,6 +142,9 @@ TensorList evaluate(const Operator& op, const Context& context, std::span<const 
 }
 
 void LongWork::set_hooks(Hooks hooks) { long_work_hooks = hooks; }
+
+LongWork::Pause::Pause() : was_working_(std::exchange(in_long_work, false)) {}
+LongWork::Pause::~Pause() { in_long_work = was_working_; }
 
 LongWork::LongWork(bool is_long) : outermost_(is_long && long_work_hooks.begin != nullptr && !in_long_work) {
   if (!outermost_) return;

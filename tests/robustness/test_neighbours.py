@@ -148,6 +148,36 @@ def test_a_fork_works_while_another_thread_feeds_a_predictor(tmp_path):
     run_child(tmp_path, child)
 
 
+def test_python_that_a_graph_calls_may_wait_for_another_threads_gradient(tmp_path):
+    def child():
+        import signal
+        import threading
+
+        import sampan
+        from sampan.framework.effects import host_call
+
+        weight, seed = sampan.zeros([400, 400]).requires_grad_(), sampan.ones([400, 400])
+
+        def add_gradients(*results):
+            for _ in range(500):
+                weight.backward(seed)
+            return results
+
+        @sampan.jit.to_static(full_graph=True)
+        def long_run(x):
+            return host_call(add_gradients, [x @ x], [x])[0] @ x
+
+        long_run(seed)
+        signal.alarm(60)
+        other = threading.Thread(target=add_gradients)
+        other.start()
+        long_run(seed)
+        other.join()
+        assert weight.grad.min().item() == 1500
+
+    run_child(tmp_path, child)
+
+
 def test_many_threads_get_their_own_answers():
     shared = sampan.jit.to_static(nn.Sequential(nn.Conv2D(16, 16, 3), nn.ReLU()), full_graph=True)
 

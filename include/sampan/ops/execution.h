@@ -26,6 +26,18 @@ class LongWork {
   };
   static void set_hooks(Hooks hooks);
 
+  // For as long as long work has taken the host's lock back to call it. Work within lets go of that lock anew.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    bool was_working_;
+  };
+
   explicit LongWork(bool is_long = true);
   LongWork(const LongWork&) = delete;
   LongWork& operator=(const LongWork&) = delete;
