@@ -7,7 +7,7 @@ from typing import Any
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.vision import ops
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 
 def _leading(scores: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """Each row's best scores and their places, or all for a negative limit."""
-    if limit > 0 and isinstance(count := scores._dims[-1], int) and count > limit:
+    if limit > 0 and isinstance(count := dims_of(scores)[-1], int) and count > limit:
         return _ops.topk(scores, limit, -1, True)
     ordered, places = _ops.sort(scores, -1, True)
     return (ordered, places) if limit < 0 else (ordered[..., :limit], places[..., :limit])
@@ -53,26 +53,26 @@ def multiclass_nms3(
         )
     boxes, scores = bboxes.detach().flatten(0, 1), scores.detach()
     if rois_num is not None and not shared:
-        sizes, rows = rois_num.astype("int64").reshape([-1, 1, 1]), sampan.arange(scores._dims[0])
+        sizes, rows = rois_num.astype("int64").reshape([-1, 1, 1]), sampan.arange(dims_of(scores)[0])
         ends = sizes.cumsum(0)
         scores = _ops.where((rows < ends) & (rows >= ends - sizes), scores.T, -math.inf)
-    images, classes, count = scores._dims
+    images, classes, count = dims_of(scores)
     labels = sampan.arange(classes).unsqueeze(1)
 
     best, places = _leading(_ops.where(labels == background_label, -math.inf, scores), nms_top_k)
     indices = places + sampan.arange(images).reshape([-1, 1, 1]) * count if shared else places * classes + labels
     groups = (best > score_threshold).astype("int64").flatten(0, 1) - 1
     kept = _ops.nms_mask(boxes[indices.flatten(0, 1)], groups, nms_threshold, nms_eta, int(not normalized))
-    best = _ops.where(kept.reshape(best._dims), best, -math.inf)
+    best = _ops.where(kept.reshape(dims_of(best)), best, -math.inf)
     if keep_top_k >= 0:
         flat = best.flatten(1)
         top, where = _leading(flat, keep_top_k)
-        best = _ops.put_along_axis(sampan.full_like(flat, -math.inf), where, top, 1).reshape(best._dims)
+        best = _ops.put_along_axis(sampan.full_like(flat, -math.inf), where, top, 1).reshape(dims_of(best))
     if not shared:  # within a class, in the boxes' own order
         indices, order = _ops.sort(indices, 2, False)
         best = _ops.take_along_axis(best, order, 2)
     chosen = best > -math.inf
-    heads = sampan.stack([labels.astype(best.dtype).expand(best._dims)[chosen], best[chosen]], 1)
+    heads = sampan.stack([labels.astype(best.dtype).expand(dims_of(best))[chosen], best[chosen]], 1)
     found = indices[chosen]
     return (
         sampan.concat([heads, boxes[found]], 1),

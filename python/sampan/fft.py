@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike
@@ -54,7 +54,7 @@ _Axes = Sequence[int] | None
 def _resized(x: Tensor, axes: list[int], sizes: list[Size]) -> Tensor:
     paddings: list[Size] = [0] * (2 * x.ndim)
     for axis, size in zip(axes, sizes, strict=True):
-        paddings[2 * axis + 1] = size - x._dims[axis]
+        paddings[2 * axis + 1] = size - dims_of(x)[axis]
     return x if all(is_exactly(padding, 0) for padding in paddings) else _ops.pad(x, paddings, 0)
 
 
@@ -80,7 +80,7 @@ def _transform(kind: _Kind, x: Tensor, sizes: _Points, axes: _Axes, norm: str, o
     x = _ops.cast(x, _core.default_dtype()) if dtypes.is_integer(x.dtype) else x
     x = widened(x)
     if kind in ("irfft", "hfft"):
-        points = 2 * (x._dims[axes[-1]] - 1) if sizes is None else sizes[-1]
+        points = 2 * (dims_of(x)[axes[-1]] - 1) if sizes is None else sizes[-1]
         x = as_complex_values(x if sizes is None else _resized(x, axes, [*sizes[:-1], points // 2 + 1]))
         return write_out(_ops.fft_c2r(_ops.conj(x) if forward else x, axes, points, scaling), out)
     x = x if sizes is None else _resized(x, axes, list(sizes))
@@ -390,7 +390,7 @@ def rfftfreq(
 
 def _shift(function: str, x: Tensor, axes: Sequence[int] | int | None, direction: int) -> Tensor:
     chosen = [axis_position(function, axis, x.ndim) for axis in as_list(range(x.ndim) if axes is None else axes)]
-    return _ops.roll(x, [x._dims[axis] // 2 * direction for axis in chosen], chosen) if chosen else _ops.assign(x)
+    return _ops.roll(x, [dims_of(x)[axis] // 2 * direction for axis in chosen], chosen) if chosen else _ops.assign(x)
 
 
 @aliases(x="input", axes="dim")

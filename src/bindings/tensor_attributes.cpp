@@ -53,6 +53,17 @@ PyObject* get(PyObject* self, void*) {
   return guarded([&] { return Get(unwrap(self)); });
 }
 
+// Functions written in Python begin with this, so it is where a caller learns that an array or a list will not do.
+PyObject* dims_of(PyObject*, PyObject* object) {
+  return guarded([&] {
+    if (is_tensor(object)) return dims(unwrap(object));
+    nb::object sparse_dims = nb::getattr(object, "_dims", nb::none());
+    check(!sparse_dims.is_none(), ErrorKind::type, "Expected a Tensor, but got {}. Make one with to_tensor.",
+          class_name(object));
+    return sparse_dims;
+  });
+}
+
 int set_stop_gradient(PyObject* self, PyObject* value, void*) {
   return guarded_status([&] {
     check(value != nullptr, ErrorKind::type, "stop_gradient cannot be deleted.");
@@ -70,7 +81,6 @@ PyGetSetDef* tensor_attributes() {
       {"strides", get<strides>, nullptr, "The step along each axis, in elements."},
       {"is_leaf", get<is_leaf>, nullptr, "Whether no recorded operator made this tensor."},
       {"stop_gradient", get<stop_gradient>, set_stop_gradient, "Whether gradients stop short of this tensor."},
-      {"_dims", get<dims>, nullptr, "The shape, with each unknown size as a weak int."},
       {"_is_traced", get<is_traced>},
       {"_is_list", get<is_list>},
       {"_is_weak", get<is_weak>},
@@ -78,6 +88,14 @@ PyGetSetDef* tensor_attributes() {
       {},
   };
   return attributes;
+}
+
+void bind_dims_of(nb::module_& module) {
+  static PyMethodDef functions[] = {
+      {"dims_of", dims_of, METH_O, "A tensor's shape, with each unknown size as a weak int."},
+      {},
+  };
+  if (PyModule_AddFunctions(module.ptr(), functions) != 0) throw nb::python_error();
 }
 
 }  // namespace sampan::python

@@ -10,5 +10,6 @@ namespace sampan::python {
 void add_arithmetic_slots(std::vector<PyType_Slot>& slots);
 // The attributes that are read too often to be Python properties.
 PyGetSetDef* tensor_attributes();
+void bind_dims_of(nb::module_& module);
 
 }  // namespace sampan::python

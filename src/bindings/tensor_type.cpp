@@ -137,6 +137,7 @@ void bind_tensor_type(nb::module_& module) {
   type_object = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
   if (type_object == nullptr) throw nb::python_error();
   module.attr("Tensor") = nb::handle(reinterpret_cast<PyObject*>(type_object));
+  bind_dims_of(module);
 
   add_tensor_method(
       "is_contiguous", [](const Tensor& self) { return self.is_contiguous(); },

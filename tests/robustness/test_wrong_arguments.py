@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sampan
@@ -39,6 +40,12 @@ def test_the_sweep_finds_a_crash_and_a_hang(monkeypatch):
         "case 0, fragile: argument 0 of shape [0]: SIGABRT",
         f"case 0, fragile: argument count {2**62}: hangs",
     ]
+
+
+@pytest.mark.parametrize("call", [sampan.nn.LSTM(2, 2), sampan.zeros_like, lambda x: sampan.bmm(x, x)])
+def test_an_array_in_place_of_a_tensor_is_named(call):
+    with pytest.raises(TypeError, match="Expected a Tensor, but got .*ndarray"):
+        call(np.ones((1, 2, 2), "float32"))
 
 
 def test_too_many_parts_are_refused():

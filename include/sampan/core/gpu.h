@@ -40,8 +40,6 @@ struct CardProperties {
   size_t total_bytes = 0;
 };
 const CardProperties& properties(int card);
-// As in 13000 for CUDA 13.0.
-int driver_version();
 // Waits for all streams of the card.
 void synchronize(int card);
 

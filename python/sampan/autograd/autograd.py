@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.autograd.backward_mode import grad
 from sampan.autograd.grad_mode import enable_grad
 
@@ -17,7 +17,7 @@ def gradients_or_zeros(
 ) -> list[Tensor]:
     """Gradients that can be differentiated in turn."""
     grads = grad(list(ys), list(xs), seeds and list(seeds), create_graph=True, allow_unused=True)
-    grads = [_ops.full(x._dims, 0, x.dtype) if found is None else found for x, found in zip(xs, grads, strict=True)]
+    grads = [_ops.full(dims_of(x), 0, x.dtype) if found is None else found for x, found in zip(xs, grads, strict=True)]
     for found in grads:
         if found.stop_gradient:  # a constant, from which backward() may still be asked to start
             found.stop_gradient = False
@@ -58,7 +58,7 @@ class Jacobian:
     def _stacked(self, numbers: range) -> Tensor:
         if numbers:
             return _ops.stack([self._row(number) for number in numbers], self._row_axis)
-        sizes, axis = self._xs._dims, self._row_axis
+        sizes, axis = dims_of(self._xs), self._row_axis
         return _ops.full([*sizes[:axis], 0, *sizes[axis:]], 0, self._xs.dtype)
 
     def _whole(self) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any
 
 import sampan
 from sampan import static
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import write_out
 from sampan.framework.dtype import DTypeLike
 from sampan.nn._named_activations import activated
@@ -237,7 +237,7 @@ def _elementwise(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def elementwise(x: Tensor, y: Tensor, axis: int = -1, act: str | None = None, name: str | None = None) -> Tensor:
         """The operator, with the axes of ``y`` matched to those of ``x`` from ``axis`` on, and then ``act``."""
         missing = 0 if axis == -1 else max(x.ndim - axis - y.ndim, 0)
-        return activated(function(x, y.reshape([*y._dims, *[1] * missing]) if missing else y), act)
+        return activated(function(x, y.reshape([*dims_of(y), *[1] * missing]) if missing else y), act)
 
     return elementwise
 

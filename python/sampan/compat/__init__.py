@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import write_out
 from sampan.tensor._sizes import axis_position, may_match, part_count
 
@@ -51,7 +51,7 @@ def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int 
     if isinstance(sections, int):
         if sections <= 0:
             raise ValueError(f"split: the size of a part must be positive, but is {sections}.")
-        size = int(tensor._dims[axis_position("split", dim, tensor.ndim)])
+        size = int(dims_of(tensor)[axis_position("split", dim, tensor.ndim)])
         starts = range(0, size or 1, sections)
         part_count("split", len(starts))
         sections = [builtins.min(sections, size - start) for start in starts]

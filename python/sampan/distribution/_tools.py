@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DType
 from sampan.tensor._sizes import Size
@@ -103,7 +103,7 @@ def categories(weights: Tensor, count: Size) -> Tensor:
     totals = _ops.cumsum(_ops.cast(_ops.detach(weights), dtypes.float64), -1)
     total = totals[..., -1:]
     total = _ops.require(total, total > 0, "the probabilities must have a positive sum")
-    return _ops.searchsorted(totals, uniforms([*weights._dims[:-1], count], dtypes.float64) * total, True)
+    return _ops.searchsorted(totals, uniforms([*dims_of(weights)[:-1], count], dtypes.float64) * total, True)
 
 
 def xlogy(x: Tensor, y: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution import variable
 from sampan.distribution._tools import Shape, sum_last
 from sampan.distribution.distribution import Distribution
@@ -115,7 +115,7 @@ def log_volume(transform: Transform, x: Tensor, event_rank: int) -> Tensor:
     own = transform.forward_log_det_jacobian(x)
     spare = event_rank - transform._domain.event_rank
     if spare > 0:  # a constant factor counts once for each element
-        own = own + _ops.full(x._dims[: x.ndim - transform._domain.event_rank], 0, own.dtype)
+        own = own + _ops.full(dims_of(x)[: x.ndim - transform._domain.event_rank], 0, own.dtype)
     return sum_last(own, spare)
 
 
@@ -233,7 +233,7 @@ class StackTransform(Transform):
         slices = [_ops.squeeze(part, [self.axis]) for part in _ops.split(value, [1] * len(self.transforms), self.axis)]
         results = [getattr(transform, method)(part) for transform, part in zip(self.transforms, slices, strict=True)]
         if method == "forward_log_det_jacobian" and self._domain.event_rank == 0:
-            results = [_ops.expand(result, part._dims) for result, part in zip(results, slices, strict=True)]
+            results = [_ops.expand(result, dims_of(part)) for result, part in zip(results, slices, strict=True)]
         return _ops.stack(results, self.axis)
 
     def _forward(self, x: Tensor) -> Tensor:

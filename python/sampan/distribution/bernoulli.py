@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, open_unit, to_value, uniforms
 from sampan.distribution.exponential_family import ExponentialFamily
 
@@ -16,7 +16,7 @@ class Bernoulli(ExponentialFamily):
         self.logits = _ops.log(self.probs) - _ops.log1p(-self.probs)
         self.name = name or "Bernoulli"
         self.dtype = self.probs.dtype
-        super().__init__(self.probs._dims)
+        super().__init__(dims_of(self.probs))
 
     @property
     def mean(self) -> Tensor:

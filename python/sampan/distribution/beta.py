@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, below_one, broadcast, check_same_kind, to_value
 from sampan.distribution.dirichlet import Dirichlet
 from sampan.distribution.exponential_family import ExponentialFamily
@@ -14,7 +14,7 @@ class Beta(ExponentialFamily):
 
     def __init__(self, alpha: Parameter, beta: Parameter) -> None:
         self.alpha, self.beta = broadcast(alpha, beta)
-        super().__init__(self.alpha._dims)
+        super().__init__(dims_of(self.alpha))
 
     @property
     def _dirichlet(self) -> Dirichlet:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, check_same_kind, counts_below, to_value, xlogy
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -18,7 +18,7 @@ class Binomial(Distribution):
     def __init__(self, total_count: Parameter, probs: Parameter) -> None:
         self.probs, self.total_count = broadcast(probs, total_count)
         self.dtype = self.probs.dtype
-        super().__init__(self.probs._dims)
+        super().__init__(dims_of(self.probs))
 
     @property
     def mean(self) -> Tensor:

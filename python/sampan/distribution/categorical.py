@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, categories, check_same_kind
 from sampan.distribution.distribution import Distribution
 
@@ -24,7 +24,7 @@ class Categorical(Distribution):
             raise ValueError("Categorical: logits needs an axis of categories, but is 0-D.")
         self.name = name or "Categorical"
         self.dtype = self.logits.dtype
-        super().__init__(self.logits._dims[:-1])
+        super().__init__(dims_of(self.logits)[:-1])
 
     def sample(self, shape: Shape = ()) -> Tensor:
         sizes = self._extend_shape(shape)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, check_same_kind, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
@@ -17,7 +17,7 @@ class Cauchy(Distribution):
         self.loc, self.scale = broadcast(loc, scale)
         self.name = name or "Cauchy"
         self.dtype = self.loc.dtype
-        super().__init__(self.loc._dims)
+        super().__init__(dims_of(self.loc))
 
     @property
     def mean(self) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, at_least_1d, check_same_kind, open_unit, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -21,7 +21,7 @@ class ContinuousBernoulli(Distribution):
         self.probs = open_unit(at_least_1d(probs))
         self.lims = lims
         self.dtype = self.probs.dtype
-        super().__init__(self.probs._dims)
+        super().__init__(dims_of(self.probs))
 
     def _of_logit(self, exact: Callable[[Tensor], Tensor], series: Callable[[Tensor], Tensor]) -> Tensor:
         probs = _ops.cast(self.probs, dtypes.float64)  # the exact forms cancel, also some way outside lims

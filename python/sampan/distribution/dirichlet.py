@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import (
     Parameter,
     Shape,
@@ -25,7 +25,7 @@ class Dirichlet(ExponentialFamily):
         (self.concentration,) = as_parameters(concentration)
         if self.concentration.ndim == 0:
             raise ValueError("Dirichlet: concentration needs an axis of categories, but is 0-D.")
-        super().__init__(self.concentration._dims[:-1], self.concentration._dims[-1:])
+        super().__init__(dims_of(self.concentration)[:-1], dims_of(self.concentration)[-1:])
 
     @property
     def _total(self) -> Tensor:

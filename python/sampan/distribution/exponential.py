@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, to_value, uniforms
 from sampan.distribution.exponential_family import ExponentialFamily
 
@@ -16,7 +16,7 @@ class Exponential(ExponentialFamily):
     def __init__(self, rate: Parameter) -> None:
         (self.rate,) = as_parameters(rate)
         self.dtype = self.rate.dtype
-        super().__init__(self.rate._dims)
+        super().__init__(dims_of(self.rate))
 
     @property
     def mean(self) -> Tensor:

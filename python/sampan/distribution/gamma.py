@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, above_zero, broadcast, check_same_kind, gammas, to_value, xlogy
 from sampan.distribution.exponential_family import ExponentialFamily
 
@@ -14,7 +14,7 @@ class Gamma(ExponentialFamily):
     def __init__(self, concentration: Parameter, rate: Parameter) -> None:
         self.concentration, self.rate = broadcast(concentration, rate)
         self.dtype = self.concentration.dtype
-        super().__init__(self.rate._dims)
+        super().__init__(dims_of(self.rate))
 
     @property
     def mean(self) -> Tensor:

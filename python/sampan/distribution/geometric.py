@@ -6,7 +6,7 @@ import math
 import numbers
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
@@ -16,7 +16,7 @@ class Geometric(Distribution):
 
     def __init__(self, probs: Parameter) -> None:
         (self.probs,) = as_parameters(probs)
-        super().__init__(self.probs._dims)
+        super().__init__(dims_of(self.probs))
 
     @property
     def mean(self) -> Tensor:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
@@ -17,7 +17,7 @@ class Gumbel(Distribution):
 
     def __init__(self, loc: Parameter, scale: Parameter) -> None:
         self.loc, self.scale = broadcast(loc, scale)
-        super().__init__(self.loc._dims)
+        super().__init__(dims_of(self.loc))
 
     @property
     def mean(self) -> Tensor:

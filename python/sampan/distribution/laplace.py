@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, check_same_kind, to_value, uniforms
 from sampan.distribution.distribution import Distribution
 
@@ -13,7 +13,7 @@ class Laplace(Distribution):
 
     def __init__(self, loc: Parameter, scale: Parameter) -> None:
         self.loc, self.scale = broadcast(loc, scale)
-        super().__init__(self.loc._dims)
+        super().__init__(dims_of(self.loc))
 
     @property
     def mean(self) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, gammas, normals, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -33,7 +33,7 @@ class LKJCholesky(Distribution):
         self.dim = dim
         self.sample_method = sample_method
         self.dtype = concentration.dtype
-        super().__init__(concentration._dims, (dim, dim))
+        super().__init__(dims_of(concentration), (dim, dim))
 
     def _steps(self, dtype: DType) -> tuple[Tensor, Tensor]:
         """0 to ``dim - 1``, and the order of the beta distribution at each."""

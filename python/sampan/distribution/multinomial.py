@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, categories, to_value, xlogy
 from sampan.distribution.binomial import Binomial
 from sampan.distribution.distribution import Distribution
@@ -26,7 +26,7 @@ class Multinomial(Distribution):
             )
         self.probs: Tensor = probs / _ops.sum(probs, [-1], True)
         self.total_count = int(total_count)
-        super().__init__(probs._dims[:-1], probs._dims[-1:])
+        super().__init__(dims_of(probs)[:-1], dims_of(probs)[-1:])
 
     @property
     def mean(self) -> Tensor:
@@ -39,7 +39,7 @@ class Multinomial(Distribution):
     def sample(self, shape: Shape = ()) -> Tensor:
         sizes, dtype = self._extend_shape(shape), self.probs.dtype
         draws = categories(_ops.expand(self.probs, sizes), self.total_count)
-        return _ops.put_along_axis(_ops.full(sizes, 0, dtype), draws, _ops.full(draws._dims, 1, dtype), -1, True)
+        return _ops.put_along_axis(_ops.full(sizes, 0, dtype), draws, _ops.full(dims_of(draws), 1, dtype), -1, True)
 
     def log_prob(self, value: Tensor) -> Tensor:
         counts = to_value(value, self.probs.dtype)

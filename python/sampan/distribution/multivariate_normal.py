@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, check_same_kind, normals, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.tensor._matrices import as_column, as_row, check_square, identity, transposed
@@ -32,12 +32,12 @@ class MultivariateNormal(Distribution):
             self._factor = _ops.cholesky(matrix)
         else:  # reversing both axes turns the factor of the precision into the inverse of that of the covariance
             upper = _ops.flip(_ops.cholesky(_ops.flip(matrix, [-2, -1])), [-2, -1])
-            size = matrix._dims[-1]
+            size = dims_of(matrix)[-1]
             self._factor = _ops.triangular_solve(transposed(upper), identity(size, size, matrix.dtype), False)
         self.loc = _ops.broadcast_tensors([loc, matrix[..., 0]])[0]
         self.covariance_matrix, self.precision_matrix, self.scale_tril = covariance_matrix, precision_matrix, scale_tril
         self.dtype = self.loc.dtype
-        super().__init__(self.loc._dims[:-1], self.loc._dims[-1:])
+        super().__init__(dims_of(self.loc)[:-1], dims_of(self.loc)[-1:])
 
     @property
     def mean(self) -> Tensor:
@@ -45,7 +45,7 @@ class MultivariateNormal(Distribution):
 
     @property
     def variance(self) -> Tensor:
-        return _ops.expand(_ops.sum(_ops.square(self._factor), [-1]), self.loc._dims)
+        return _ops.expand(_ops.sum(_ops.square(self._factor), [-1]), dims_of(self.loc))
 
     def rsample(self, shape: Shape = ()) -> Tensor:
         noise = as_row(normals(self._extend_shape(shape), self.dtype))

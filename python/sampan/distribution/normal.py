@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, as_parameters, broadcast, check_same_kind, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -31,7 +31,7 @@ class Normal(Distribution):
         self.name = name or "Normal"
         self.dtype = self.loc.dtype
         self._parts = 2 if dtypes.is_complex(self.dtype) else 1
-        super().__init__(wide_loc._dims)
+        super().__init__(dims_of(wide_loc))
 
     @property
     def mean(self) -> Tensor:

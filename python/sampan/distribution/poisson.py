@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, at_least_1d, check_same_kind, counts_below, to_value, xlogy
 from sampan.distribution.distribution import Distribution
 from sampan.framework import dtype as dtypes
@@ -17,7 +17,7 @@ class Poisson(Distribution):
     def __init__(self, rate: Parameter) -> None:
         self.rate = at_least_1d(rate)
         self.dtype = self.rate.dtype
-        super().__init__(self.rate._dims)
+        super().__init__(dims_of(self.rate))
 
     @property
     def mean(self) -> Tensor:

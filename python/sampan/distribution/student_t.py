@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, gammas, normals, to_value
 from sampan.distribution.distribution import Distribution
 
@@ -18,7 +18,7 @@ class StudentT(Distribution):
         self.df = _ops.require(df, df > 0, "StudentT: df must be positive")
         self.scale = _ops.require(scale, scale > 0, "StudentT: scale must be positive")
         self.name = name or "StudentT"
-        super().__init__(self.loc._dims)
+        super().__init__(dims_of(self.loc))
 
     @property
     def mean(self) -> Tensor:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution import constraint, variable
 from sampan.distribution._tools import Parameter, Shape, as_parameters
 from sampan.distribution._transform_base import ChainTransform, IndependentTransform, StackTransform, Transform
@@ -43,9 +43,9 @@ def _with_parameters(shape: Shape, *parameters: Tensor) -> tuple[Size, ...]:
     """``shape`` broadcast against the parameters, whose sizes of 1 and missing axes it fills in."""
     sizes = list(shape)
     for parameter in parameters:
-        sizes = [*parameter._dims[: max(parameter.ndim - len(sizes), 0)], *sizes]
+        sizes = [*dims_of(parameter)[: max(parameter.ndim - len(sizes), 0)], *sizes]
         for axis in range(-parameter.ndim, 0):
-            own = parameter._dims[axis]
+            own = dims_of(parameter)[axis]
             if is_exactly(sizes[axis], 1):
                 sizes[axis] = own
             elif not may_be(own, 1) and not may_be(own, sizes[axis]):
@@ -190,7 +190,7 @@ class StickBreakingTransform(Transform):
 
     def _log_parts(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Of each step: the fraction that it takes, and the length that it leaves."""
-        logits = x - self._offsets(x._dims[-1], x.dtype)
+        logits = x - self._offsets(dims_of(x)[-1], x.dtype)
         return _log_sigmoid(logits), _ops.cumsum(_log_sigmoid(-logits), -1)
 
     def _forward(self, x: Tensor) -> Tensor:
@@ -200,7 +200,7 @@ class StickBreakingTransform(Transform):
 
     def _inverse(self, y: Tensor) -> Tensor:
         shares = y[..., :-1]
-        return _ops.log(shares / (1 - _ops.cumsum(shares, -1))) + self._offsets(shares._dims[-1], y.dtype)
+        return _ops.log(shares / (1 - _ops.cumsum(shares, -1))) + self._offsets(dims_of(shares)[-1], y.dtype)
 
     def _forward_log_det_jacobian(self, x: Tensor) -> Tensor:
         taken, left = self._log_parts(x)
@@ -245,10 +245,10 @@ class ReshapeTransform(Transform):
         return self._replace(shape, self.out_event_shape, self.in_event_shape)
 
     def _forward(self, x: Tensor) -> Tensor:
-        return _ops.reshape(x, self._forward_shape(x._dims))
+        return _ops.reshape(x, self._forward_shape(dims_of(x)))
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return _ops.reshape(y, self._inverse_shape(y._dims))
+        return _ops.reshape(y, self._inverse_shape(dims_of(y)))
 
     def _forward_log_det_jacobian(self, x: Tensor) -> Tensor:
-        return _ops.full(self._replace(x._dims, self.in_event_shape, ()), 0, x.dtype)
+        return _ops.full(self._replace(dims_of(x), self.in_event_shape, ()), 0, x.dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.distribution._tools import Parameter, Shape, broadcast, to_value
 from sampan.distribution.distribution import Distribution
 from sampan.tensor._uniform_and_normal import stream_key
@@ -18,7 +18,7 @@ class Uniform(Distribution):
         self.low, self.high = broadcast(low, high)
         self.name = name or "Uniform"
         self.dtype = self.low.dtype
-        super().__init__(self.low._dims)
+        super().__init__(dims_of(self.low))
 
     @property
     def mean(self) -> Tensor:

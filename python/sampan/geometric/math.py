@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.tensor._precision import value_range
 from sampan.tensor._size_checks import check_sizes, same_shape
@@ -13,19 +13,19 @@ from sampan.tensor._sizes import Size
 def index_vector(function: str, name: str, index: Tensor) -> Tensor:
     """A vector of integers, which may come as a column."""
     check_sizes(
-        dtypes.is_integer(index.dtype) and (index.ndim == 1 or same_shape(index._dims[1:], [1])),
+        dtypes.is_integer(index.dtype) and (index.ndim == 1 or same_shape(dims_of(index)[1:], [1])),
         "{}: {} must be a vector of integers, but is {}{}.",
         function,
         name,
         index.dtype,
-        index._dims,
+        dims_of(index),
     )
     return index if index.ndim == 1 else _ops.squeeze(index, [1])
 
 
 def reduce_rows(rows: Tensor, groups: Tensor, count: Size, reduction: str) -> Tensor:
     """The "sum", "mean", "max" or "min" of the rows in each of ``count`` groups. An empty group gives zero."""
-    shape = [count, *rows._dims[1:]]
+    shape = [count, *dims_of(rows)[1:]]
     if reduction == "sum":
         return _ops.index_sum(rows, [groups], 0, shape)
     other_axes = list(range(1, rows.ndim))
@@ -34,7 +34,7 @@ def reduce_rows(rows: Tensor, groups: Tensor, count: Size, reduction: str) -> Te
         divide = _ops.truncate_divide if dtypes.is_integer(rows.dtype) else _ops.divide
         return divide(_ops.index_sum(rows, [groups], 0, shape), _ops.cast(_ops.maximum(sizes, 1), rows.dtype))
     start = _ops.full(shape, value_range(rows.dtype)[reduction == "min"], rows.dtype)
-    places = _ops.expand(_ops.unsqueeze(groups, other_axes), rows._dims)
+    places = _ops.expand(_ops.unsqueeze(groups, other_axes), dims_of(rows))
     return _ops.where(sizes > 0, _ops.reduce_along_axis(start, places, rows, 0, f"a{reduction}"), 0)
 
 
@@ -42,11 +42,11 @@ def _reduce_segments(reduction: str, data: Tensor, segment_ids: Tensor) -> Tenso
     function = f"segment_{reduction}"
     ids = index_vector(function, "segment_ids", segment_ids)
     check_sizes(
-        same_shape(ids._dims, data._dims[:1]),
+        same_shape(dims_of(ids), dims_of(data)[:1]),
         "(InvalidArgument) {}: data of shape {} needs an id for each row, but got {}.",
         function,
-        data._dims,
-        ids._dims,
+        dims_of(data),
+        dims_of(ids),
     )
     ids = _ops.require(ids, ids >= 0, f"{function}: an id cannot be negative")
     return reduce_rows(data, ids, _ops.max(_ops.pad(ids, [0, 1], -1)) + 1, reduction)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.geometric.math import index_vector, reduce_rows
 from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.tensor._sizes import Size
@@ -14,7 +14,7 @@ _REDUCTIONS = ("sum", "mean", "max", "min")
 
 def _edges(function: str, src_index: Tensor, dst_index: Tensor) -> list[Tensor]:
     ends = [index_vector(function, "src_index", src_index), index_vector(function, "dst_index", dst_index)]
-    shapes = [end._dims for end in ends]
+    shapes = [dims_of(end) for end in ends]
     check_sizes(same_shape(*shapes), "{}: the indices must be as long, but are {} and {}.", function, *shapes)
     return [_ops.require(end, end >= 0, f"{function}: an index cannot be negative") for end in ends]
 
@@ -53,7 +53,7 @@ def send_u_recv(
     The result has as many rows as ``x``, unless ``out_size`` is positive.
     """
     sources, targets = _edges("send_u_recv", src_index, dst_index)
-    return _receive("send_u_recv", _ops.gather(x, sources, 0), targets, reduce_op, out_size, x._dims[0])
+    return _receive("send_u_recv", _ops.gather(x, sources, 0), targets, reduce_op, out_size, dims_of(x)[0])
 
 
 def send_ue_recv(
@@ -69,13 +69,13 @@ def send_ue_recv(
     """``send_u_recv``, with each message first combined with its edge's row of ``y``: "add", "sub", "mul" or "div"."""
     sources, targets = _edges("send_ue_recv", src_index, dst_index)
     check_sizes(
-        same_shape(sources._dims, y._dims[:1]),
+        same_shape(dims_of(sources), dims_of(y)[:1]),
         "send_ue_recv: y needs a row for each of {} edges, but is {}.",
-        sources._dims[0],
-        y._dims,
+        dims_of(sources)[0],
+        dims_of(y),
     )
     messages = _combine("send_ue_recv", message_op, _ops.gather(x, sources, 0), y)
-    return _receive("send_ue_recv", messages, targets, reduce_op, out_size, x._dims[0])
+    return _receive("send_ue_recv", messages, targets, reduce_op, out_size, dims_of(x)[0])
 
 
 def send_uv(

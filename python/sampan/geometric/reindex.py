@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.geometric.math import index_vector
 from sampan.tensor._counting import unique
 from sampan.tensor._size_checks import check_sizes, same_size
@@ -23,9 +23,9 @@ def reindex_heter_graph(
     x = index_vector("reindex_graph", "x", x)
     sources, targets = [], []
     for found, counts in zip(neighbors, count, strict=True):
-        owners = _ops.repeat_indices(index_vector("reindex_graph", "count", counts), x._dims[0])
+        owners = _ops.repeat_indices(index_vector("reindex_graph", "count", counts), dims_of(x)[0])
         found = index_vector("reindex_graph", "neighbors", found)
-        totals = owners._dims[0], found._dims[0]
+        totals = dims_of(owners)[0], dims_of(found)[0]
         check_sizes(
             same_size(*totals),
             "(InvalidArgument) reindex_graph: count adds up to {}, but there are {} neighbors.",
@@ -36,7 +36,11 @@ def reindex_heter_graph(
     nodes, firsts, groups = unique(_ops.concat([x, *sources], 0), return_index=True, return_inverse=True)
     order = _ops.sort(firsts, 0)[1]
     renumbered = _ops.cast(_ops.gather(_ops.sort(order, 0)[1], groups, 0), x.dtype)
-    return renumbered[x._dims[0] :], _ops.gather(renumbered, _ops.concat(targets, 0), 0), _ops.gather(nodes, order, 0)
+    return (
+        renumbered[dims_of(x)[0] :],
+        _ops.gather(renumbered, _ops.concat(targets, 0), 0),
+        _ops.gather(nodes, order, 0),
+    )
 
 
 def reindex_graph(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.geometric.math import index_vector
 from sampan.tensor._matrices import positions
@@ -26,12 +26,12 @@ def _sample(
     colptr = _ops.cast(index_vector(function, "colptr", colptr), dtypes.int64)
     starts = _ops.gather(colptr, nodes, 0)
     counts = _ops.gather(colptr, nodes + 1, 0) - starts
-    owners = _ops.repeat_indices(counts, counts._dims[0])
-    ranks = positions(owners._dims[0]) - _ops.gather(_ops.cumsum(counts, 0) - counts, owners, 0)
+    owners = _ops.repeat_indices(counts, dims_of(counts)[0])
+    ranks = positions(dims_of(owners)[0]) - _ops.gather(_ops.cumsum(counts, 0) - counts, owners, 0)
     edges = _ops.gather(starts, owners, 0) + ranks
     if limit >= 0:
         # Each edge waits an exponential time at the rate of its weight, and the first to arrive are taken.
-        waits = -_ops.log1p(-_ops.uniform(_ops.random_key(), edges._dims, 0.0, 1.0, dtypes.float64))
+        waits = -_ops.log1p(-_ops.uniform(_ops.random_key(), dims_of(edges), 0.0, 1.0, dtypes.float64))
         if weights is not None:
             waits = waits / _ops.gather(_ops.flatten(weights.detach()), edges, 0)
         order = _ops.sort(waits, 0)[1]

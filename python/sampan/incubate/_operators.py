@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._attention import causal_mask
 
 __all__ = ["identity_loss", "softmax_mask_fuse", "softmax_mask_fuse_upper_triangle"]
@@ -20,7 +20,7 @@ def softmax_mask_fuse_upper_triangle(x: Tensor) -> Tensor:
     """A softmax over each row's elements up to the diagonal. The rest become zero."""
     if x.ndim < 2:
         raise ValueError(f"softmax_mask_fuse_upper_triangle: x must be at least 2-D, but its shape is {list(x.shape)}.")
-    return _ops.softmax(_ops.where(causal_mask(x._dims[-2], x._dims[-1]), x, -math.inf), -1)
+    return _ops.softmax(_ops.where(causal_mask(dims_of(x)[-2], dims_of(x)[-1]), x, -math.inf), -1)
 
 
 def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.autograd import autograd, enable_grad
 from sampan.autograd.autograd import gradients_or_zeros
 
@@ -34,7 +34,7 @@ def _variable(x: Tensor) -> Tensor:
 
 
 def _weights(given: _Tensors | None, tensors: list[Tensor]) -> list[Tensor]:
-    weights = [_ops.full(x._dims, 1, x.dtype) for x in tensors] if given is None else _listed(given)
+    weights = [_ops.full(dims_of(x), 1, x.dtype) for x in tensors] if given is None else _listed(given)
     if [weight.ndim for weight in weights] != [x.ndim for x in tensors]:
         raise RuntimeError(
             f"v must have the shapes {[list(x.shape) for x in tensors]}, but has {[list(v.shape) for v in weights]}."
@@ -53,7 +53,7 @@ def forward_grad(outputs: _Tensors, inputs: _Tensors, grad_inputs: _Tensors | No
     ys, xs = _listed(outputs), _listed(inputs)
     # A gradient is linear in its weights, so its own gradient by them is the product from the other side.
     with enable_grad():
-        weights = [_variable(_ops.full(y._dims, 0, y.dtype)) for y in ys]
+        weights = [_variable(_ops.full(dims_of(y), 0, y.dtype)) for y in ys]
         backward = gradients_or_zeros(ys, xs, weights)
         return _nested_as(outputs, gradients_or_zeros(backward, weights, _weights(grad_inputs, xs)))
 
@@ -89,8 +89,8 @@ def _on_one_vector(func: Callable[..., Any], xs: _Tensors, axis: int) -> tuple[T
     given = _listed(xs)
     with enable_grad():
         x = _variable(_joined(given, axis))
-        parts = _ops.split(x, [_joined(item, axis)._dims[axis] for item in given], axis)
-        arguments = [_ops.reshape(part, item._dims) for part, item in zip(parts, given, strict=True)]
+        parts = _ops.split(x, [dims_of(_joined(item, axis))[axis] for item in given], axis)
+        arguments = [_ops.reshape(part, dims_of(item)) for part, item in zip(parts, given, strict=True)]
         return _joined(func(*arguments), axis), x
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import sampan
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import write_out
 from sampan.tensor._size_checks import check_sizes, same_shape
 
@@ -101,14 +101,14 @@ def accuracy(
     ``label`` has the shape ``[N, 1]``. ``correct`` and ``total``, if given, receive the two counts.
     """
     check_sizes(
-        input.ndim == 2 and same_shape(label._dims, [input._dims[0], 1]),
+        input.ndim == 2 and same_shape(dims_of(label), [dims_of(input)[0], 1]),
         "accuracy: input must be [N, classes] and label [N, 1], but they are {} and {}.",
-        input._dims,
-        label._dims,
+        dims_of(input),
+        dims_of(label),
     )
     _, best = sampan.topk(input.detach(), k)
     right = (best == label.astype("int64")).astype("int64").sum()
-    samples = sampan.full([], input._dims[0], "int64")
+    samples = sampan.full([], dims_of(input)[0], "int64")
     write_out(right.astype("int32"), correct)
     write_out(samples.astype("int32"), total)
     share: Tensor = right.astype("float32") / samples.clip(min=1).astype("float32")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DType, bool_, int64
 from sampan.nn import functional as F
 from sampan.nn._stepping import choose_rows, run_steps, swap_first_axes
@@ -87,16 +87,16 @@ class BeamSearchDecoder(Decoder):
     @staticmethod
     def tile_beam_merge_with_batch(x: Tensor, beam_size: int) -> Tensor:
         """Repeat each row ``beam_size`` times, as the cell needs of what it reads besides its inputs and states."""
-        return _ops.flatten(_ops.expand(_ops.unsqueeze(x, [1]), [x._dims[0], beam_size, *x._dims[1:]]), 0, 1)
+        return _ops.flatten(_ops.expand(_ops.unsqueeze(x, [1]), [dims_of(x)[0], beam_size, *dims_of(x)[1:]]), 0, 1)
 
     def _split_batch_beams(self, x: Tensor) -> Tensor:
-        return _ops.reshape(x, [x._dims[0] // self.beam_size, self.beam_size, *x._dims[1:]])
+        return _ops.reshape(x, [dims_of(x)[0] // self.beam_size, self.beam_size, *dims_of(x)[1:]])
 
     def _merge_batch_beams(self, x: Tensor) -> Tensor:
         return _ops.flatten(x, 0, 1)
 
     def _expand_to_beam_size(self, x: Tensor) -> Tensor:
-        return _ops.expand(_ops.unsqueeze(x, [1]), [x._dims[0], self.beam_size, *x._dims[1:]])
+        return _ops.expand(_ops.unsqueeze(x, [1]), [dims_of(x)[0], self.beam_size, *dims_of(x)[1:]])
 
     def _embedded(self, tokens: Tensor) -> Any:
         return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
@@ -104,7 +104,7 @@ class BeamSearchDecoder(Decoder):
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
         """Start every beam from the cell's initial states. Only the first counts, or all would choose alike."""
         example = flatten(initial_cell_states)[0]
-        shape = [example._dims[0], self.beam_size]
+        shape = [dims_of(example)[0], self.beam_size]
         finished = _ops.full(shape, False, bool_)
         log_probs = _ops.expand(_only_at(0, self.beam_size, DType.FLOAT32), shape)
         cell_states = map_structure(self._expand_to_beam_size, initial_cell_states)
@@ -117,7 +117,7 @@ class BeamSearchDecoder(Decoder):
         return self._embedded(_ops.full(shape, self.start_token, int64)), state, finished
 
     def _beam_search_step(self, time: Tensor, logits: Tensor, next_cell_states: Any, beam_state: Any) -> Any:
-        batch, _, vocabulary = logits._dims
+        batch, _, vocabulary = dims_of(logits)
         # A beam that has ended goes on with end tokens, at no cost.
         after_end = _only_at(self.end_token, vocabulary, logits.dtype)
         choices = choose_rows(~beam_state.finished, _ops.log_softmax(logits, -1), after_end)
@@ -187,7 +187,9 @@ def dynamic_decode(
         return outputs, (inputs, next_states, ended, lengths), more
 
     inputs, states, finished = decoder.initialize(inits)
-    outputs, (_, states, _, lengths) = run_steps(step, (inputs, states, finished, _ops.full(finished._dims, 0, int64)))
+    outputs, (_, states, _, lengths) = run_steps(
+        step, (inputs, states, finished, _ops.full(dims_of(finished), 0, int64))
+    )
     with contextlib.suppress(NotImplementedError):
         outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:

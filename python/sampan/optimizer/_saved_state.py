@@ -8,7 +8,7 @@ from typing import Any
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 
 MASTER_WEIGHTS = "master_weights"
 SCHEDULER = "LR_Scheduler"
@@ -105,5 +105,7 @@ def fill(blank: Tensor, entries: Mapping[str, Tensor], kind: str, param: Tensor)
         raise ValueError(f"set_state_dict: the state of {param.name} has {list(entries)}, but lacks {kind}.")
     saved = entries[kind]
     if saved.shape != blank.shape and not saved.size == blank.size == 1:
-        raise ValueError(f"set_state_dict: {kind} of {param.name} needs shape {blank._dims}, but has {saved._dims}.")
+        raise ValueError(
+            f"set_state_dict: {kind} of {param.name} needs shape {dims_of(blank)}, but has {dims_of(saved)}."
+        )
     _ops.set_value_(blank, _ops.reshape(saved.detach(), blank.shape).astype(blank.dtype))

@@ -12,7 +12,7 @@ import numpy as np
 
 import sampan.sparse
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DType, DTypeLike
 from sampan.sparse._coordinates import distinct
@@ -136,7 +136,7 @@ class SparseTensor:
 
     def nnz(self) -> Size:
         """The number of stored entries."""
-        count: Size = self._values._dims[0]
+        count: Size = dims_of(self._values)[0]
         return count
 
     def values(self) -> Tensor:
@@ -173,7 +173,7 @@ class SparseTensor:
         if self._coalesced:
             return self
         coordinates, groups = distinct(self._coordinates, self._sparse_dims)
-        values = _ops.index_sum(self._values, [groups], 0, [coordinates[0]._dims[0], *self._values._dims[1:]])
+        values = _ops.index_sum(self._values, [groups], 0, [dims_of(coordinates[0])[0], *dims_of(self._values)[1:]])
         return SparseTensor(coordinates, values, self._dims, self._csr, True, self._index_dtype)
 
     def to_sparse_coo(self, sparse_dim: int) -> SparseTensor:
@@ -189,7 +189,7 @@ class SparseTensor:
                 f"CSR needs 2 or 3 axes, all sparse, but the shape is {list(self.shape)} with {self.sparse_dim()}."
             )
         x = self if self._csr else self.coalesce()
-        return SparseTensor(x._coordinates, x._values, x._dims, True, x._coalesced, x._index_dtype)
+        return SparseTensor(x._coordinates, x._values, dims_of(x), True, x._coalesced, x._index_dtype)
 
     def __add__(self, other: Any) -> SparseTensor:
         return sampan.sparse.add(self, other)
@@ -224,14 +224,14 @@ class SparseTensor:
         return self._dims[: self.sparse_dim()]
 
     def _with_values(self, values: Tensor) -> SparseTensor:
-        dims = [*self._sparse_dims, *values._dims[1:]]
+        dims = [*self._sparse_dims, *dims_of(values)[1:]]
         return SparseTensor(self._coordinates, values, dims, self._csr, self._coalesced, self._index_dtype)
 
     def _with_entries(
         self, coordinates: Sequence[Tensor], values: Tensor, sparse_dims: Sequence[Size], coalesced: bool = False
     ) -> SparseTensor:
         """Other entries, in any order, in this layout."""
-        dims = [*sparse_dims, *values._dims[1:]]
+        dims = [*sparse_dims, *dims_of(values)[1:]]
         result = SparseTensor(list(coordinates), values, dims, False, coalesced, self._index_dtype)
         return result.to_sparse_csr() if self._csr else result
 
@@ -255,4 +255,4 @@ def from_dense(x: Tensor, sparse_dim: int) -> SparseTensor:
         raise ValueError(f"sparse_dim must be in [1, {x.ndim}] for the shape {list(x.shape)}, but is {sparse_dim}.")
     found = _ops.nonzero(x if sparse_dim == x.ndim else _ops.any(x != 0, list(range(sparse_dim, x.ndim))))
     coordinates = [_ops.select(found, 1, axis) for axis in range(sparse_dim)]
-    return SparseTensor(coordinates, _ops.index_get(x, coordinates), x._dims, _coalesced=True)
+    return SparseTensor(coordinates, _ops.index_get(x, coordinates), dims_of(x), _coalesced=True)

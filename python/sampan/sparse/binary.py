@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.sparse._coordinates import distinct, flat_keys, from_flat_keys
 from sampan.sparse._tensor import SparseTensor, checked, is_sparse
 from sampan.sparse.unary import map_values
@@ -23,12 +23,12 @@ def is_same_shape(x: SparseTensor | Tensor, y: SparseTensor | Tensor) -> bool:
 
 def _check_alike(function: str, x: SparseTensor, y: SparseTensor) -> None:
     check_sizes(
-        x.sparse_dim() == y.sparse_dim() and same_shape(x._dims, y._dims),
+        x.sparse_dim() == y.sparse_dim() and same_shape(dims_of(x), dims_of(y)),
         "sparse.{}: the operands must have one shape and as many sparse axes, but have {} with {}, and {} with {}.",
         function,
-        x._dims,
+        dims_of(x),
         x.sparse_dim(),
-        y._dims,
+        dims_of(y),
         y.sparse_dim(),
     )
 
@@ -41,7 +41,7 @@ def _on_union(
         return x._with_values(operator(x.values(), y.values()))
     both = [_ops.concat(pair, 0) for pair in zip(x._coordinates, y._coordinates, strict=True)]
     coordinates, groups = distinct(both, x._sparse_dims)
-    shape = [coordinates[0]._dims[0], *x.values()._dims[1:]]
+    shape = [dims_of(coordinates[0])[0], *dims_of(x.values())[1:]]
     x_groups, y_groups = _ops.split(groups, [x.nnz(), y.nnz()], 0)
     values = operator(
         _ops.index_sum(x.values(), [x_groups], 0, shape), _ops.index_sum(y.values(), [y_groups], 0, shape)
@@ -69,12 +69,12 @@ def _at_entries(x: SparseTensor, y: Any) -> Any:
         return y
     y = _ops.unsqueeze(y, list(range(x.ndim - y.ndim)))
     check_sizes(
-        broadcasts_to(y._dims, x._dims),
+        broadcasts_to(dims_of(y), dims_of(x)),
         "a dense tensor of shape {} does not broadcast to the sparse {}.",
-        y._dims,
-        x._dims,
+        dims_of(y),
+        dims_of(x),
     )
-    return _ops.index_get(y, [places % size for places, size in zip(x._coordinates, y._dims, strict=False)])
+    return _ops.index_get(y, [places % size for places, size in zip(x._coordinates, dims_of(y), strict=False)])
 
 
 def multiply(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTensor:
@@ -90,7 +90,7 @@ def divide(x: SparseTensor, y: _Operand, name: str | None = None) -> SparseTenso
         return checked("divide", x)._with_values(x.values() / _at_entries(x, y))
     _check_alike("divide", checked("divide", x), y)
     values = _ops.flatten(x.to_dense() / y.to_dense(), 0, x.sparse_dim() - 1)
-    coordinates = from_flat_keys(positions(values._dims[0]), x._sparse_dims)
+    coordinates = from_flat_keys(positions(dims_of(values)[0]), x._sparse_dims)
     return x._with_entries(coordinates, values, x._sparse_dims, coalesced=True)
 
 
@@ -105,10 +105,10 @@ def mask_as(x: Tensor, mask: SparseTensor, name: str | None = None) -> SparseTen
     _check_tensors("mask_as", x)
     mask = checked("mask_as", mask).coalesce()
     check_sizes(
-        same_shape(x._dims, mask._dims),
+        same_shape(dims_of(x), dims_of(mask)),
         "sparse.mask_as: x and mask must have one shape, but have {} and {}.",
-        x._dims,
-        mask._dims,
+        dims_of(x),
+        dims_of(mask),
     )
     return mask._with_values(_ops.index_get(x, mask._coordinates))
 
@@ -117,11 +117,11 @@ def _check_product(function: str, x: SparseTensor | Tensor, y: SparseTensor | Te
     _check_tensors(function, x, y)
     hybrid = any(is_sparse(operand) and operand.dense_dim() for operand in (x, y))
     check_sizes(
-        not hybrid and x.ndim >= 2 and same_shape([*x._dims[:-2], x._dims[-1]], y._dims[:-1]),
+        not hybrid and x.ndim >= 2 and same_shape([*dims_of(x)[:-2], dims_of(x)[-1]], dims_of(y)[:-1]),
         "sparse.{}: needs [*, M, K] and [*, K, N], with no dense axes in a sparse operand, but got {} and {}.",
         function,
-        x._dims,
-        y._dims,
+        dims_of(x),
+        dims_of(y),
     )
 
 
@@ -129,23 +129,23 @@ def _sparse_product(x: SparseTensor, y: SparseTensor) -> SparseTensor:
     """Pairs each entry of ``x`` with those in the row of ``y`` that its column names."""
     y = y.coalesce()
     *batch, rows, columns = x._coordinates
-    y_rows, wanted = flat_keys(y._coordinates[:-1], y._dims[:-1]), flat_keys([*batch, columns], y._dims[:-1])
+    y_rows, wanted = flat_keys(y._coordinates[:-1], dims_of(y)[:-1]), flat_keys([*batch, columns], dims_of(y)[:-1])
     ends = _ops.searchsorted(y_rows, wanted, True)
     counts = ends - _ops.searchsorted(y_rows, wanted, False)
-    left = _ops.repeat_indices(counts, counts._dims[0])
-    right = positions(left._dims[0]) + _ops.gather(ends - _ops.cumsum(counts, 0), left, 0)
+    left = _ops.repeat_indices(counts, dims_of(counts)[0])
+    right = positions(dims_of(left)[0]) + _ops.gather(ends - _ops.cumsum(counts, 0), left, 0)
     coordinates = [
         *(_ops.gather(places, left, 0) for places in (*batch, rows)),
         _ops.gather(y._coordinates[-1], right, 0),
     ]
     values = _ops.gather(x.values(), left, 0) * _ops.gather(y.values(), right, 0)
-    return x._with_entries(coordinates, values, [*x._dims[:-1], y._dims[-1]]).coalesce()
+    return x._with_entries(coordinates, values, [*dims_of(x)[:-1], dims_of(y)[-1]]).coalesce()
 
 
 def dense_product(x: SparseTensor, y: Tensor) -> Tensor:
     *batch, rows, columns = x._coordinates
     terms = as_column(x.values()) * _ops.index_get(y, [*batch, columns])
-    return _ops.index_sum(terms, [*batch, rows], 0, [*x._dims[:-1], y._dims[-1]])
+    return _ops.index_sum(terms, [*batch, rows], 0, [*dims_of(x)[:-1], dims_of(y)[-1]])
 
 
 def matmul(x: SparseTensor, y: SparseTensor | Tensor, name: str | None = None) -> SparseTensor | Tensor:
@@ -166,11 +166,11 @@ def masked_matmul(x: Tensor, y: Tensor, mask: SparseTensor, name: str | None = N
     _check_product("masked_matmul", x, y)
     mask = checked("masked_matmul", mask).coalesce()
     check_sizes(
-        not mask.dense_dim() and same_shape(mask._dims, [*x._dims[:-1], y._dims[-1]]),
+        not mask.dense_dim() and same_shape(dims_of(mask), [*dims_of(x)[:-1], dims_of(y)[-1]]),
         "sparse.masked_matmul: a mask {} does not fit {} @ {}.",
-        mask._dims,
-        x._dims,
-        y._dims,
+        dims_of(mask),
+        dims_of(x),
+        dims_of(y),
     )
     *batch, rows, columns = mask._coordinates
     terms = _ops.index_get(x, [*batch, rows]) * _ops.index_get(transposed(y), [*batch, columns])

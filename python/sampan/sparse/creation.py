@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DTypeLike
 from sampan.framework.place import PlaceLike
@@ -36,11 +36,11 @@ def _values(
     values = data if isinstance(data, Tensor) else to_tensor(data, dtype, place)
     values = values if place is None else values.to(place)
     check_sizes(
-        same_shape(values._dims[:1], [count]),
+        same_shape(dims_of(values)[:1], [count]),
         "{}: there are {} entries, but values has the shape {}.",
         function,
         count,
-        values._dims,
+        dims_of(values),
     )
     values = values if dtype is None else values.astype(dtype)
     if stop_gradient:
@@ -87,16 +87,16 @@ def sparse_coo_tensor(
     """
     function = "sparse_coo_tensor"
     index = _index(function, "indices", indices, 2)
-    stored = _values(function, values, index._dims[1], dtype, place, stop_gradient)
+    stored = _values(function, values, dims_of(index)[1], dtype, place, stop_gradient)
     index = index if place is None else index.to(place)
-    rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, index._dims[0]))]
-    dims = [*map(_extent, rows), *stored._dims[1:]] if shape is None else _sizes(function, shape)
+    rows = [_ops.select(index, 0, axis) for axis in range(part_count(function, dims_of(index)[0]))]
+    dims = [*map(_extent, rows), *dims_of(stored)[1:]] if shape is None else _sizes(function, shape)
     check_sizes(
-        0 < len(rows) <= len(dims) and same_shape(dims[len(rows) :], stored._dims[1:]),
+        0 < len(rows) <= len(dims) and same_shape(dims[len(rows) :], dims_of(stored)[1:]),
         "{}: indices {} and values {} do not fit {}.",
         function,
-        index._dims,
-        stored._dims,
+        dims_of(index),
+        dims_of(stored),
         dims,
     )
     coordinates = [_within(function, places, dims[axis], axis) for axis, places in enumerate(rows)]
@@ -118,7 +118,7 @@ def sparse_csr_tensor(
     """
     function = "sparse_csr_tensor"
     starts, columns = _index(function, "crows", crows, 1), _index(function, "cols", cols, 1)
-    stored = _values(function, values, columns._dims[0], dtype, place, stop_gradient)
+    stored = _values(function, values, dims_of(columns)[0], dtype, place, stop_gradient)
     starts, columns = (starts, columns) if place is None else (starts.to(place), columns.to(place))
     if shape is None:
         matrices = int(_ops.sum(starts[1:] < starts[:-1])) + 1
@@ -127,13 +127,13 @@ def sparse_csr_tensor(
     if (
         len(dims) not in (2, 3)
         or stored.ndim != 1
-        or not may_be(starts._dims[0], math.prod(dims[:-2]) * (dims[-2] + 1))
+        or not may_be(dims_of(starts)[0], math.prod(dims[:-2]) * (dims[-2] + 1))
     ):
         raise ValueError(f"{function}: crows {list(starts.shape)} and values {list(stored.shape)} do not fit {dims}.")
     starts = _ops.reshape(starts, [*dims[:-2], dims[-2] + 1])
     counts = starts[..., 1:] - starts[..., :-1]
-    valid = (counts >= 0) & (starts[..., :1] == 0) & (_ops.sum(counts) == columns._dims[0])
+    valid = (counts >= 0) & (starts[..., :1] == 0) & (_ops.sum(counts) == dims_of(columns)[0])
     counts = _ops.flatten(_ops.require(counts, valid, f"{function}: crows must rise from 0 to the number of entries"))
-    rows = _ops.reshape(_ops.repeat_indices(counts, counts._dims[0]), columns._dims)
+    rows = _ops.reshape(_ops.repeat_indices(counts, dims_of(counts)[0]), dims_of(columns))
     coordinates = [*from_flat_keys(rows, dims[:-1]), _within(function, columns, dims[-1], len(dims) - 1)]
     return SparseTensor(coordinates, stored, dims, True, False, columns.dtype)

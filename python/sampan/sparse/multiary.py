@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.sparse._tensor import SparseTensor, checked, is_sparse
 from sampan.sparse.binary import dense_product, matmul
 from sampan.sparse.unary import transpose
@@ -41,7 +41,7 @@ def pca_lowrank(
 
     return randomized_svd(
         "sparse.pca_lowrank",
-        x._dims,
+        dims_of(x),
         x.dtype,
         lambda y: centred(dense_product(x, y)),
         lambda y: dense_product(flipped, centred(y)),

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.dtype import DTypeLike
 from sampan.sparse._coordinates import flat_keys, from_flat_keys
@@ -75,7 +75,7 @@ def coalesce(x: SparseTensor, name: str | None = None) -> SparseTensor:
 def _with_sparse_axes(x: SparseTensor, count: int) -> SparseTensor:
     """At least ``count`` axes sparse, by storing each element of the values' first axes as an entry."""
     while x.sparse_dim() < count:
-        entries, width, *rest = x.values()._dims
+        entries, width, *rest = dims_of(x.values())
         spread = [
             _ops.expand(places, [entries, width]) for places in (*map(as_column, x._coordinates), positions(width))
         ]
@@ -92,12 +92,12 @@ def transpose(x: SparseTensor, perm: Sequence[int], name: str | None = None) -> 
     count = next(n for n in range(x.sparse_dim(), x.ndim + 1) if max(axes[:n]) < n)
     x = _with_sparse_axes(x, count)
     values = _ops.transpose(x.values(), [0, *(axis - count + 1 for axis in axes[count:])])
-    return x._with_entries([x._coordinates[i] for i in axes[:count]], values, [x._dims[i] for i in axes[:count]])
+    return x._with_entries([x._coordinates[i] for i in axes[:count]], values, [dims_of(x)[i] for i in axes[:count]])
 
 
 def reshape(x: SparseTensor, shape: Sequence[Size], name: str | None = None) -> SparseTensor:
     """The same elements in row-major order. A size of 0 is copied from ``x``, and one of -1 is worked out."""
-    given, own = as_list(shape), checked("reshape", x)._dims
+    given, own = as_list(shape), dims_of(checked("reshape", x))
     dims = [own[i] if is_exactly(size, 0) and i < x.ndim else size for i, size in enumerate(given)]
     free = [i for i, size in enumerate(dims) if is_exactly(size, -1)]
     if len(free) == 1 and not is_exactly(math.prod(dims), 0):
@@ -105,11 +105,11 @@ def reshape(x: SparseTensor, shape: Sequence[Size], name: str | None = None) -> 
     check_sizes(
         len(dims) > 0 and all_of(*(size >= 0 for size in dims), math.prod(dims) == x.size),
         "sparse.reshape: the shape {} cannot become {}.",
-        x._dims,
+        dims_of(x),
         given,
     )
     count = len(dims) - x.dense_dim()
-    if count < 1 or not all(map(is_exactly, dims[count:], x.values()._dims[1:])):
+    if count < 1 or not all(map(is_exactly, dims[count:], dims_of(x.values())[1:])):
         x, count = _with_sparse_axes(x, x.ndim), len(dims)
     coordinates = from_flat_keys(flat_keys(x._coordinates, x._sparse_dims), dims[:count])
     return x._with_entries(coordinates, x.values(), dims[:count], x._coalesced)
@@ -159,4 +159,4 @@ def sum(
             kept = sorted({*kept, i})
     origin = _ops.full([x.nnz()], 0, dtypes.int64)
     coordinates = [origin if i in axes else x._coordinates[i] for i in kept]
-    return x._with_entries(coordinates, values, [1 if i in axes else x._dims[i] for i in kept]).coalesce()
+    return x._with_entries(coordinates, values, [1 if i in axes else dims_of(x)[i] for i in kept]).coalesce()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.autograd import no_grad
 from sampan.framework.dtype import bool_, dtype_name
 from sampan.framework.effects import host_call, print_when_run, raise_if
@@ -31,7 +31,7 @@ def with_gradient(name: str, inputs: list[Tensor], outputs: list[Tensor], backwa
 
     def rule(grads: list[Tensor | None], saved: list[Tensor]) -> list[Tensor | None]:
         given = [
-            _ops.full(output._dims, 0, output.dtype) if grad is None else grad
+            _ops.full(dims_of(output), 0, output.dtype) if grad is None else grad
             for grad, output in zip(grads, outputs, strict=True)
         ]
         if len(found := listed(backward(*given))) != len(inputs):
@@ -62,7 +62,7 @@ def Print(
         raise ValueError(f"Print: print_phase must be 'forward', 'backward' or 'both', but is {print_phase!r}.")
 
     def show(tensor: Tensor, name: str) -> Tensor:
-        sizes = [part for size in tensor._dims for part in (", ", size)][1:]
+        sizes = [part for size in dims_of(tensor) for part in (", ", size)][1:]
         fields: list[tuple[object, str, list[object]]] = [
             (message, "message", [message]),
             (print_tensor_lod, "lod", ["{}" if offsets is None else offsets]),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _core
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import dtype_name, is_integer
 from sampan.framework.place import CardScope, PlaceLike, check_place, move_in_place
 from sampan.static.compiler import CompiledProgram, as_program
@@ -119,7 +119,7 @@ class _PreparedRun:
         offsets = vars(output).get("_offsets")
         if offsets is None and program._offsets and output.ndim > 0 and output.shape[0] == -1:
             with program._tracer:
-                offsets = program._offsets.get(output._dims[0])
+                offsets = program._offsets.get(dims_of(output)[0])
         return None if offsets is None else program._own(offsets)
 
     def __call__(self, feed: Mapping[str, Any], scope: Scope, to_arrays: bool, card: int) -> list[Any]:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, is_floating, is_integer
 from sampan.tensor._precision import value_range
@@ -278,7 +278,7 @@ def scale_(
 @tensor_method
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add ``value`` to the one element of ``x``, in place."""
-    check_sizes(holds_one(x._dims), "increment: x must have one element, but its shape is {}.", x._dims)
+    check_sizes(holds_one(dims_of(x)), "increment: x must have one element, but its shape is {}.", dims_of(x))
     return _ops.add_(x, _ops.cast(value, x.dtype))
 
 
@@ -331,9 +331,9 @@ def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     tensors = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     if not tensors:
         raise ValueError("(InvalidArgument) add_n: inputs must hold at least one tensor.")
-    first = tensors[0]._dims
+    first = dims_of(tensors[0])
     for tensor in tensors[1:]:
-        other = tensor._dims
+        other = dims_of(tensor)
         check_sizes(
             same_shape(first or [1], other or [1]),
             "(InvalidArgument) add_n: the inputs must have one shape, but have {} and {}.",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, float32, float64, int64, is_floating
 from sampan.tensor._new_tensors import dtype_or_default
@@ -29,7 +29,7 @@ def _items(function: str, x: Tensor, axis: int | None) -> tuple[Tensor, int, Ten
         return x, 0, x
     x, axis = _ops.detach(x), axis_position(function, axis, x.ndim)
     moved = _ops.transpose(x, [axis, *(other for other in range(x.ndim) if other != axis)])
-    return x, axis, _ops.reshape(moved, [moved._dims[0], math.prod(moved._dims[1:])])
+    return x, axis, _ops.reshape(moved, [dims_of(moved)[0], math.prod(dims_of(moved)[1:])])
 
 
 def _run_starts(items: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def unique(
     if return_inverse:
         extras.append(_ops.scatter(order, order, _ops.cumsum(is_start, 0) - 1))
     if return_counts:
-        extras.append(_run_lengths(starts, items._dims[0]))
+        extras.append(_run_lengths(starts, dims_of(items)[0]))
     return _with_extras(_ops.gather(x, firsts, axis), extras, index_dtype("unique", dtype))
 
 
@@ -95,7 +95,7 @@ def unique_consecutive(
     starts = _ops.select(_ops.nonzero(is_start), 1, 0)
     extras = [_ops.cumsum(is_start, 0) - 1] if return_inverse else []
     if return_counts:
-        extras.append(_run_lengths(starts, items._dims[0]))
+        extras.append(_run_lengths(starts, dims_of(items)[0]))
     return _with_extras(_ops.gather(x, starts, axis), extras, index_dtype("unique_consecutive", dtype))
 
 
@@ -114,11 +114,11 @@ def isin(
 
 def _weights(function: str, weights: Tensor, shape: Sequence[Size]) -> Tensor:
     check_sizes(
-        same_shape(weights._dims, shape),
+        same_shape(dims_of(weights), shape),
         "(InvalidArgument) {}: the weights must have the shape {}, but have {}.",
         function,
         shape,
-        weights._dims,
+        dims_of(weights),
     )
     return _ops.cast(_ops.reshape(_flat(weights), [math.prod(shape)]), float64)
 
@@ -130,7 +130,7 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: Size = 0, name
     counts = _ops.bincount(x, minlength)
     if weights is None:
         return counts
-    sums = _ops.index_sum(_weights("bincount", weights, x._dims), [x.astype(int64)], 0, counts._dims)
+    sums = _ops.index_sum(_weights("bincount", weights, dims_of(x)), [x.astype(int64)], 0, dims_of(counts))
     return sums.astype(float32 if weights.dtype == float32 else float64)
 
 
@@ -138,7 +138,7 @@ def _span(function: str, values: Tensor, bounds: Sequence[float] | None, margin:
     """The ends of the bins in float64: by default the extremes of ``values``; ``margin`` further out if they meet."""
     if bounds is None:
         wide = values.astype(float64)
-        is_empty = values._dims[0] == 0
+        is_empty = dims_of(values)[0] == 0
         low = _ops.where(is_empty, 0, _ops.min(_ops.pad(wide, [0, 1], math.inf)))
         high = _ops.where(is_empty, 0, _ops.max(_ops.pad(wide, [0, 1], -math.inf)))
     else:
@@ -182,7 +182,7 @@ def histogram(
     low, high = _span("histogram", values, None if min == max else (min, max), 1)
     values = values.astype(float64)
     places = _ops.minimum(((values - low) * bins / (high - low)).astype(int64), bins - 1)
-    weights = None if weight is None else _weights("histogram", weight, input._dims)
+    weights = None if weight is None else _weights("histogram", weight, dims_of(input))
     totals = _totals(places, (values >= low) & (values <= high), bins, weights)
     if density:
         totals = totals.astype(float64) / _ops.sum(totals) * (bins / (high - low))
@@ -217,11 +217,11 @@ def histogramdd(
         raise AssertionError(
             f"histogramdd: x must be floating and at least 2-D, but is {x.dtype} of shape {list(x.shape)}."
         )
-    rank = int(x._dims[-1])
+    rank = int(dims_of(x)[-1])
     each: list[Any] = [bins] * rank if isinstance(bins, int) else list(bins)
     if len(each) != rank or (ranges is not None and len(ranges) != 2 * rank):
         raise AssertionError(f"histogramdd: {rank} coordinates do not fit {len(each)} bins and the ranges {ranges}.")
-    count = math.prod(x._dims[:-1])
+    count = math.prod(dims_of(x)[:-1])
     places, inside, volumes = _ops.full([count], 0, int64), _ops.full([count], True, "bool"), _ops.full([], 1, float64)
     all_edges = []
     for axis, given in enumerate(each):
@@ -232,10 +232,12 @@ def histogramdd(
             _check_bins("histogramdd", given)
             bounds = None if ranges is None else ranges[2 * axis : 2 * axis + 2]
             edges = _ops.linspace(*_span("histogramdd", values, bounds, 0.5), given + 1, x.dtype)
-        places = places * (edges._dims[0] - 1) + _ops.searchsorted(edges[1:-1], values, True)
+        places = places * (dims_of(edges)[0] - 1) + _ops.searchsorted(edges[1:-1], values, True)
         inside = inside & (values >= edges[0]) & (values <= edges[-1])
         volumes = _ops.unsqueeze(volumes, [-1]) * (edges[1:] - edges[:-1]).astype(float64)
         all_edges.append(edges)
-    amounts = None if weights is None else _weights("histogramdd", weights, x._dims[:-1])
-    totals = _ops.reshape(_totals(places, inside, math.prod(volumes._dims), amounts), volumes._dims).astype(float64)
+    amounts = None if weights is None else _weights("histogramdd", weights, dims_of(x)[:-1])
+    totals = _ops.reshape(_totals(places, inside, math.prod(dims_of(volumes)), amounts), dims_of(volumes)).astype(
+        float64
+    )
     return (totals / _ops.sum(totals) / volumes if density else totals).astype(x.dtype), all_edges

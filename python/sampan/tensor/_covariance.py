@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.tensor._matrices import adjoint, as_column
 from sampan.tensor._precision import narrowed, widened
@@ -16,9 +16,13 @@ __all__ = ["corrcoef", "cov"]
 
 
 def _weights(name: str, weights: Tensor, samples: Tensor) -> Tensor:
-    wanted = samples._dims[1:]
+    wanted = dims_of(samples)[1:]
     check_sizes(
-        same_shape(weights._dims, wanted), "cov: {} must have the shape {}, but has {}.", name, wanted, weights._dims
+        same_shape(dims_of(weights), wanted),
+        "cov: {} must have the shape {}, but has {}.",
+        name,
+        wanted,
+        dims_of(weights),
     )
     weights = _ops.require(weights, weights >= 0, f"cov: {name} cannot be negative")
     if name == "fweights":
@@ -30,10 +34,10 @@ def _covariance(x: Tensor, rowvar: bool, ddof: bool, fweights: Tensor | None, aw
     if x.ndim not in (1, 2):
         raise ValueError(f"cov: x must be 1-D or 2-D, but its shape is {list(x.shape)}.")
     samples = widened(x if x.ndim == 2 else _ops.unsqueeze(x, [0]))
-    if not rowvar and not is_exactly(samples._dims[0], 1):
-        rule_out(samples._dims[0] == 1, "cov: x of shape {} is one variable, whatever rowvar says.", x._dims)
+    if not rowvar and not is_exactly(dims_of(samples)[0], 1):
+        rule_out(dims_of(samples)[0] == 1, "cov: x of shape {} is one variable, whatever rowvar says.", dims_of(x))
         samples = _ops.transpose(samples, [1, 0])
-    counts = _ops.real(_ops.full(samples._dims[1:], 1, samples.dtype))
+    counts = _ops.real(_ops.full(dims_of(samples)[1:], 1, samples.dtype))
     counts = counts if fweights is None else _weights("fweights", fweights, samples)
     importance = 1 if aweights is None else _weights("aweights", aweights, samples)
     weights = counts * importance

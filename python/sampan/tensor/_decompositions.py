@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import write_out
 from sampan.framework.dtype import DType
 from sampan.tensor._matrices import (
@@ -142,33 +142,34 @@ def lu_unpack(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """``(P, L, U)`` from the two results of ``lu``. What is not asked for is empty."""
     check_matrix("lu_unpack", x)
-    rows, columns = x._dims[-2:]
+    rows, columns = dims_of(x)[-2:]
     permutation = lower = upper = nothing(x.dtype)
     if unpack_pivots:
         order = _ops.pivot_order(y, rows)
         permutation = _ops.cast(as_column(positions(rows)) == _ops.unsqueeze(order, [order.ndim - 1]), x.dtype)
     if unpack_ludata:
         left = x[..., :rows]
-        lower = _ops.tril(left, -1) + identity(rows, left._dims[-1], x.dtype)
+        lower = _ops.tril(left, -1) + identity(rows, dims_of(left)[-1], x.dtype)
         upper = _ops.triu(x[..., :columns, :], 0)
     return permutation, lower, upper
 
 
 def _reflect(function: str, x: Tensor, tau: Tensor, y: Tensor, conjugate_transpose: bool) -> Tensor:
     """``Q @ y`` or ``Q.H @ y``. The product of the reflections is ``I - V @ T @ V.H`` for a triangular ``T``."""
-    count = tau._dims[-1]
+    count = dims_of(tau)[-1]
     check_sizes(
-        x.dtype == tau.dtype and all_of(same_shape(x._dims[:-2], tau._dims[:-1]), *(count <= n for n in x._dims[-2:])),
+        x.dtype == tau.dtype
+        and all_of(same_shape(dims_of(x)[:-2], dims_of(tau)[:-1]), *(count <= n for n in dims_of(x)[-2:])),
         "{}: tau must have the dtype and batch of x and at most one value for each column, but they are {}{} and {}{}.",
         function,
         x.dtype,
-        x._dims,
+        dims_of(x),
         tau.dtype,
-        tau._dims,
+        dims_of(tau),
         error=AssertionError,
     )
     vectors = _ops.tril(x[..., :count], -1)
-    vectors = vectors + identity(vectors._dims[-2], vectors._dims[-1], x.dtype)
+    vectors = vectors + identity(dims_of(vectors)[-2], dims_of(vectors)[-1], x.dtype)
     scaled = as_column(tau) * adjoint(vectors)
     weights = _ops.triangular_solve(scaled @ vectors, scaled, True, True)
     return y - (adjoint(weights) @ (adjoint(vectors) @ y) if conjugate_transpose else vectors @ (weights @ y))
@@ -181,12 +182,12 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     ``v[i]`` is column ``i`` of ``x`` below the diagonal, with 1 on it and zeros above.
     """
     check_matrix("householder_product", x, AssertionError)
-    rows, columns = x._dims[-2:]
+    rows, columns = dims_of(x)[-2:]
     check_sizes(
         tau.ndim > 0 and rows >= columns,
         "householder_product: x cannot be wide nor tau 0-D, but they are {} and {}.",
-        x._dims,
-        tau._dims,
+        dims_of(x),
+        dims_of(tau),
         error=AssertionError,
     )
     return _reflect("householder_product", x, tau, identity(rows, columns, x.dtype), False)
@@ -200,11 +201,11 @@ def ormqr(
     check_matrix("ormqr", x, AssertionError)
     check_matrix("ormqr", y, AssertionError)
     check_sizes(
-        tau.ndim > 0 and same_size(x._dims[-2], y._dims[-2 if left else -1]),
+        tau.ndim > 0 and same_size(dims_of(x)[-2], dims_of(y)[-2 if left else -1]),
         "ormqr: reflections of shape {} and {} do not fit y of shape {}.",
-        x._dims,
-        tau._dims,
-        y._dims,
+        dims_of(x),
+        dims_of(tau),
+        dims_of(y),
         error=AssertionError,
     )
     if left:
@@ -223,7 +224,7 @@ def largest(values: Tensor) -> Tensor:
 
 def rounding_ratio(x: Tensor, values: Tensor) -> float | Tensor:
     """The fraction of the largest singular value below which the others may be rounding alone."""
-    rows, columns = x._dims[-2:]
+    rows, columns = dims_of(x)[-2:]
     ratio: float | Tensor = (rows + columns + abs(rows - columns)) / 2 * EPSILON[values.dtype]
     return ratio
 
@@ -282,7 +283,7 @@ def randomized_svd(
 
 
 def _low_rank(function: str, x: Tensor, q: int | None, niter: int) -> tuple[Tensor, Tensor, Tensor]:
-    return randomized_svd(function, x._dims, x.dtype, x.__matmul__, adjoint(x).__matmul__, q, niter)
+    return randomized_svd(function, dims_of(x), x.dtype, x.__matmul__, adjoint(x).__matmul__, q, niter)
 
 
 @tensor_method

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import bool_, int32, int64
 from sampan.tensor._call_forms import dim_before_index
@@ -43,11 +43,11 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
         raise ValueError(f"take: mode must be 'raise', 'wrap' or 'clip', but is {mode!r}.")
     if not isinstance(index, Tensor) or index.dtype not in (int32, int64):
         raise TypeError(f"take: index must be a tensor of int32 or int64, but is {getattr(index, 'dtype', index)}.")
-    count = math.prod(x._dims)
+    count = math.prod(dims_of(x))
     places = _ops.flatten(index, 0, -1).astype(int64)
     if mode != "raise":
         places = places % _ops.maximum(count, 1) if mode == "wrap" else _ops.clip(places, 0, count - 1)
-    return _ops.reshape(_ops.index_select(_ops.flatten(x, 0, -1), places, 0), index._dims)
+    return _ops.reshape(_ops.index_select(_ops.flatten(x, 0, -1), places, 0), dims_of(index))
 
 
 def _fill_operands(
@@ -96,11 +96,11 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
         )
     x, mask = _ops.broadcast_tensors([x, mask])
     places = _ops.select(_ops.nonzero(_ops.flatten(mask, 0, -1)), 1, 0)
-    needed, given = places._dims[0], math.prod(value._dims)
+    needed, given = dims_of(places)[0], math.prod(dims_of(value))
     if isinstance(needed, int) and isinstance(given, int) and needed > given:
         raise AssertionError(f"masked_scatter: the mask picks {needed} elements, but value has only {given}.")
     values = _ops.reshape(_ops.flatten(value, 0, -1)[:needed], [needed])
-    return _ops.reshape(_ops.index_put(_ops.flatten(x, 0, -1), [places], values, False, 0), x._dims)
+    return _ops.reshape(_ops.index_put(_ops.flatten(x, 0, -1), [places], values, False, 0), dims_of(x))
 
 
 masked_scatter_ = twin_of(masked_scatter)
@@ -132,14 +132,14 @@ def scatter_reduce(
 def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:
     """Row ``i`` of the result is row ``i`` of ``inputs[index[i, 0]]``."""
     check_sizes(
-        len(inputs) >= 2 and inputs[0].ndim >= 2 and same_shape(index._dims[1:], [1]),
+        len(inputs) >= 2 and inputs[0].ndim >= 2 and same_shape(dims_of(index)[1:], [1]),
         "multiplex needs two or more inputs of at least 2 dimensions and a column of indices, but got the shapes "
         "{} and {}.",
-        [item._dims for item in inputs],
-        index._dims,
+        [dims_of(item) for item in inputs],
+        dims_of(index),
     )
-    choices = _ops.reshape(index, inputs[0]._dims[:1]).astype(int64)
-    return _ops.index_get(_ops.stack(inputs, 0), [choices, _ops.arange(0, choices._dims[0], 1, int64)], 0)
+    choices = _ops.reshape(index, dims_of(inputs[0])[:1]).astype(int64)
+    return _ops.index_get(_ops.stack(inputs, 0), [choices, _ops.arange(0, dims_of(choices)[0], 1, int64)], 0)
 
 
 @tensor_method
@@ -160,17 +160,17 @@ def fill_diagonal_(x: Tensor, value: complex, offset: int = 0, wrap: bool = Fals
     With ``wrap``, the diagonal of a tall matrix starts again after a gap of one row.
     """
     check_sizes(
-        x.ndim == 2 or (x.ndim > 2 and not offset and same_shape(x._dims[1:], x._dims[:-1])),
+        x.ndim == 2 or (x.ndim > 2 and not offset and same_shape(dims_of(x)[1:], dims_of(x)[:-1])),
         "fill_diagonal_: the shape {} has no diagonal with the offset {}.",
-        x._dims,
+        dims_of(x),
         offset,
     )
     if x.ndim == 2 and not wrap:
         return _ops.diagonal_scatter_(x, value, offset, 0, 1)
-    rows = _ops.arange(0, x._dims[0], 1, int64)
+    rows = _ops.arange(0, dims_of(x)[0], 1, int64)
     if x.ndim > 2:
         return _ops.index_put_(x, [rows] * x.ndim, value, False, 0)
-    width = x._dims[1]
+    width = dims_of(x)[1]
     on_diagonal = _ops.unsqueeze(rows % (width + 1) + offset, [1]) == _ops.arange(0, width, 1, int64)
     return _ops.assign_(x, _ops.where(on_diagonal, _ops.cast(value, x.dtype), x))
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_floating, is_integer
 from sampan.framework.place import PlaceLike
@@ -81,7 +81,7 @@ def zeros_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 0."""
     return deliver(
-        _ops.full, (x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
+        _ops.full, (dims_of(x), 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -113,7 +113,7 @@ def ones_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with 1."""
     return deliver(
-        _ops.full, (x._dims, 1, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
+        _ops.full, (dims_of(x), 1, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -145,7 +145,7 @@ def empty_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, whose elements are not to be relied on."""
     return deliver(
-        _ops.full, (x._dims, 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
+        _ops.full, (dims_of(x), 0, x.dtype if dtype is None else dtype), device, requires_grad, None, pin_memory, like=x
     )
 
 
@@ -185,7 +185,7 @@ def full_like(
 ) -> Tensor:
     """A tensor with the shape of ``x``, filled with ``fill_value``."""
     return full(
-        x._dims,
+        dims_of(x),
         fill_value,
         x.dtype if dtype is None else dtype,
         device=device_like(x, device),

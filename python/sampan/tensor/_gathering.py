@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, is_floating, is_integer
 from sampan.tensor._call_forms import dim_before_index
@@ -41,7 +41,7 @@ _REDUCTIONS = ("assign", "add", "mul", "multiply", "mean", "amin", "amax")
 
 
 def _column_as_vector(index: Tensor) -> Tensor:
-    is_column = isinstance(index, Tensor) and index.ndim == 2 and may_be(index._dims[1], 1)
+    is_column = isinstance(index, Tensor) and index.ndim == 2 and may_be(dims_of(index)[1], 1)
     return _ops.squeeze(index, [1], False) if is_column else index
 
 
@@ -76,9 +76,9 @@ def _put_operands(
         raise ValueError(f"(InvalidArgument) put_along_axis: reduce must be one of {_REDUCTIONS}, but is {reduce!r}.")
     axis = _axis_of_both("put_along_axis", arr, indices, axis)
     if broadcast and arr.ndim > 1:
-        indices = _ops.expand(indices, [-1 if place == axis else size for place, size in enumerate(arr._dims)])
+        indices = _ops.expand(indices, [-1 if place == axis else size for place, size in enumerate(dims_of(arr))])
     if not broadcast and isinstance(values, Tensor) and values.ndim == (rank := indices.ndim):
-        values = _ops.strided_slice(values, list(range(rank)), [0] * rank, indices._dims, [1] * rank)
+        values = _ops.strided_slice(values, list(range(rank)), [0] * rank, dims_of(indices), [1] * rank)
     return indices, values, axis
 
 
@@ -87,7 +87,7 @@ def _put(arr: Tensor, indices: Tensor, values: Tensor | float, axis: int, reduce
         return _ops.put_along_axis(arr, indices, values, axis, False)
     if reduce == "mean":
         total = _put(arr, indices, values, axis, "add", include_self)
-        count = _put(_ops.full(arr._dims, 1, "int64"), indices, 1, axis, "add", include_self)
+        count = _put(_ops.full(dims_of(arr), 1, "int64"), indices, 1, axis, "add", include_self)
         return total // count.astype(arr.dtype) if is_integer(arr.dtype) else total / count.astype(arr.dtype)
     if not include_self:
         neutral: Tensor | float = 0 if reduce == "add" else 1
@@ -96,7 +96,7 @@ def _put(arr: Tensor, indices: Tensor, values: Tensor | float, axis: int, reduce
         arr = _ops.put_along_axis(arr, indices, neutral, axis, False)
     if reduce == "add":
         return _ops.put_along_axis(arr, indices, values, axis, True)
-    values = _ops.expand(_ops.cast(values, arr.dtype), indices._dims)
+    values = _ops.expand(_ops.cast(values, arr.dtype), dims_of(indices))
     return _ops.reduce_along_axis(arr, indices, values, axis, "multiply" if reduce == "mul" else reduce)
 
 
@@ -182,8 +182,8 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
 def _scatter_operands(index: Tensor, updates: Tensor) -> tuple[Tensor, Tensor]:
     """Rows of ``updates`` beyond the length of ``index`` go unused."""
     index = _column_as_vector(index)
-    if index.ndim == 1 and updates.ndim and not is_exactly(index._dims[0], updates._dims[0]):
-        updates = _ops.strided_slice(updates, [0], [0], index._dims, [1])
+    if index.ndim == 1 and updates.ndim and not is_exactly(dims_of(index)[0], dims_of(updates)[0]):
+        updates = _ops.strided_slice(updates, [0], [0], dims_of(index), [1])
     return index, updates
 
 
@@ -282,7 +282,7 @@ def _masks_as_positions(x: Tensor, indices: Sequence[Tensor]) -> list[Tensor]:
         if index.dtype != DType.BOOL:
             positions.append(index)
             continue
-        coordinates = _ops.mask_indices(index, x._dims[len(positions) : len(positions) + index.ndim])
+        coordinates = _ops.mask_indices(index, dims_of(x)[len(positions) : len(positions) + index.ndim])
         positions += [_ops.select(coordinates, 0, axis) for axis in range(index.ndim)]
     return positions
 

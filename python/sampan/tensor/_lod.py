@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _core
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.tensor.methods import tensor_members
 
 
@@ -17,14 +17,14 @@ def with_offsets(x: Tensor, offsets: Tensor | None) -> Tensor:
     """``x``, whose sequences now start at ``offsets``. In a program, so do those of all that has its rows."""
     if offsets is not None:
         vars(x)["_offsets"] = offsets
-        if _core.is_building_program() and x.ndim > 0 and isinstance(rows := x._dims[0], Tensor):
+        if _core.is_building_program() and x.ndim > 0 and isinstance(rows := dims_of(x)[0], Tensor):
             _offsets_by_rows()[rows] = offsets
     return x
 
 
 def offsets_of(x: Tensor) -> Tensor | None:
     offsets: Tensor | None = vars(x).get("_offsets")
-    if offsets is None and _core.is_building_program() and x.ndim > 0 and isinstance(rows := x._dims[0], Tensor):
+    if offsets is None and _core.is_building_program() and x.ndim > 0 and isinstance(rows := dims_of(x)[0], Tensor):
         return _offsets_by_rows().get(rows)
     return offsets
 

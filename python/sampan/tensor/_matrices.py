@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DType, float32, float64, int64
 from sampan.tensor._size_checks import check_sizes, same_size
 from sampan.tensor._sizes import Size
@@ -18,7 +18,7 @@ def check_matrix(function: str, x: Tensor, error: type[Exception] = ValueError) 
 
 def check_square(function: str, x: Tensor, error: type[Exception] = ValueError) -> None:
     check_matrix(function, x, error)
-    sizes = x._dims
+    sizes = dims_of(x)
     check_sizes(
         same_size(*sizes[-2:]),
         "(InvalidArgument) {}: the last two axes must be square, but the shape is {}.",

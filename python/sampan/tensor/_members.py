@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.mode import outside_program
 from sampan.framework.place import CPUPlace, CUDAPlace, Place, check_place, moved, place_of
 from sampan.tensor.conversion import to_tensor
@@ -146,7 +146,7 @@ class _Attributes(Tensor):
     def __len__(self) -> int:
         if self.ndim == 0:
             raise AssertionError("len() of a 0-D tensor is not defined.")
-        size = self._dims[0]
+        size = dims_of(self)[0]
         return size if isinstance(size, int) else int(_core.to_number(size, "len() of an unknown size"))
 
     def __iter__(self) -> Iterator[Tensor]:

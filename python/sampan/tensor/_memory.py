@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, item_size
 from sampan.tensor._call_forms import spread_list
@@ -54,7 +54,7 @@ def view(x: Tensor, shape_or_dtype: Sizes | DTypeLike, name: str | None = None) 
 @tensor_method
 def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
     """``view`` with the shape of ``other``."""
-    return view(x, other._dims)
+    return view(x, dims_of(other))
 
 
 @tensor_method
@@ -68,7 +68,7 @@ def ravel(input: Tensor) -> Tensor:
 def unflatten(x: Tensor, axis: int, shape: Sizes, name: str | None = None) -> Tensor:
     """Split ``axis`` into axes of ``shape``, in which one size may be -1."""
     axis = axis_position("unflatten", axis, x.ndim)
-    return _ops.reshape(x, [*x._dims[:axis], *as_list(shape), *x._dims[axis + 1 :]])
+    return _ops.reshape(x, [*dims_of(x)[:axis], *as_list(shape), *dims_of(x)[axis + 1 :]])
 
 
 @tensor_method

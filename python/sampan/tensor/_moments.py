@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, is_complex
 from sampan.tensor._precision import as_given, narrowed, widened
@@ -46,7 +46,7 @@ def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | Non
 def _variance(x: Tensor, axis: Axes, correction: float, keepdim: bool) -> Tensor:
     deviation = x - _ops.mean(x, axis, True)
     squares = _ops.sum(_ops.square(_ops.abs(deviation) if is_complex(x.dtype) else deviation), axis, keepdim)
-    count = math.prod(x._dims) // _ops.maximum(math.prod(squares._dims), 1)
+    count = math.prod(dims_of(x)) // _ops.maximum(math.prod(dims_of(squares)), 1)
     return squares / _ops.maximum(count - correction, 0)
 
 

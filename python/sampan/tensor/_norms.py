@@ -7,7 +7,7 @@ import numbers
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike
@@ -34,7 +34,7 @@ def _power(x: Tensor, exponent: float) -> Tensor:
 
 def _extreme(x: Tensor, largest: bool, axes: list[int], keepdim: bool) -> Tensor:
     """The maximum or minimum, or zero where there are no elements."""
-    if any(is_exactly(x._dims[axis], 0) for axis in axes or range(x.ndim)):
+    if any(is_exactly(dims_of(x)[axis], 0) for axis in axes or range(x.ndim)):
         return _ops.sum(x, axes, keepdim)
     return (_ops.max if largest else _ops.min)(x, axes, keepdim)
 
@@ -132,7 +132,7 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     """The condition number: a matrix's ``matrix_norm`` times its inverse's. For ``p`` of 2 or -2 it may be oblong."""
     if p is None or p in (2, -2):
         values = _ops.svdvals(x)
-        if is_exactly(values._dims[-1], 0):
+        if is_exactly(dims_of(values)[-1], 0):
             return _ops.sum(values, [-1])
         largest, smallest = values[..., 0], values[..., -1]
         return smallest / largest if p == -2 else largest / smallest
@@ -164,14 +164,14 @@ def cdist(
     check_matrix("cdist", x, AssertionError)
     check_matrix("cdist", y, AssertionError)
     check_sizes(
-        p >= 0 and same_size(x._dims[-1], y._dims[-1]),
+        p >= 0 and same_size(dims_of(x)[-1], dims_of(y)[-1]),
         "cdist: needs rows of one length and p >= 0, but got shapes {} and {}, p={}.",
-        x._dims,
-        y._dims,
+        dims_of(x),
+        dims_of(y),
         p,
         error=AssertionError,
     )
-    many = any(isinstance(n, Tensor) or n > _MOST_POINTS_WITHOUT_PRODUCT for n in (x._dims[-2], y._dims[-2]))
+    many = any(isinstance(n, Tensor) or n > _MOST_POINTS_WITHOUT_PRODUCT for n in (dims_of(x)[-2], dims_of(y)[-2]))
     if p != 2 or compute_mode == _DISTANCE_MODES[2] or (compute_mode == _DISTANCE_MODES[0] and not many):
         return vector_norm(_ops.unsqueeze(x, [x.ndim - 1]) - _ops.unsqueeze(y, [y.ndim - 2]), p, -1)
     a, b = widened(x), widened(y)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_
 from sampan.tensor._sizes import Size, axis_position
@@ -37,7 +37,7 @@ def diag_embed(input: Any, offset: int = 0, dim1: int = -2, dim2: int = -1) -> T
             "(InvalidArgument) "
             f"diag_embed: dim1 and dim2 must differ, but are {dim1} and {dim2} for the shape {list(x.shape)}."
         )
-    *shape, length = x._dims
+    *shape, length = dims_of(x)
     for axis in sorted(axes):
         shape.insert(axis, length + abs(offset))
     return _ops.diagonal_scatter(_ops.full(shape, 0, x.dtype), x, offset, *axes)
@@ -75,7 +75,7 @@ def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None 
         raise ValueError(f"(InvalidArgument) diag: x can have at most 2 dimensions, but its shape is {list(x.shape)}.")
     if x.ndim == 2:
         return _ops.assign(_ops.diagonal(x, offset, 0, 1))
-    size = (x._dims[0] if x.ndim else 1) + abs(offset)
+    size = (dims_of(x)[0] if x.ndim else 1) + abs(offset)
     return _ops.diagonal_scatter(_ops.full([size, size], padding_value, x.dtype), x, offset, 0, 1)
 
 
@@ -124,7 +124,7 @@ def meshgrid(*args: Tensor | Sequence[Tensor], **kwargs: str | None) -> list[Ten
     axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
-    sizes = [vectors[axis]._dims[0] if vectors[axis].ndim else 1 for axis in axes]
+    sizes = [dims_of(vectors[axis])[0] if vectors[axis].ndim else 1 for axis in axes]
     return [
         _ops.expand(_ops.reshape(vector, [sizes[axis]] + [1] * (len(axes) - axis - 1)), sizes)
         for vector, axis in zip(vectors, axes, strict=True)

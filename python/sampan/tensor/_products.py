@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._patterns import meshgrid
 from sampan.tensor._precision import narrowed, widened
@@ -53,7 +53,7 @@ def baddbmm(
 def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The Kronecker product: a block ``x[i] * y`` in the place of each element of ``x``."""
     rank = max(x.ndim, y.ndim)
-    outer_sizes, inner_sizes = ([1] * (rank - item.ndim) + item._dims for item in (x, y))
+    outer_sizes, inner_sizes = ([1] * (rank - item.ndim) + dims_of(item) for item in (x, y))
     blocks = _ops.reshape(x, [part for size in outer_sizes for part in (size, 1)])
     elements = _ops.reshape(y, [part for size in inner_sizes for part in (1, size)])
     return _ops.reshape(blocks * elements, list(map(operator.mul, outer_sizes, inner_sizes)))
@@ -109,7 +109,7 @@ def _check_vectors(function: str, vectors: Sequence[Tensor], error: type[Excepti
 def vander(x: Tensor, n: Size | None = None, increasing: bool = False, name: str | None = None) -> Tensor:
     """The matrix whose columns are the powers of ``x`` from ``n - 1`` down to 0, or upwards; square by default."""
     _check_vectors("vander", [x])
-    columns = x._dims[0] if n is None else n
+    columns = dims_of(x)[0] if n is None else n
     if isinstance(columns, int) and columns < 0:
         raise ValueError(f"vander: n cannot be negative, but is {n}.")
     is_first = _ops.arange(0, columns, 1, "int64") == 0
@@ -127,7 +127,7 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     wide = widened(x)
     magnitudes = _ops.abs(wide) if p == math.inf else _ops.abs(wide) ** p
     others = [other for other in range(x.ndim) if other != axis]
-    if others and not any(is_exactly(size, 0) for size in x._dims):
+    if others and not any(is_exactly(size, 0) for size in dims_of(x)):
         magnitudes = (_ops.max if p == math.inf else _ops.sum)(magnitudes, others, True)
     power = 1.0 if p == math.inf else p
     too_long = magnitudes > max_norm**power

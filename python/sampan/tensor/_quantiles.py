@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import float64, int64, is_floating
 from sampan.tensor._precision import narrowed, widened
@@ -31,7 +31,7 @@ class _SortedRows:
         named = [] if axis is None else [axis_position(function, item, max(x.ndim, 1)) for item in as_list(axis)]
         if len(set(named)) < len(named):
             raise ValueError(f"{function}: an axis is named twice in {axis}.")
-        sizes = x._dims
+        sizes = dims_of(x)
         reduced = [place for place in range(x.ndim) if place in named or not named]
         kept = [place for place in range(x.ndim) if place not in reduced]
         self.length: Size = math.prod(sizes[place] for place in reduced)
@@ -123,7 +123,7 @@ def nanmedian(x: Tensor, axis: Axes = None, keepdim: bool = False, mode: str = "
 
 def _fractions(function: str, q: float | Sequence[float] | Tensor) -> Tensor:
     fractions = q.astype(float64) if isinstance(q, Tensor) else to_tensor(q, float64)
-    if fractions.ndim > 1 or any(is_exactly(size, 0) for size in fractions._dims):
+    if fractions.ndim > 1 or any(is_exactly(size, 0) for size in dims_of(fractions)):
         raise ValueError(f"{function}: q must be a number or a list of some, but its shape is {list(fractions.shape)}.")
     return _ops.require(fractions, (fractions >= 0) & (fractions <= 1), f"{function} needs a q in [0, 1]")
 
@@ -147,8 +147,8 @@ def _quantile(
         values = rows.values_at(rounded(rank).astype(int64))
     values = _ops.transpose(values, [-1, *range(values.ndim - 1)])
     if fractions.ndim:
-        rule_out(fractions._dims[0] == 1, "{}: a q of one element adds no axis to the result.", function)
-    leading = [size for size in fractions._dims if not is_exactly(size, 1)]
+        rule_out(dims_of(fractions)[0] == 1, "{}: a q of one element adds no axis to the result.", function)
+    leading = [size for size in dims_of(fractions) if not is_exactly(size, 1)]
     return narrowed(_ops.reshape(values, leading + rows.result_shape).contiguous(), x)
 
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._call_forms import spread_list, takes_out
 from sampan.tensor._size_checks import check_sizes
@@ -61,7 +61,7 @@ def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: T
 
 
 def _equal_sections(function: str, x: Tensor, count: Size, axis: Size) -> list[Size]:
-    size = x._dims[axis_position(function, axis, x.ndim)]
+    size = dims_of(x)[axis_position(function, axis, x.ndim)]
     parts = part_count(function, count)
     if parts <= 0 or (isinstance(size, int) and size % parts):
         raise ValueError(
@@ -81,7 +81,7 @@ def split(x: Tensor, num_or_sections: Sizes, axis: Size = 0, name: str | None = 
     if len(open_places) > 1:
         raise ValueError(f"(InvalidArgument) split: only one section can be -1, but they are {sections}.")
     if open_places:
-        sections[open_places[0]] = x._dims[axis_position("split", axis, x.ndim)] - (sum(sections) + 1)
+        sections[open_places[0]] = dims_of(x)[axis_position("split", axis, x.ndim)] - (sum(sections) + 1)
     return _ops.split(x, sections, axis)
 
 
@@ -95,7 +95,7 @@ def chunk(x: Tensor, chunks: int, axis: Size = 0, name: str | None = None) -> li
 @tensor_method
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """Copies of the slices along ``axis``, each without that axis. ``num`` says how many where a graph cannot tell."""
-    size = x._dims[axis_position("unstack", axis, x.ndim)]
+    size = dims_of(x)[axis_position("unstack", axis, x.ndim)]
     count = part_count("unstack", size if num is None else num)
     if isinstance(size, int) and size != count:
         raise ValueError(f"unstack: num is {num}, but axis {axis} of the shape {list(x.shape)} has size {size}.")
@@ -122,7 +122,7 @@ def repeat_interleave(
     if axis is None:
         x, axis = _ops.flatten(x, 0, -1), 0
     axis = axis_position("repeat_interleave", axis, x.ndim)
-    sizes = list(x._dims)
+    sizes = list(dims_of(x))
     if isinstance(repeats, Tensor) and repeats.ndim:
         result = _ops.gather(x, _ops.repeat_indices(repeats, sizes[axis]), axis)
     else:
@@ -149,7 +149,7 @@ def flip(x: Tensor, axis: Sequence[int] | int, name: str | None = None) -> Tenso
 def roll(x: Tensor, shifts: Sizes, axis: Sequence[int] | int | None = None, name: str | None = None) -> Tensor:
     """Move elements ``shifts`` places along ``axis``, round from the end to the start; by default, as if flattened."""
     if axis is None or not as_list(axis):
-        return _ops.reshape(_ops.roll(_ops.flatten(x, 0, -1), shifts, [0]), x._dims)
+        return _ops.reshape(_ops.roll(_ops.flatten(x, 0, -1), shifts, [0]), dims_of(x))
     return _ops.roll(x, shifts, axis)
 
 
@@ -158,7 +158,7 @@ def roll(x: Tensor, shifts: Sizes, axis: Sequence[int] | int | None = None, name
 @takes_out
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """A copy of ``x``, broadcast to the shape of ``y``."""
-    return _ops.expand(x, y._dims)
+    return _ops.expand(x, dims_of(y))
 
 
 @tensor_method

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import bool_, float64, int64, is_floating
 from sampan.framework.limits import finfo, iinfo
@@ -53,7 +53,7 @@ def _draw_with_replacement(weights: Tensor, count: Size, seed: int = 0) -> Tenso
     total = _ops.sum(sliced(bounds, -1, -1, None), [-1], True)
     total = _ops.require(total, (total > 0) & (total < math.inf), "the weights must have a finite, positive sum")
     # A fraction is above zero, so a class of weight zero gets none.
-    return _ops.searchsorted(bounds / total, _fractions([*weights._dims[:-1], count], seed), False)
+    return _ops.searchsorted(bounds / total, _fractions([*dims_of(weights)[:-1], count], seed), False)
 
 
 @tensor_method
@@ -70,7 +70,7 @@ def multinomial(
     check_sizes(
         x.ndim in (1, 2) and num_samples >= 1,
         "multinomial needs a 1-D or 2-D x and at least one sample, but got {} and {}.",
-        x._dims,
+        dims_of(x),
         num_samples,
     )
     weights = _ops.detach(x).astype(float64)
@@ -78,7 +78,7 @@ def multinomial(
     if replacement or (isinstance(num_samples, int) and num_samples == 1):
         return write_out(_draw_with_replacement(weights, num_samples), out)
     # Each class waits an exponential time at the rate of its weight, and the first to finish are drawn.
-    speeds, classes = _ops.topk(weights / -_ops.log(_fractions(x._dims)), num_samples, -1, True)
+    speeds, classes = _ops.topk(weights / -_ops.log(_fractions(dims_of(x))), num_samples, -1, True)
     rule = "without replacement, multinomial needs num_samples classes of positive weight"
     return write_out(_ops.require(classes, speeds > 0, rule), out)
 
@@ -109,7 +109,7 @@ def top_p_sampling(
     allowed = _ops.cumsum(wide, -1) - wide < _ops.reshape(ps, [-1, 1]).astype(float64)
     if threshold is not None:
         allowed = allowed & (chances >= _ops.reshape(threshold, [-1, 1]))
-    allowed = allowed | (_ops.arange(0, x._dims[1], 1, int64) == 0)
+    allowed = allowed | (_ops.arange(0, dims_of(x)[1], 1, int64) == 0)
     ranks = _draw_with_replacement(_ops.where(allowed, wide, 0), 1, max(seed + 1, 0))
     drawn = _ops.take_along_axis(chances, ranks, 1), _ops.take_along_axis(classes, ranks, 1)
     return (*drawn, _ops.assign(chances[:, :k]), _ops.assign(classes[:, :k])) if return_top else drawn
@@ -131,7 +131,7 @@ def _filled(function: str, x: Tensor, samples: Tensor) -> Tensor:
 @tensor_method
 def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
     """Fill with samples whose logarithms are normal with this ``mean`` and ``std``."""
-    return _filled("log_normal_", x, _ops.exp(_ops.gaussian(_ops.random_key(), x._dims, mean, std, float64)))
+    return _filled("log_normal_", x, _ops.exp(_ops.gaussian(_ops.random_key(), dims_of(x), mean, std, float64)))
 
 
 @tensor_method
@@ -140,13 +140,13 @@ def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor
     """Fill with exponential samples of rate ``lam``."""
     if not lam > 0:
         raise ValueError(f"exponential_: lam must be positive, but is {lam}.")
-    return _filled("exponential_", x, _ops.log(_fractions(x._dims)) / -lam)
+    return _filled("exponential_", x, _ops.log(_fractions(dims_of(x))) / -lam)
 
 
 @tensor_method
 def cauchy_(x: Tensor, loc: float | Tensor = 0, scale: float | Tensor = 1, name: str | None = None) -> Tensor:
     """Fill with Cauchy samples whose median is ``loc``, and whose quartiles lie ``scale`` from it."""
-    return _filled("cauchy_", x, _ops.tan((_fractions(x._dims) - 0.5) * math.pi) * scale + loc)
+    return _filled("cauchy_", x, _ops.tan((_fractions(dims_of(x)) - 0.5) * math.pi) * scale + loc)
 
 
 @tensor_method
@@ -154,7 +154,7 @@ def geometric_(x: Tensor, probs: float | Tensor, name: str | None = None) -> Ten
     """Fill with the numbers of trials up to and with the first success, at the chance ``probs``."""
     chances = _ops.cast(_ops.detach(probs) if isinstance(probs, Tensor) else probs, float64)
     chances = _ops.require(chances, (chances > 0) & (chances <= 1), "geometric_ needs probs in (0, 1]")
-    return _filled("geometric_", x, _ops.floor(_ops.log(_fractions(x._dims)) / _ops.log1p(-chances)) + 1)
+    return _filled("geometric_", x, _ops.floor(_ops.log(_fractions(dims_of(x))) / _ops.log1p(-chances)) + 1)
 
 
 @tensor_method
@@ -169,4 +169,4 @@ def random_(x: Tensor, from_: int = 0, to: int | None = None, *, generator: None
         to = int(2 / finfo(x.dtype).eps)
     elif to is None:
         to = 2 if x.dtype == bool_ else min(iinfo(x.dtype).max + 1, iinfo(int64).max)
-    return _ops.assign_(x, _ops.randint(_ops.random_key(), x._dims, from_, to, int64))
+    return _ops.assign_(x, _ops.randint(_ops.random_key(), dims_of(x), from_, to, int64))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_, is_floating
 from sampan.tensor._precision import as_given
@@ -99,7 +99,7 @@ def diff(
     subtract = _ops.logical_xor if x.dtype == bool_ else _ops.subtract
     for _ in range(n):
         x = subtract(*_neighbours(x, axis))
-        if is_exactly(x._dims[axis], 0):
+        if is_exactly(dims_of(x)[axis], 0):
             break
     return write_out(x, out)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.tensor._matrices import as_column, positions, transposed
 from sampan.tensor._precision import as_complex_values
@@ -31,10 +31,10 @@ def frame(x: Tensor, frame_length: int, hop_length: int, axis: int = -1, name: s
 
 def _add_frames(x: Tensor, hop_length: int, axis: int) -> Tensor:
     """``x`` has the frames along ``axis``, and their samples along the next."""
-    count, length = x._dims[axis : axis + 2]
+    count, length = dims_of(x)[axis : axis + 2]
     places = as_column(positions(count) * hop_length) + positions(length)
     total = (count - 1) * hop_length + length
-    return _ops.index_sum(x, [places], axis, [*x._dims[:axis], total, *x._dims[axis + 2 :]])
+    return _ops.index_sum(x, [places], axis, [*dims_of(x)[:axis], total, *dims_of(x)[axis + 2 :]])
 
 
 def overlap_add(x: Tensor, hop_length: int, axis: int = -1, name: str | None = None) -> Tensor:
@@ -59,11 +59,11 @@ def _hop_and_window(
     if window is None:
         window = _ops.real(_ops.full([win_length], 1, x.dtype))
     check_sizes(
-        same_shape(window._dims, [win_length]),
+        same_shape(dims_of(window), [win_length]),
         "{}: window must have the shape [{}], but has {}.",
         function,
         win_length,
-        window._dims,
+        dims_of(window),
         error=AssertionError,
     )
     before = (n_fft - win_length) // 2
@@ -94,7 +94,7 @@ def stft(
         )
     hop_length, window = _hop_and_window("stft", x, n_fft, hop_length, win_length, window)
     margin = n_fft // 2 if center else 0
-    length = x._dims[-1]
+    length = dims_of(x)[-1]
     check_sizes(
         all_of(length + 2 * margin >= n_fft, pad_mode != "reflect" or length > margin),
         "stft: a signal of {} samples is too short for n_fft={}.",
@@ -133,10 +133,10 @@ def istft(
     """The signal whose ``stft`` is closest to ``x``, cut to at most ``length``. Some window must cover each sample."""
     bins = n_fft // 2 + 1 if onesided else n_fft
     check_sizes(
-        x.ndim in (2, 3) and x._dims[-2] == bins,
+        x.ndim in (2, 3) and dims_of(x)[-2] == bins,
         "istft: x must be [batch, {}, frames], with or without batch, but is {}.",
         bins,
-        x._dims,
+        dims_of(x),
         error=AssertionError,
     )
     x = as_complex_values(x)
@@ -151,9 +151,9 @@ def istft(
     else:
         frames = _ops.fft_c2r(transposed(x)[..., : n_fft // 2 + 1], [-1], n_fft, scaling)
     signal = _add_frames(frames * _ops.conj(window), hop_length, x.ndim - 2)
-    energy = _add_frames(_ops.expand(_ops.square(_ops.abs(window)), frames._dims[-2:]), hop_length, 0)
+    energy = _add_frames(_ops.expand(_ops.square(_ops.abs(window)), dims_of(frames)[-2:]), hop_length, 0)
     start = n_fft // 2 if center else 0
-    kept = slice(start, signal._dims[-1] - start if length is None else start + length)
+    kept = slice(start, dims_of(signal)[-1] - start if length is None else start + length)
     energy = energy[kept]
     rule = "istft: the squared windows must add up to more than zero at each sample"
     return signal[..., kept] / _ops.require(energy, energy > _LEAST_WINDOW_ENERGY, rule)

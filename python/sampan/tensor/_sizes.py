@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DType, DTypeLike, as_dtype
 
 Size: TypeAlias = int | Tensor
@@ -34,13 +34,13 @@ def may_be(size: Size, value: Size) -> bool:
 
 def may_match(x: Tensor | Sequence[Size], y: Tensor | Sequence[Size]) -> bool:
     """False only if two shapes, or those of two tensors, are known to differ."""
-    first, second = (item._dims if isinstance(item, Tensor) else item for item in (x, y))
+    first, second = (dims_of(item) if isinstance(item, Tensor) else item for item in (x, y))
     return len(first) == len(second) and all(map(may_be, first, second))
 
 
 def has_one_element(x: Tensor) -> bool:
     """True if every size is known to be 1."""
-    return all(is_exactly(size, 1) for size in x._dims)
+    return all(is_exactly(size, 1) for size in dims_of(x))
 
 
 def axis_position(function: str, axis: Size, rank: int, error: type[Exception] = ValueError) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._decompositions import largest, per_matrix, rounding_ratio
@@ -40,7 +40,7 @@ _DRIVERS = ("gels", "gelsy", "gelsd", "gelss")
 
 
 def _identity_like(x: Tensor) -> Tensor:
-    return identity(x._dims[-1], x._dims[-1], x.dtype)
+    return identity(dims_of(x)[-1], dims_of(x)[-1], x.dtype)
 
 
 @tensor_method
@@ -58,13 +58,13 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None, *, o
     ``y`` holds vectors if it is 1-D or has the shape ``x.shape[:-1]``, and otherwise matrices.
     """
     check_square("solve", x)
-    if y.ndim == 1 or may_match(y, x._dims[:-1]):
+    if y.ndim == 1 or may_match(y, dims_of(x)[:-1]):
         if not left:
             raise ValueError(f"solve: with left=False, y must hold matrices, but its shape is {list(y.shape)}.")
         for axis in range(y.ndim - 1):
-            if not is_exactly(x._dims[axis], y._dims[axis]):  # the graph refuses sizes that make y a matrix
-                note_guess([x._dims[axis], y._dims[axis]])
-                (y,) = _ops.split(y, [x._dims[axis]], axis)
+            if not is_exactly(dims_of(x)[axis], dims_of(y)[axis]):  # the graph refuses sizes that make y a matrix
+                note_guess([dims_of(x)[axis], dims_of(y)[axis]])
+                (y,) = _ops.split(y, [dims_of(x)[axis]], axis)
         return write_out(_ops.squeeze(_ops.solve(x, as_column(y)), [-1]), out)
     if left:
         return write_out(_ops.solve(x, y), out)
@@ -106,13 +106,13 @@ def lu_solve(b: Tensor, lu: Tensor, pivots: Tensor, trans: str = "N", name: str 
         raise ValueError(f"lu_solve: trans must be 'N', 'T' or 'C', but is {trans!r}.")
     check_square("lu_solve", lu)
     check_matrix("lu_solve", b)
-    rows = lu._dims[-1]
+    rows = dims_of(lu)[-1]
     check_sizes(
-        pivots.ndim > 0 and same_shape([pivots._dims[-1], b._dims[-2]], [rows, rows]),
+        pivots.ndim > 0 and same_shape([dims_of(pivots)[-1], dims_of(b)[-2]], [rows, rows]),
         "lu_solve: b {} and pivots {} do not fit lu of shape {}.",
-        b._dims,
-        pivots._dims,
-        lu._dims,
+        dims_of(b),
+        dims_of(pivots),
+        dims_of(lu),
     )
     order = as_column(_ops.pivot_order(pivots, rows))
     if trans == "N":
@@ -157,13 +157,13 @@ def lstsq(
         raise ValueError(f"lstsq: driver must be one of {_DRIVERS}, but is {driver!r}.")
     check_matrix("lstsq", x)
     check_matrix("lstsq", y)
-    if not may_be(x._dims[-2], y._dims[-2]):
+    if not may_be(dims_of(x)[-2], dims_of(y)[-2]):
         raise ValueError(f"lstsq: x and y must have as many rows, but are {list(x.shape)} and {list(y.shape)}.")
     u, values, vh = _ops.svd(x)
     inverted = _inverted(values, 0.0 if driver == "gels" else rounding_ratio(x, values) if rcond is None else rcond)
     solution = adjoint(vh) @ (as_column(inverted) * (adjoint(u) @ y))
     residuals = nothing(values.dtype)
-    if driver != "gelsy" and x._dims[-2] > x._dims[-1]:
+    if driver != "gelsy" and dims_of(x)[-2] > dims_of(x)[-1]:
         residuals = _ops.sum(_ops.square(_ops.abs(x @ solution - y)), [-2])
     rank = nothing(dtypes.int64) if driver == "gels" else _ops.cast(_ops.sum(inverted != 0, [-1]), dtypes.int32)
     return solution, residuals, rank, values if driver in ("gelsd", "gelss") else nothing(values.dtype)

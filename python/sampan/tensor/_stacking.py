@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._rearranging import concat, flip
@@ -112,7 +112,7 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
         raise ValueError(
             f"block_diag: a block has at most 2 dimensions, but the shapes are {[list(b.shape) for b in blocks]}."
         )
-    edges = [0, *itertools.accumulate(block._dims[1] for block in blocks)]
+    edges = [0, *itertools.accumulate(dims_of(block)[1] for block in blocks)]
     return _ops.concat(
         [_ops.pad(block, [0, 0, edges[i], edges[-1] - edges[i + 1]], 0) for i, block in enumerate(blocks)], 0
     )
@@ -126,7 +126,7 @@ def tensor_split(x: Tensor, num_or_indices: Sizes, axis: int = 0, name: str | No
     if isinstance(num_or_indices, Sequence) or getattr(num_or_indices, "ndim", 0) > 0:
         cuts: list[Any] = [0, *as_list(num_or_indices), None]
         return [_ops.assign(sliced(x, axis, start, end)) for start, end in itertools.pairwise(cuts)]
-    size, parts = x._dims[axis], part_count("tensor_split", num_or_indices)
+    size, parts = dims_of(x)[axis], part_count("tensor_split", num_or_indices)
     if parts <= 0:
         raise ValueError(f"tensor_split: the number of parts must be positive, but is {parts}.")
     return _ops.split(x, [(size + parts - 1 - part) // parts for part in range(parts)], axis)
@@ -191,14 +191,14 @@ def crop(x: Tensor, shape: Sizes | None = None, offsets: Sizes | None = None, na
         raise ValueError(f"crop: shape {wanted} and offsets {starts} need an item for each axis of {list(x.shape)}.")
     starts, wanted = ([_ops.item(n) if isinstance(n, Tensor) else n for n in items] for items in (starts, wanted))
     sizes = []
-    for size, start, length in zip(x._dims, starts, wanted, strict=True):
+    for size, start, length in zip(dims_of(x), starts, wanted, strict=True):
         if isinstance(length, Tensor):
             length = _ops.where(length == -1, size - start, length)
         elif is_exactly(length, -1):
             length = size - start
         fits = all_of(start >= 0, length >= 0, start + length <= size)
         check_sizes(
-            fits, "(InvalidArgument) crop: a box of shape {} at {} does not fit in {}.", wanted, starts, x._dims
+            fits, "(InvalidArgument) crop: a box of shape {} at {} does not fit in {}.", wanted, starts, dims_of(x)
         )
         sizes.append(length)
     ends = list(map(operator.add, starts, sizes))

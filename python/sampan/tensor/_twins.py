@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._size_checks import check_sizes, same_shape
 from sampan.tensor.methods import tensor_method
@@ -42,7 +42,7 @@ def update(x: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
     result = function(_ops.assign(x))
     if result.dtype == x.dtype:
         return _ops.assign_(x, result)
-    shapes = result._dims, x._dims
+    shapes = dims_of(result), dims_of(x)
     check_sizes(same_shape(*shapes), "the result has shape {}, and cannot be written in place into {}.", *shapes)
     x._become(result)
     return x

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DType, DTypeLike, as_dtype, is_complex
 from sampan.framework.place import PlaceLike
@@ -66,7 +66,7 @@ def uniform(
 @aliases(min="from", max="to")
 def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
     """Fill with samples uniform in ``[min, max)``."""
-    return _ops.assign_(x, _uniform(stream_key(seed), x._dims, min, max, x.dtype))
+    return _ops.assign_(x, _uniform(stream_key(seed), dims_of(x), min, max, x.dtype))
 
 
 @aliases(shape="size")
@@ -95,7 +95,7 @@ def rand_like(
 ) -> Tensor:
     """``rand`` with the shape of ``input``."""
     return rand(
-        input._dims,
+        dims_of(input),
         input.dtype if dtype is None else dtype,
         device=device_like(input, device),
         requires_grad=requires_grad,
@@ -154,7 +154,7 @@ def randn_like(
 ) -> Tensor:
     """``randn`` with the shape of ``x``."""
     return standard_normal(
-        x._dims, x.dtype if dtype is None else dtype, device=device_like(x, device), requires_grad=requires_grad
+        dims_of(x), x.dtype if dtype is None else dtype, device=device_like(x, device), requires_grad=requires_grad
     )
 
 
@@ -170,7 +170,7 @@ def normal(
     """Normal samples. Where ``mean`` or ``std`` is a tensor, it gives the shape and the dtype, and gets a gradient."""
     tensors = [item for item in (mean, std) if isinstance(item, Tensor) and not item._is_weak]
     if tensors:
-        noise = standard_normal(_ops.broadcast_tensors(tensors, [])[0]._dims, tensors[0].dtype)
+        noise = standard_normal(dims_of(_ops.broadcast_tensors(tensors, [])[0]), tensors[0].dtype)
         return write_out(noise * (std.astype(noise.dtype) if std is tensors[-1] else std) + mean, out)
     if shape is None:
         raise ValueError("normal: shape is needed unless mean or std is a tensor.")
@@ -182,7 +182,7 @@ def normal(
 @tensor_method
 def normal_(x: Tensor, mean: complex = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fill with normal samples."""
-    return _ops.assign_(x, _ops.gaussian(_ops.random_key(), x._dims, mean, std, x.dtype))
+    return _ops.assign_(x, _ops.gaussian(_ops.random_key(), dims_of(x), mean, std, x.dtype))
 
 
 def randint(
@@ -202,7 +202,7 @@ def randint_like(
     x: Tensor, low: Size = 0, high: Size | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """``randint`` with the shape of ``x``, in any dtype."""
-    drawn = deliver(randint, (low, high, x._dims), None, False, like=x)
+    drawn = deliver(randint, (low, high, dims_of(x)), None, False, like=x)
     return drawn.astype(x.dtype if dtype is None else dtype)
 
 
@@ -224,10 +224,12 @@ def randperm(
 
 def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:
     """For each element of ``x``, 1 with that probability, or with ``p`` if it is given, and otherwise 0."""
-    return _ops.bernoulli(x if p is None else _ops.full(x._dims, p, x.dtype), _ops.random_key())
+    return _ops.bernoulli(x if p is None else _ops.full(dims_of(x), p, x.dtype), _ops.random_key())
 
 
 @tensor_method
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
     """Set each element to 1 with probability ``p``, and otherwise to 0."""
-    return _ops.assign_(x, _ops.uniform(_ops.random_key(), x._dims, 0, 1, DType.FLOAT64) < _ops.cast(p, DType.FLOAT64))
+    return _ops.assign_(
+        x, _ops.uniform(_ops.random_key(), dims_of(x), 0, 1, DType.FLOAT64) < _ops.cast(p, DType.FLOAT64)
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import perm_or_two_axes, spread_list, takes_out
 from sampan.tensor._size_checks import all_of, check_sizes, note_guess
@@ -123,7 +123,7 @@ def moveaxis(
 
 def _squeezed_axes(x: Tensor, axis: Sizes | None) -> tuple[list[int], bool]:
     """The axes to drop, and whether no other may have size 1. An unknown size counts as 1 only where it is named."""
-    sizes = x._dims
+    sizes = dims_of(x)
     named = [] if axis is None else as_list(axis)
     if not named:
         note_guess(sizes)
@@ -185,7 +185,7 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
 @aliases(x="input", start_axis="start_dim", stop_axis="end_dim")
 def flatten_(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
     """``flatten`` in place."""
-    return _ops.reshape_(x, _ops.flatten(x, start_axis, stop_axis)._dims)
+    return _ops.reshape_(x, dims_of(_ops.flatten(x, start_axis, stop_axis)))
 
 
 @tensor_method
@@ -205,7 +205,7 @@ def strided_slice(
 @tensor_method
 def narrow(input: Tensor, dim: int, start: Size, length: Size) -> Tensor:
     """Take exactly ``length`` elements from ``start`` along ``dim``."""
-    sizes = list(input._dims)
+    sizes = list(dims_of(input))
     axis = axis_position("narrow", dim, len(sizes), AssertionError)
     size, sizes[axis] = sizes[axis], length
     first = start + size * (start < 0)
@@ -235,5 +235,5 @@ def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: s
 @aliases(axis="dim")
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """The slices along ``axis``, each without that axis."""
-    size = input._dims[axis_position("unbind", axis, input.ndim)]
+    size = dims_of(input)[axis_position("unbind", axis, input.ndim)]
     return [_ops.select(input, axis, index) for index in range(part_count("unbind", size))]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DTypeLike, as_dtype, int64
 from sampan.tensor.conversion import to_tensor
 
@@ -77,14 +77,14 @@ def tensor_array_to_tensor(
     """The elements concatenated or stacked along ``axis``, and the size that each has along it."""
     if isinstance(_checked("tensor_array_to_tensor", input), list):
         whole = (_ops.stack if use_stack else _ops.concat)(list(input), axis)
-        return whole, to_tensor([item._dims[axis] if axis < item.ndim else 1 for item in input], int64)
+        return whole, to_tensor([dims_of(item)[axis] if axis < item.ndim else 1 for item in input], int64)
     assert isinstance(input, Tensor)
     count = _ops.list_length(input)
 
     def note_size(values: list[Tensor]) -> list[Tensor]:
         position, sizes = values
         item = _ops.list_read(input, position)
-        size = _ops.full([], item._dims[axis] if axis < item.ndim else 1, int64)
+        size = _ops.full([], dims_of(item)[axis] if axis < item.ndim else 1, int64)
         return [position + 1 < count, position + 1, _ops.list_write(sizes, position, size, False)]
 
     _, sizes = _core.while_loop(count > 0, [0, _ops.list_new(int64, 1)], note_size, [])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.aliases import aliases
 from sampan.tensor._size_checks import all_of, any_of, check_sizes, same_size
@@ -109,10 +109,10 @@ def check_shape(
 
 def shape(input: Tensor) -> Tensor:
     """The sizes as a 1-D int64 tensor. In a graph, they are those of each run."""
-    return _ops.from_dims(input._dims)
+    return _ops.from_dims(dims_of(input))
 
 
 @tensor_method
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """The number of elements as a 0-D int64 tensor."""
-    return _ops.full([], math.prod(x._dims), "int64")
+    return _ops.full([], math.prod(dims_of(x)), "int64")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.tensor._precision import widened
 from sampan.tensor._size_checks import check_sizes, same_shape, same_size
 from sampan.tensor._sizes import Size, is_exactly
@@ -31,7 +31,7 @@ class _Term(NamedTuple):
 
     @property
     def sizes(self) -> dict[str, Size]:
-        return dict(zip(self.labels, self.tensor._dims, strict=True))
+        return dict(zip(self.labels, dims_of(self.tensor), strict=True))
 
     def arranged(self, labels: str) -> Tensor:
         """The tensor with its axes in the order of ``labels``, and one of size 1 for each label that it lacks."""
@@ -86,7 +86,7 @@ def _check_operands(function: str, terms: Sequence[_Term]) -> None:
                 "(InvalidArgument) "
                 f"{function}: the operands must have one dtype, but have {[str(t.tensor.dtype) for t in terms]}."
             )
-        for label, size in zip(labels, tensor._dims, strict=True):
+        for label, size in zip(labels, dims_of(tensor), strict=True):
             if isinstance(size, int) and size != 1 and sizes.setdefault(label, size) != size:
                 raise ValueError(
                     "(InvalidArgument) "
@@ -108,10 +108,10 @@ def _on_diagonals(term: _Term) -> _Term:
     while repeat := _repeat(labels):
         first, second, labels = repeat
         check_sizes(
-            same_size(tensor._dims[first], tensor._dims[second]),
+            same_size(dims_of(tensor)[first], dims_of(tensor)[second]),
             "einsum: the label {} is on axes of unequal size in {}.",
             repr(labels[-1]),
-            term.tensor._dims,
+            dims_of(term.tensor),
         )
         tensor = _ops.diagonal(tensor, 0, first, second)
     return _Term(tensor, labels)
@@ -144,7 +144,7 @@ def _as_matrices(term: _Term, batch: str, rows: str, columns: str) -> Tensor:
     tensor = term.arranged(batch + rows + columns)
     if len(rows) == len(columns) == 1:
         return tensor
-    sizes, middle = tensor._dims, len(batch + rows)
+    sizes, middle = dims_of(tensor), len(batch + rows)
     return _ops.reshape(
         tensor, [*sizes[: len(batch)], math.prod(sizes[len(batch) : middle]), math.prod(sizes[middle:])]
     )
@@ -186,7 +186,7 @@ def _contracted(x: _Term, y: _Term, kept: str) -> _Term:
     product = _ops.matmul(_as_matrices(x, batch, rows, inner), _as_matrices(y, batch, inner, columns), False, False)
     if len(rows) != 1 or len(columns) != 1:
         outer = [x_sizes[label] for label in rows] + [y_sizes[label] for label in columns]
-        product = _ops.reshape(product, product._dims[:-2] + outer)
+        product = _ops.reshape(product, dims_of(product)[:-2] + outer)
     return _Term(product, batch + rows + columns)
 
 

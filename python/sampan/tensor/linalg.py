@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._matrices import check_matrix, transposed
 from sampan.tensor._size_checks import (
@@ -72,7 +72,7 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="mat2")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply ``[batch, m, k]`` by ``[batch, k, n]``, without broadcasting."""
-    left, right = x._dims, y._dims
+    left, right = dims_of(x), dims_of(y)
     check_sizes(
         len(left) == len(right) == 3 and same_size(left[0], right[0]),
         "(InvalidArgument) bmm: x and y must be 3-D with the same batch size, but their shapes are {} and {}.",
@@ -98,28 +98,28 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
     check_sizes(
-        x.ndim in (1, 2) and same_shape(x._dims, y._dims),
+        x.ndim in (1, 2) and same_shape(dims_of(x), dims_of(y)),
         "(PreconditionNotMet) dot: x and y must have one 1-D or 2-D shape, but have {} and {}.",
-        x._dims,
-        y._dims,
+        dims_of(x),
+        dims_of(y),
         error=RuntimeError,
     )
     if x.ndim == 1:
         return write_out(_ops.matmul(x, y, False, False), out)
     products = _ops.matmul(_ops.unsqueeze(x, [1]), _ops.unsqueeze(y, [2]), False, False)
-    return write_out(_ops.reshape(products, x._dims[:1]), out)
+    return write_out(_ops.reshape(products, dims_of(x)[:1]), out)
 
 
 @tensor_method
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Sum products over the last axes, giving ``x.shape[:-1] + y.shape[:-1]``. A single element just multiplies."""
-    just_multiplies = any_of(holds_one(x._dims), holds_one(y._dims))
+    just_multiplies = any_of(holds_one(dims_of(x)), holds_one(dims_of(y)))
     if just_multiplies is True:
         return x * y
-    rule_out(just_multiplies, "inner: of the shapes {} and {}, one has a single element.", x._dims, y._dims)
-    *leading, depth = y._dims
+    rule_out(just_multiplies, "inner: of the shapes {} and {}, one has a single element.", dims_of(x), dims_of(y))
+    *leading, depth = dims_of(y)
     rows = _ops.reshape(y, [math.prod(leading), depth])
-    return _ops.reshape(_ops.matmul(x, rows, False, True), [*x._dims[:-1], *leading])
+    return _ops.reshape(_ops.matmul(x, rows, False, True), [*dims_of(x)[:-1], *leading])
 
 
 @tensor_method
@@ -143,7 +143,7 @@ def addmm(
 
 
 def add_to_product(function: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
-    given, wanted = input._dims, product._dims
+    given, wanted = dims_of(input), dims_of(product)
     message = "{}: input of shape {} does not broadcast to the product's {}."
     check_sizes(broadcasts_to(given, wanted), message, function, given, wanted)
     if alpha != 1:
@@ -178,14 +178,14 @@ def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Ten
 def cross(x: Tensor, y: Tensor, axis: int | None = 9, name: str | None = None) -> Tensor:
     """The cross product of the vectors along ``axis``, which by default is the first of size 3."""
     if axis is None or axis == _FIRST_AXIS_OF_THREE:
-        axis = next((i for i, size in enumerate(x._dims) if size == 3), 0)
+        axis = next((i for i, size in enumerate(dims_of(x)) if size == 3), 0)
     axis = axis_position("cross", axis, x.ndim, IndexError)
     check_sizes(
-        all_of(same_shape(x._dims, y._dims), x._dims[axis] == 3),
+        all_of(same_shape(dims_of(x), dims_of(y)), dims_of(x)[axis] == 3),
         "(InvalidArgument) cross: x and y must have one shape, with size 3 in axis {}, but have {} and {}.",
         axis,
-        x._dims,
-        y._dims,
+        dims_of(x),
+        dims_of(y),
     )
     (a, b, c), (d, e, f) = (_ops.split(operand, [1, 1, 1], axis) for operand in (x, y))
     return _ops.concat([b * f - c * e, c * d - a * f, a * e - b * d], axis)
@@ -199,8 +199,8 @@ def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
             "(InvalidArgument) "
             f"multi_dot: needs two or more matrices, but got shapes {[list(item.shape) for item in x]}."
         )
-    sizes = [x[0]._dims[0] if x[0].ndim == 2 else 1, *(item._dims[0] for item in x[1:])]
-    sizes.append(x[-1]._dims[1] if x[-1].ndim == 2 else 1)
+    sizes = [dims_of(x[0])[0] if x[0].ndim == 2 else 1, *(dims_of(item)[0] for item in x[1:])]
+    sizes.append(dims_of(x[-1])[1] if x[-1].ndim == 2 else 1)
     longest = max(size if isinstance(size, int) else 1 for size in sizes)
     sizes = [size if isinstance(size, int) else longest for size in sizes]
     best = {(i, i + 1): (0, i) for i in range(len(x))}  # for each part of the chain, its cost and where to cut it

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import is_complex, uint8
 from sampan.tensor._call_forms import takes_out
@@ -321,10 +321,12 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     _check_same_dtype("equal_all", x, y)
     if not may_match(x, y):
         return _ops.full([], False, "bool")
-    unknown = [(a, b) for a, b in zip(x._dims, y._dims, strict=True) if isinstance(a, Tensor) or isinstance(b, Tensor)]
+    unknown = [
+        (a, b) for a, b in zip(dims_of(x), dims_of(y), strict=True) if isinstance(a, Tensor) or isinstance(b, Tensor)
+    ]
     if unknown:
         # Sizes that a graph does not know may differ, so only the part that both have is compared.
-        x, y = x[tuple(map(slice, y._dims))], y[tuple(map(slice, x._dims))]
+        x, y = x[tuple(map(slice, dims_of(y)))], y[tuple(map(slice, dims_of(x)))]
     same = _ops.all(x == y)
     for a, b in unknown:
         same = same & _ops.equal(a, b)
@@ -334,7 +336,7 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @tensor_method
 def is_empty(x: Tensor, name: str | None = None) -> Tensor:
     """Whether ``x`` has no elements, as a 0-D tensor."""
-    return _ops.full([], math.prod(x._dims) == 0, "bool")
+    return _ops.full([], math.prod(dims_of(x)) == 0, "bool")
 
 
 bitwise_and_ = binary_twin("bitwise_and_", _ops.bitwise_and_)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, bool_, int32, int64
 from sampan.tensor._call_forms import takes_out
@@ -67,7 +67,7 @@ def nansum(
 @tensor_method
 def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
     """Sum over the axes along which ``target`` would be broadcast to ``x``, giving the shape of ``target``."""
-    return _ops.sum_to(x.astype(int64) if x.dtype in (bool_, int32) else x, target._dims)
+    return _ops.sum_to(x.astype(int64) if x.dtype in (bool_, int32) else x, dims_of(target))
 
 
 @tensor_method
@@ -197,7 +197,7 @@ def _greatest_or_lowest(x: Tensor, axis: Axes) -> Tensor:
     """``max`` with ``keepdim``, but minus infinity where there is no element."""
     named = [] if axis is None else [axis_position("logsumexp", item, x.ndim or 1) for item in as_list(axis)]
     paddings = []
-    for place, size in enumerate(x._dims):
+    for place, size in enumerate(dims_of(x)):
         paddings += [0, 1 if (place in named or not named) and may_be(size, 0) else 0]
     return _ops.max(_ops.pad(x, paddings, -math.inf) if builtins.any(paddings) else x, axis, True)
 
@@ -212,4 +212,4 @@ def logsumexp(
     peak = _greatest_or_lowest(_ops.detach(wide), axis)
     shift = _ops.where(_ops.isfinite(peak), peak, 0)
     result = _ops.log(_ops.sum(_ops.exp(wide - shift), axis, keepdim))
-    return write_out(narrowed(result + _ops.reshape(shift, result._dims), x), out)
+    return write_out(narrowed(result + _ops.reshape(shift, dims_of(result)), x), out)

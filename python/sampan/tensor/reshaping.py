@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._call_forms import spread_list
 from sampan.tensor._sizes import is_exactly
@@ -25,7 +25,7 @@ def _copy_sizes(x: Tensor, shape: Any) -> Any:
     zeros = [axis for axis, size in enumerate(shape) if not getattr(size, "_is_traced", False) and size == 0]
     if not zeros:
         return shape
-    dims = x._dims
+    dims = dims_of(x)
     # With a -1 beside it, a 0 that stood for itself would leave the -1 open.
     if any(is_exactly(size, 0) for size in dims) and not any(is_exactly(size, -1) for size in shape):
         return shape

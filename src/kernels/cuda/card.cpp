@@ -28,6 +28,7 @@ std::string error_text(CUresult result) {
 struct Driver {
   Driver() : problem(driver_library.problem()) {
     if (!problem.empty()) return;
+    int version = 0;
     CUresult result = cuInit(0);
     if (result == CUDA_SUCCESS) result = cuDriverGetVersion(&version);
     if (result == CUDA_SUCCESS) result = cuDeviceGetCount(&card_count);
@@ -44,7 +45,6 @@ struct Driver {
   }
 
   std::string problem;
-  int version = 0;
   int card_count = 0;
   std::array<Card, kMaxCards> cards;
   std::array<std::once_flag, kMaxCards> described;
@@ -129,8 +129,6 @@ void raise_faults(const Card& card) {
 namespace sampan::gpu {
 
 int card_count() { return cuda::driver().card_count; }
-
-int driver_version() { return cuda::driver().version; }
 
 void require_card(int card) {
   const cuda::Driver& driver = cuda::driver();

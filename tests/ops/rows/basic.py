@@ -4,6 +4,7 @@ import numpy as np
 
 import sampan
 from sampan import _ops
+from sampan._core import dims_of
 from tests.ops.spec import FLOAT_32_64, Case, OpSpec, Raises, rand
 
 
@@ -30,7 +31,7 @@ def add_to_parts(x, y):
     items = as_list(x, y)
     parts = _ops.list_split(sampan.stack([y, x]), items, 0, True)
     total = _ops.list_add(_ops.list_erase(items, 0), parts)
-    return [_ops.list_read_or_zeros(total, position, x._dims, x.dtype, 0) for position in range(3)]
+    return [_ops.list_read_or_zeros(total, position, dims_of(x), x.dtype, 0) for position in range(3)]
 
 
 PAIRS = [Case(rand(2, 3), rand(2, 3)), Case(rand(0, 3), rand(0, 3))]

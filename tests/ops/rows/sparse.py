@@ -6,6 +6,7 @@ import scipy.special
 
 import sampan
 from sampan import sparse
+from sampan._core import dims_of
 from sampan.sparse.nn import functional as F
 from tests.ops.spec import FLOAT_32_64, Case, OpSpec, Raises, distinct, nonzero, rand
 
@@ -16,7 +17,7 @@ def pattern(*shape, seed=0):
 
 def coo(x, mask):
     return sparse.mask_as(
-        x, sampan.expand_as(mask.reshape([*mask._dims, *[1] * (x.ndim - mask.ndim)]), x).to_sparse_coo(mask.ndim)
+        x, sampan.expand_as(mask.reshape([*dims_of(mask), *[1] * (x.ndim - mask.ndim)]), x).to_sparse_coo(mask.ndim)
     )
 
 

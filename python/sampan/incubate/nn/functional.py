@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import float64, int64
 from sampan.nn import functional as F
 from sampan.nn.functional import swiglu
@@ -34,7 +34,7 @@ def _plus(x: Tensor, term: Tensor | None) -> Tensor:
 
 
 def _normed(x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon: float) -> Tensor:
-    return _ops.layer_norm(x, x._dims[-1:], scale, bias, epsilon)
+    return _ops.layer_norm(x, dims_of(x)[-1:], scale, bias, epsilon)
 
 
 def _refuse_ring(function: str, ring_id: int) -> None:
@@ -101,7 +101,7 @@ def _norm_operands(
 ) -> tuple[Tensor, list[Any]]:
     if quant_scale > 0:
         raise NotImplementedError(f"{function}: quantization is not offered, but quant_scale is {quant_scale}.")
-    return _plus(_plus(x, bias), residual), x._dims[axis_position(function, axis, x.ndim) :]
+    return _plus(_plus(x, bias), residual), dims_of(x)[axis_position(function, axis, x.ndim) :]
 
 
 def fused_layer_norm(
@@ -215,11 +215,13 @@ def fused_multi_head_attention(
             f"fused_multi_head_attention: x must be 3-D, and qkv_weight 4-D or with transpose_qkv_wb and num_heads "
             f"2-D, but their shapes are {list(x.shape)} and {list(qkv_weight.shape)}."
         )
-    heads = num_heads if transpose_qkv_wb else qkv_weight._dims[1]
+    heads = num_heads if transpose_qkv_wb else dims_of(qkv_weight)[1]
     weight = qkv_weight if transpose_qkv_wb else _ops.flatten(qkv_weight, 0, 2).mT
     out = _normed(x, pre_ln_scale, pre_ln_bias, pre_ln_epsilon) if pre_layer_norm else x
     out = F.linear(out, weight, None if qkv_bias is None else _ops.flatten(qkv_bias))
-    qkv = _ops.transpose(_ops.reshape(out, [*x._dims[:2], 3, heads, out._dims[2] // (3 * heads)]), [2, 0, 3, 1, 4])
+    qkv = _ops.transpose(
+        _ops.reshape(out, [*dims_of(x)[:2], 3, heads, dims_of(out)[2] // (3 * heads)]), [2, 0, 3, 1, 4]
+    )
     kv = qkv[1:] if cache_kv is None else _ops.concat([cache_kv, qkv[1:]], 3)
     weights = _ops.softmax(attention_scores(qkv[0], kv[0], _convert_attention_mask(attn_mask, qkv.dtype), None), -1)
     out = _ops.matmul(F.dropout(weights, attn_dropout_rate, training=training, mode=mode), kv[1])
@@ -231,9 +233,9 @@ def fused_multi_head_attention(
 
 def _quarter_turn(x: Tensor, adjacent: bool) -> Tensor:
     """``(a, b)`` becomes ``(-b, a)`` in each pair of features."""
-    half, axis = x._dims[-1] // 2, -1 if adjacent else -2
-    pairs = _ops.reshape(x, [*x._dims[:-1], *([half, 2] if adjacent else [2, half])])
-    return _ops.reshape(_ops.stack([-_ops.select(pairs, axis, 1), _ops.select(pairs, axis, 0)], axis), x._dims)
+    half, axis = dims_of(x)[-1] // 2, -1 if adjacent else -2
+    pairs = _ops.reshape(x, [*dims_of(x)[:-1], *([half, 2] if adjacent else [2, half])])
+    return _ops.reshape(_ops.stack([-_ops.select(pairs, axis, 1), _ops.select(pairs, axis, 0)], axis), dims_of(x))
 
 
 def fused_rotary_position_embedding(
@@ -257,9 +259,11 @@ def fused_rotary_position_embedding(
         raise ValueError(
             f"fused_rotary_position_embedding needs a 4-D q, not {list(q.shape)}, and both sin and cos or neither."
         )
-    width = q._dims[3]
+    width = dims_of(q)[3]
     places = (
-        _ops.arange(0, q._dims[0 if time_major else 1], 1, int64).unsqueeze(0) if position_ids is None else position_ids
+        _ops.arange(0, dims_of(q)[0 if time_major else 1], 1, int64).unsqueeze(0)
+        if position_ids is None
+        else position_ids
     )
     places = _ops.unsqueeze(places.mT if time_major else places, [2])
     if sin is None or cos is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DType, bfloat16, bool_, float16, int64, is_floating
 from sampan.nn.functional._dropout import dropout
 from sampan.tensor._size_checks import check_sizes
@@ -37,7 +37,7 @@ def check_operands(function: str, query: Tensor, key: Tensor, value: Tensor, ran
 
 def share_heads(x: Tensor, heads: Size) -> Tensor:
     """Repeat each head of a key or value for its group of query heads."""
-    *batch, own, length, width = x._dims
+    *batch, own, length, width = dims_of(x)
     if is_exactly(own, heads) or is_exactly(own, 1):
         return x
     check_sizes(
@@ -52,12 +52,12 @@ def share_heads(x: Tensor, heads: Size) -> Tensor:
 
 def by_head(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """From positions before heads, and with a key and a value for each head of the query."""
-    heads = query._dims[-2]
+    heads = dims_of(query)[-2]
     return swap_heads(query), share_heads(swap_heads(key), heads), share_heads(swap_heads(value), heads)
 
 
 def _factor(query: Tensor, scale: float | None) -> float | Tensor:
-    return query._dims[-1] ** -0.5 if scale is None else scale
+    return dims_of(query)[-1] ** -0.5 if scale is None else scale
 
 
 def _additive(mask: Tensor, dtype: DType) -> Tensor:
@@ -78,7 +78,7 @@ def _is_worth_keeping_weights(operands: tuple[Tensor, Tensor, Tensor], causal: b
     """The kernel's gradient computes them again, a fifth product. Long sequences repay that in memory, and causal ones
     in the products that it skips.
     """
-    keys = operands[1]._dims[-2]
+    keys = dims_of(operands[1])[-2]
     is_short = isinstance(keys, int) and keys < (256 if causal else 2048)
     return is_short and _core.grad_enabled() and not all(x.stop_gradient for x in operands)
 
@@ -98,7 +98,7 @@ def attend_by_position(
     has_fixed_mask = causal or mask is None or mask.stop_gradient
     is_fused = query.dtype in (float16, bfloat16) and query.place.is_gpu_place() and has_fixed_mask
     if not fits_kernel or (not is_fused and _is_worth_keeping_weights((query, key, value), causal)):
-        mask = causal_mask(query._dims[-2], key._dims[-2]) if causal else mask
+        mask = causal_mask(dims_of(query)[-2], dims_of(key)[-2]) if causal else mask
         return swap_heads(attend(query, key, value, mask, scale, dropout_p)[0])
     operands = _ops.broadcast_tensors([swap_heads(x) for x in (query, key, value)], [1, 3])
     mask = None if mask is None or causal else _additive(mask, query.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.effects import raise_if
 from sampan.tensor._size_checks import insist_on_sizes, same_shape
 
@@ -19,6 +19,6 @@ def require(condition: Tensor | bool, message: str) -> None:
 
 def require_same_shape(function: str, names: str, first: Tensor, second: Tensor) -> None:
     """For tensors that would otherwise be broadcast, and give a wrong answer in silence."""
-    shapes = first._dims, second._dims
+    shapes = dims_of(first), dims_of(second)
     message = "(InvalidArgument) {}: {} must have one shape, but have {} and {}."
     insist_on_sizes(same_shape(*shapes), message, function, names, *shapes)

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.mode import only_in_training
 from sampan.tensor._sizes import Size, as_list, axis_position
@@ -54,7 +54,7 @@ def dropout(
 
     if training:
         varying = {axis_position("dropout", item, x.ndim) for item in as_list(axis)}
-        ones = _ops.full([size if place in varying else 1 for place, size in enumerate(x._dims)], 1, x.dtype)
+        ones = _ops.full([size if place in varying else 1 for place, size in enumerate(dims_of(x))], 1, x.dtype)
         factor: Tensor | float = _ops.dropout(ones, _ops.random_key(), p, upscale)
     else:
         factor = 1 - (_ops.item(p) if isinstance(p, Tensor) else p)
@@ -104,7 +104,7 @@ def _alpha_dropout(x: Tensor, p: float, training: bool, choices: list[Size]) -> 
 
 def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:
     """Dropout for SELU networks: elements drop to SELU's lowest value, and a mean of 0 and variance of 1 are kept."""
-    return _alpha_dropout(x, p, training, x._dims)
+    return _alpha_dropout(x, p, training, dims_of(x))
 
 
 def feature_alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:
@@ -113,4 +113,4 @@ def feature_alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name
         raise ValueError(
             f"feature_alpha_dropout: x needs a batch and a channel axis, but its shape is {list(x.shape)}."
         )
-    return _alpha_dropout(x, p, training, x._dims[:2] + [1] * (x.ndim - 2))
+    return _alpha_dropout(x, p, training, dims_of(x)[:2] + [1] * (x.ndim - 2))

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import float32, int32, int64
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._pool_windows import OutputSizes, Sizes, adaptive_windows, per_axis
@@ -43,14 +43,14 @@ def _fractional_max_pool(
         phase = _ops.full([], random_u, float32)
     # Positions in a plane, as [windows along each axis..., pixels along each axis...].
     places = _ops.full([], 0, int64)
-    for axis, size in enumerate(x._dims[2:]):
+    for axis, size in enumerate(dims_of(x)[2:]):
         pixels = _window_pixels(size, counts[axis], kernel[axis], phase)
         places = places * size + _ops.unsqueeze(pixels, [other for other in range(2 * axes) if other % axes != axis])
-    windows, width = math.prod(places._dims[:axes]), math.prod(places._dims[axes:])
+    windows, width = math.prod(dims_of(places)[:axes]), math.prod(dims_of(places)[axes:])
     planes = _ops.flatten(x, 2)
     best = _ops.argmax(_ops.index_get(planes.detach(), [_ops.reshape(places, [windows, width])], 2), 3)
     mask = _ops.index_get(_ops.flatten(places), [best + _ops.progression(windows, 0, width, int64)])
-    shape = x._dims[:2] + places._dims[:axes]
+    shape = dims_of(x)[:2] + dims_of(places)[:axes]
     out = _ops.reshape(_ops.take_along_axis(planes, mask, 2), shape)
     return (out, _ops.reshape(_ops.cast(mask, int32), shape)) if return_mask else out
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import float32, int64, is_floating, uint8
 from sampan.nn.functional._torch_order import or_torch_order
@@ -113,7 +113,7 @@ def interpolate(
     scales: list[Any] = []
     if size is None:
         scales = [_scale(factor) for factor in _for_each_axis("scale_factor", scale_factor, x)]
-        extents = x._dims[1:-1] if channels_last else x._dims[2:]
+        extents = dims_of(x)[1:-1] if channels_last else dims_of(x)[2:]
         sizes = [_whole(extent * factor) for extent, factor in zip(extents, scales, strict=True)]
     elif recompute_scale_factor:
         raise ValueError(f"interpolate: recompute_scale_factor needs a scale_factor, but got the size {size}.")

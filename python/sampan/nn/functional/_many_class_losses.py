@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int64
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._reduction import reduce
@@ -17,7 +17,7 @@ from sampan.tensor._size_checks import check_sizes, same_shape
 def _paths_in_complete_tree(label: Tensor, num_classes: int) -> tuple[Tensor, Tensor]:
     """The nodes from each label's leaf up to the root, and then -1; and at each, which child the path came from."""
     require((label >= 0) & (label < num_classes), f"hsigmoid_loss: labels must be in [0, {num_classes}).")
-    leaves = _ops.cast(_ops.reshape(label, [label._dims[0], 1]), int64) + num_classes
+    leaves = _ops.cast(_ops.reshape(label, [dims_of(label)[0], 1]), int64) + num_classes
     ancestors = leaves >> _ops.progression((num_classes - 1).bit_length(), 0, 1, int64)
     return (ancestors >> 1) - 1, ancestors & 1
 
@@ -42,10 +42,10 @@ def hsigmoid_loss(
     if num_classes < 2:
         raise ValueError(f"hsigmoid_loss: num_classes must be at least 2, but is {num_classes}.")
     check_sizes(
-        input.ndim == 2 and same_shape(weight._dims[1:], input._dims[1:]),
+        input.ndim == 2 and same_shape(dims_of(weight)[1:], dims_of(input)[1:]),
         "hsigmoid_loss: the input must be [N, features] and the weight [nodes, features], but they are {} and {}.",
-        input._dims,
-        weight._dims,
+        dims_of(input),
+        dims_of(weight),
     )
     if path_table is None and path_code is None:
         path_table, path_code = _paths_in_complete_tree(label, int(num_classes))
@@ -81,7 +81,7 @@ def margin_cross_entropy(
             f"margin_cross_entropy: logits must be [N, classes] and the label [N] or [N, 1], "
             f"but they are {list(logits.shape)} and {list(label.shape)}."
         )
-    own = _ops.reshape(label, [logits._dims[0], 1])
+    own = _ops.reshape(label, [dims_of(logits)[0], 1])
     cosine = _ops.take_along_axis(logits, own, 1)
     if margin1 != 1 or margin2 != 0:
         cosine = _ops.cos(_ops.acos(cosine) * margin1 + margin2)
@@ -110,19 +110,19 @@ def adaptive_log_softmax_with_loss(
     cluster's two ``tail_weights`` score its classes, and run only on the samples whose label is among them.
     """
     check_sizes(
-        label.ndim <= 1 <= input.ndim and same_shape(input._dims[:-1], label._dims),
+        label.ndim <= 1 <= input.ndim and same_shape(dims_of(input)[:-1], dims_of(label)),
         "adaptive_log_softmax_with_loss: the input must be [N, features] and the label [N], or both lack N, "
         "but they are {} and {}.",
-        input._dims,
-        label._dims,
+        dims_of(input),
+        dims_of(label),
     )
     require(
         (label >= 0) & (label < cutoffs[-1]), f"adaptive_log_softmax_with_loss: labels must be in [0, {cutoffs[-1]})."
     )
     samples = input if label.ndim else _ops.unsqueeze(input, 0)
-    labels = _ops.reshape(label, [samples._dims[0], 1])
+    labels = _ops.reshape(label, [dims_of(samples)[0], 1])
     head_labels = labels
-    out = _ops.full(labels._dims, 0, input.dtype)
+    out = _ops.full(dims_of(labels), 0, input.dtype)
     for cluster, (low, high) in enumerate(itertools.pairwise(cutoffs)):
         inside = (labels >= low) & (labels < high)
         rows = _ops.nonzero(inside)[:, 0]
@@ -130,5 +130,5 @@ def adaptive_log_softmax_with_loss(
         out = _ops.index_add(out, rows, 0, _ops.take_along_axis(logs, _ops.gather(labels, rows) - low, 1))
         head_labels = _ops.where(inside, cutoffs[0] + cluster, head_labels)
     head = _ops.log_softmax(_ops.linear(samples, head_weight, head_bias))
-    out = _ops.reshape(out + _ops.take_along_axis(head, head_labels, 1), label._dims)
+    out = _ops.reshape(out + _ops.take_along_axis(head, head_labels, 1), dims_of(label))
     return out, -_ops.mean(out)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int64
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._reduction import reduce
@@ -76,15 +76,15 @@ def multi_margin_loss(
     The label's own class adds nothing.
     """
     check_sizes(
-        input.ndim == 2 and same_shape(label._dims, input._dims[:1]),
+        input.ndim == 2 and same_shape(dims_of(label), dims_of(input)[:1]),
         "multi_margin_loss: the input must be [N, classes] and the label [N], but they are {} and {}.",
-        input._dims,
-        label._dims,
+        dims_of(input),
+        dims_of(label),
     )
     if weight is not None:
-        shapes = input._dims[1:], weight._dims
+        shapes = dims_of(input)[1:], dims_of(weight)
         check_sizes(same_shape(*shapes), "multi_margin_loss: the weight must be {}, but is {}.", *shapes)
-    require((label >= 0) & (label < input._dims[1]), "multi_margin_loss: each label must be one of the classes.")
+    require((label >= 0) & (label < dims_of(input)[1]), "multi_margin_loss: each label must be one of the classes.")
     own = _ops.unsqueeze(label, 1)
     hinges = _ops.relu(margin - _ops.take_along_axis(input, own, 1) + input) ** p
     losses = _ops.mean(_ops.put_along_axis(hinges, own, 0.0, 1), 1)
@@ -99,11 +99,11 @@ def multi_label_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean
     if input.ndim != 2:
         raise ValueError(f"multi_label_margin_loss: the input must be [N, classes], but is {list(input.shape)}.")
     require_same_shape("multi_label_margin_loss", "the input and the label", input, label)
-    classes = input._dims[1]
+    classes = dims_of(input)[1]
     require((label >= -1) & (label < classes), "multi_label_margin_loss: each label must be -1 or one of the classes.")
     listed = _ops.cumsum(_ops.cast(label < 0, int64), 1) == 0
     mentions = _ops.put_along_axis(
-        _ops.full(input._dims, 0, input.dtype), _ops.maximum(label, 0), _ops.cast(listed, input.dtype), 1, True
+        _ops.full(dims_of(input), 0, input.dtype), _ops.maximum(label, 0), _ops.cast(listed, input.dtype), 1, True
     )
     hinges = _ops.relu(1 - _ops.unsqueeze(input, 2) + _ops.unsqueeze(input, 1))
     totals = _ops.sum(_ops.where(_ops.unsqueeze(mentions == 0, 1), hinges, 0.0), 2)
@@ -176,7 +176,7 @@ def npair_loss(anchor: Tensor, positive: Tensor, labels: Tensor, l2_reg: float =
 
     The penalty is ``l2_reg / 4`` times the mean squared norm of the anchors plus that of the positives.
     """
-    rows = _ops.reshape(labels, [anchor._dims[0], 1])
+    rows = _ops.reshape(labels, [dims_of(anchor)[0], 1])
     same = _ops.cast(rows == _ops.transpose(rows, [1, 0]), anchor.dtype)
     logs = _ops.log_softmax(_ops.matmul(anchor, positive, False, True), 1)
     penalty = _ops.sum(anchor * anchor + positive * positive, 1) * (l2_reg / 4)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.nn.functional._spatial_arguments import DATA_FORMATS
 from sampan.tensor._sizes import Size, Sizes, as_list, is_exactly
@@ -64,7 +64,7 @@ def pad(
         paddings: list[Size] = [count for axis in range(x.ndim) for count in changed.get(axis, (0, 0))]
         return _ops.pad(x, paddings, value)
     for axis, (before, after) in changed.items():
-        x = _ops.gather(x, _ops.pad_indices(x._dims[axis], before, after, mode), axis)
+        x = _ops.gather(x, _ops.pad_indices(dims_of(x)[axis], before, after, mode), axis)
     return x
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import int64
 from sampan.tensor._size_checks import all_of, check_sizes, same_shape
@@ -78,7 +78,7 @@ def unfold(
     """
     if x.ndim != 4:
         raise AssertionError(f"unfold: x must be [N, C, H, W], but its shape is {list(x.shape)}.")
-    batch, channels, *size = x._dims
+    batch, channels, *size = dims_of(x)
     blocks = _Blocks("unfold", size, kernel_sizes, strides, paddings, dilations)
     columns = _ops.index_get(_ops.pad(x, blocks.paddings, 0), blocks.indices, 2)
     return _ops.reshape(
@@ -107,7 +107,7 @@ def fold(
     if x.ndim != 3:
         raise AssertionError(f"fold: x must be [N, C * kh * kw, blocks], but its shape is {list(x.shape)}.")
     blocks = _Blocks("fold", _pair("fold", "output_sizes", output_sizes), kernel_sizes, strides, paddings, dilations)
-    batch, depth, count = x._dims
+    batch, depth, count = dims_of(x)
     taps = blocks.kernel[0] * blocks.kernel[1]
     check_sizes(
         same_shape([depth % taps, count], [0, blocks.counts[0] * blocks.counts[1]]),
@@ -117,7 +117,7 @@ def fold(
         *blocks.counts,
         output_sizes,
         blocks.kernel,
-        x._dims,
+        dims_of(x),
     )
     columns = _ops.reshape(x, [batch, depth // taps, *blocks.kernel, *blocks.counts])
     padded = _ops.index_sum(columns, blocks.indices, 2, [batch, depth // taps, *blocks.padded])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._spatial_arguments import Padding, is_channels_last, is_list, padding_sides
 
 Sizes: TypeAlias = int | Tensor | Sequence[int | Tensor]
@@ -45,8 +45,8 @@ def sliding_windows(
 def adaptive_windows(axes: int, x: Tensor, output_size: OutputSizes, data_format: str) -> Windows:
     channels_last = is_channels_last(f"pool{axes}d", axes, data_format)
     if x.ndim != axes + 2:
-        raise ValueError(f"adaptive_pool{axes}d: x must be {axes + 2}-D, but its shape is {x._dims}.")
+        raise ValueError(f"adaptive_pool{axes}d: x must be {axes + 2}-D, but its shape is {dims_of(x)}.")
     first = 1 if channels_last else 2
     sizes = per_axis("output_size", output_size, axes)
-    sizes = [x._dims[first + axis] if size is None else size for axis, size in enumerate(sizes)]
+    sizes = [dims_of(x)[first + axis] if size is None else size for axis, size in enumerate(sizes)]
     return sizes, (), (), "adaptive", channels_last

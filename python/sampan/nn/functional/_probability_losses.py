@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._reduction import reduce
 from sampan.tensor._precision import LARGEST_FINITE
@@ -25,7 +25,7 @@ def kl_div(
     share, logs = (_ops.exp(target), target) if log_target else (target, _ops.log(target))
     losses = _ops.where(share <= 0, 0.0, _ops.relu(share) * (logs - input))
     if reduction == "batchmean":
-        return _ops.sum(losses) / (input._dims[0] if input.ndim else 1)
+        return _ops.sum(losses) / (dims_of(input)[0] if input.ndim else 1)
     return reduce("kl_div", losses, reduction)
 
 
@@ -71,13 +71,13 @@ def dice_loss(input: Tensor, label: Tensor, epsilon: float = 1e-05, name: str | 
     ``input`` has probabilities along its last axis, where ``label`` has one class number; ``truth`` is that, one-hot.
     """
     check_sizes(
-        input.ndim >= 2 and same_shape(label._dims, [*input._dims[:-1], 1]),
+        input.ndim >= 2 and same_shape(dims_of(label), [*dims_of(input)[:-1], 1]),
         "dice_loss: the input must be [N, ..., classes] and the label [N, ..., 1], but they are {} and {}.",
-        input._dims,
-        label._dims,
+        dims_of(input),
+        dims_of(label),
         error=AssertionError,
     )
-    truth = _ops.cast(_ops.one_hot(_ops.squeeze(label, -1), input._dims[-1]), input.dtype)
+    truth = _ops.cast(_ops.one_hot(_ops.squeeze(label, -1), dims_of(input)[-1]), input.dtype)
     axes = list(range(1, input.ndim))
     return _ops.mean(1 - 2 * _ops.sum(input * truth, axes) / (_ops.sum(input + truth, axes) + epsilon))
 
@@ -121,10 +121,10 @@ def gaussian_nll_loss(
     """
     spread = _ops.unsqueeze(variance, -1) if variance.ndim == input.ndim - 1 else variance
     check_sizes(
-        any_of(same_shape(spread._dims, input._dims), same_shape(spread._dims, [*input._dims[:-1], 1])),
+        any_of(same_shape(dims_of(spread), dims_of(input)), same_shape(dims_of(spread), [*dims_of(input)[:-1], 1])),
         "gaussian_nll_loss: a variance of {} does not fit an input of {}.",
-        variance._dims,
-        input._dims,
+        dims_of(variance),
+        dims_of(input),
     )
     require(~(spread < 0), "gaussian_nll_loss: the variance has a negative element.")
     # The gradient passes the bound, so that a variance below it can grow again.

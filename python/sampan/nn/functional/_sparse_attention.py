@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int32, int64
 from sampan.nn.functional._attention import attend_within, check_operands, positions
 
@@ -27,8 +27,8 @@ def sparse_attention(
     cost is that of dense attention.
     """
     check_operands("sparse_attention", query, key, value, (4,))
-    batch, heads, length, _ = query._dims
-    entries = sparse_csr_columns._dims[-1]
+    batch, heads, length, _ = dims_of(query)
+    entries = dims_of(sparse_csr_columns)[-1]
     # An entry's row is the number of rows that end at or before it. Entries past the last end fall in a spare row.
     ends = _ops.put_along_axis(
         _ops.full([batch, heads, entries + 1], 0, int64),
@@ -40,7 +40,7 @@ def sparse_attention(
     place = [positions(batch).unsqueeze([1, 2]), positions(heads).unsqueeze(1), _ops.cumsum(ends, 2)[..., :-1]]
     ones = _ops.full([batch, heads, entries], 1, int32)
     counts = _ops.index_sum(
-        ones, [*place, sparse_csr_columns.astype(int64)], 0, [batch, heads, length + 1, key._dims[2]]
+        ones, [*place, sparse_csr_columns.astype(int64)], 0, [batch, heads, length + 1, dims_of(key)[2]]
     )
     allowed = counts[:, :, :-1] > 0
     if key_padding_mask is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._checks import require, require_same_shape
 from sampan.nn.functional._pool_windows import Sizes, Windows, sliding_windows
 from sampan.nn.functional._spatial_arguments import Padding
@@ -21,7 +21,8 @@ def _unpool(x: Tensor, indices: Tensor, windows: Windows, output_size: Sizes | N
         raise ValueError(f"{function}: x must be {axes + 2}-D with channels first, but its shape is {list(x.shape)}.")
     require_same_shape(function, "x and indices", x, indices)
     sizes = [
-        (size - 1) * stride[i] + kernel[i] - padding[2 * i] - padding[2 * i + 1] for i, size in enumerate(x._dims[2:])
+        (size - 1) * stride[i] + kernel[i] - padding[2 * i] - padding[2 * i + 1]
+        for i, size in enumerate(dims_of(x)[2:])
     ]
     if output_size is not None:
         wanted = as_list(output_size)
@@ -33,9 +34,9 @@ def _unpool(x: Tensor, indices: Tensor, windows: Windows, output_size: Sizes | N
         sizes = wanted
     pixels = math.prod(sizes)
     require((indices >= 0) & (indices < pixels), f"{function}: an index lies outside its plane of the output.")
-    planes = _ops.full([*x._dims[:2], pixels], 0, x.dtype)
+    planes = _ops.full([*dims_of(x)[:2], pixels], 0, x.dtype)
     planes = _ops.put_along_axis(planes, _ops.flatten(indices, 2), _ops.flatten(x, 2), 2)
-    return _ops.reshape(planes, x._dims[:2] + sizes)
+    return _ops.reshape(planes, dims_of(x)[:2] + sizes)
 
 
 def max_unpool1d(

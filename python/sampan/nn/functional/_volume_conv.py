@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._checks import require
 from sampan.nn.functional._patches import window_positions
 from sampan.tensor._size_checks import check_sizes
@@ -23,8 +23,8 @@ def _depth_windows(
             f"{function}: stride and dilation must be positive and padding not negative, "
             f"but they are {stride}, {dilation} and {padding}."
         )
-    taps = weight._dims[2]
-    check_sizes(taps != 0, "{}: the kernel size must be positive, but is {}.", function, weight._dims[2:])
+    taps = dims_of(weight)[2]
+    check_sizes(taps != 0, "{}: the kernel size must be positive, but is {}.", function, dims_of(weight)[2:])
     count = (depth + padding[0] + padding[1] - (taps - 1) * dilation[0] - 1) // stride[0] + 1
     if isinstance(count, int) and count < 1:
         raise ValueError(
@@ -52,20 +52,20 @@ def conv_volumes(
 ) -> Tensor:
     """The operator ``conv`` for three spatial axes."""
     volumes = _ops.transpose(x, [0, 1, 4, 2, 3] if channels_last else [0, 2, 1, 3, 4])
-    batch, depth, channels, height, width = volumes._dims
-    if not may_be(channels, weight._dims[1] * groups):
+    batch, depth, channels, height, width = dims_of(volumes)
+    if not may_be(channels, dims_of(weight)[1] * groups):
         raise ValueError(
             "(InvalidArgument) "
             f"conv3d: x of shape {list(x.shape)} has {channels} channels, but weight of shape "
-            f"{list(weight.shape)} with groups={groups} takes {weight._dims[1] * groups}. Check data_format."
+            f"{list(weight.shape)} with groups={groups} takes {dims_of(weight)[1] * groups}. Check data_format."
         )
     windows = _depth_windows("conv3d", depth, weight, stride, padding, dilation)
-    count, taps = windows._dims
+    count, taps = dims_of(windows)
     padded = _ops.pad(volumes, [0, 0, *padding[:2], 0, 0, 0, 0, 0, 0], 0)
     slices = _ops.index_get(padded, _slice_indices(windows, channels), 1)
     images = _ops.reshape(slices, [batch * count, channels * taps, height, width])
     out = _ops.conv(images, _ops.flatten(weight, 1, 2), bias, stride[1:], padding[2:], dilation[1:], groups, False)
-    out = _ops.reshape(out, [batch, count, *out._dims[1:]])
+    out = _ops.reshape(out, [batch, count, *dims_of(out)[1:]])
     return _ops.assign(_ops.transpose(out, [0, 1, 3, 4, 2] if channels_last else [0, 2, 1, 3, 4]))
 
 
@@ -83,24 +83,24 @@ def conv_volumes_transposed(
     if len(input_size) != 3:
         raise ValueError(f"conv3d_transpose: output_size must have 3 items, but is {input_size}.")
     volumes = _ops.transpose(y, [0, 1, 4, 2, 3] if channels_last else [0, 2, 1, 3, 4])
-    batch, count, inputs = volumes._dims[:3]
-    if not may_be(inputs, weight._dims[0]):
+    batch, count, inputs = dims_of(volumes)[:3]
+    if not may_be(inputs, dims_of(weight)[0]):
         raise ValueError(
             f"conv3d_transpose: x of shape {list(y.shape)} has {inputs} channels, but weight of shape "
-            f"{list(weight.shape)} takes {weight._dims[0]}."
+            f"{list(weight.shape)} takes {dims_of(weight)[0]}."
         )
     depth = _ops.item(input_size[0]) if isinstance(input_size[0], Tensor) else input_size[0]
     windows = _depth_windows("conv3d_transpose", depth, weight, stride, padding, dilation)
     require(
-        windows._dims[0] == count,
+        dims_of(windows)[0] == count,
         f"conv3d_transpose: with stride {stride}, the depth in output_size does not go with that of the input.",
     )
     filters = _ops.flatten(weight, 1, 2)
     images = _ops.conv_input_grad(
         _ops.flatten(volumes, 0, 1), filters, input_size[1:], stride[1:], padding[2:], dilation[1:], groups, False
     )
-    channels, plane = weight._dims[1] * groups, images._dims[2:]
-    slices = _ops.reshape(images, [batch, count, channels, weight._dims[2], *plane])
+    channels, plane = dims_of(weight)[1] * groups, dims_of(images)[2:]
+    slices = _ops.reshape(images, [batch, count, channels, dims_of(weight)[2], *plane])
     shape = [batch, depth + padding[0] + padding[1], channels, *plane]
     out = _ops.index_sum(slices, _slice_indices(windows, channels), 1, shape)
     out = _ops.strided_slice(out, [1], [padding[0]], [padding[0] + depth], [1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.framework.dtype import DTypeLike, as_dtype
 from sampan.framework.mode import only_in_training
@@ -88,7 +88,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
     """``leaky_relu`` with a learned slope: one for all, or one for each channel."""
     if data_format not in ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC"):
         raise ValueError(f"prelu: data_format must be such as 'NCHW' or 'NHWC', but got {data_format!r}.")
-    slopes, sizes = weight._dims, x._dims
+    slopes, sizes = dims_of(weight), dims_of(x)
     if not slopes or (len(slopes) == 1 and is_exactly(slopes[0], 1)):
         return _ops.prelu(x, _ops.reshape(weight, []))
     axis = 1 if data_format[1] == "C" else len(sizes) - 1
@@ -232,12 +232,12 @@ def rrelu(
         raise ValueError(f"rrelu: needs 0 <= lower <= upper <= 1, but they are {lower} and {upper}.")
     if not training:
         return _ops.leaky_relu(x, (lower + upper) / 2)
-    drawn = _ops.prelu(x, uniform(x._dims, x.dtype, lower, upper))
+    drawn = _ops.prelu(x, uniform(dims_of(x), x.dtype, lower, upper))
     return only_in_training(drawn, lambda: rrelu(x, lower, upper, training=False))
 
 
 def _halves(function: str, x: Tensor, axis: int) -> list[Tensor]:
-    if not -x.ndim <= axis < x.ndim or not may_be(x._dims[axis] % 2, 0):
+    if not -x.ndim <= axis < x.ndim or not may_be(dims_of(x)[axis] % 2, 0):
         raise ValueError(
             f"(InvalidArgument) {function}: x has shape {list(x.shape)}, which cannot be halved along axis {axis}."
         )
@@ -264,12 +264,12 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
             f"maxout: x must be 4-D and axis 1, 3 or -1, but the shape is {list(x.shape)} and axis is {axis}."
         )
     axis %= 4
-    sizes = list(x._dims)
+    sizes = list(dims_of(x))
     check_sizes(
         groups >= 1 and sizes[axis] % groups == 0,
         "(InvalidArgument) maxout: groups={} does not divide the channels of shape {} along axis {}.",
         groups,
-        x._dims,
+        dims_of(x),
         axis,
     )
     sizes[axis : axis + 1] = [sizes[axis] // groups, groups]
@@ -306,13 +306,13 @@ def gumbel_softmax(
     if temperature <= 0:
         raise ValueError(f"(InvalidArgument) gumbel_softmax: temperature must be positive, but is {temperature}.")
     logits = widened(x)
-    noise = -_ops.log(-_ops.log(_ops.maximum(uniform(x._dims, logits.dtype, 0.0, 1.0), 1e-20)))
+    noise = -_ops.log(-_ops.log(_ops.maximum(uniform(dims_of(x), logits.dtype, 0.0, 1.0), 1e-20)))
     soft = _ops.softmax((logits + noise) / temperature, axis)
     if not hard:
         return narrowed(soft, x)
     chosen: Tensor | float = 1.0
     if x.ndim:
-        chosen = _ops.put_along_axis(_ops.full(x._dims, 0, soft.dtype), _ops.argmax(soft, axis, True), 1.0, axis)
+        chosen = _ops.put_along_axis(_ops.full(dims_of(x), 0, soft.dtype), _ops.argmax(soft, axis, True), 1.0, axis)
     return narrowed(soft - soft.detach() + chosen, x)
 
 

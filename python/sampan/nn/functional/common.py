@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import float64, int64
 from sampan.nn.functional._checks import require
@@ -52,11 +52,11 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
 def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """``out[n, k] = x1[n] @ weight[k] @ x2[n] + bias[0, k]``."""
     check_sizes(
-        x1.ndim == x2.ndim == 2 and same_shape([*x1._dims, x2._dims[1]], [x2._dims[0], *weight._dims[1:]]),
+        x1.ndim == x2.ndim == 2 and same_shape([*dims_of(x1), dims_of(x2)[1]], [dims_of(x2)[0], *dims_of(weight)[1:]]),
         "(InvalidArgument) bilinear: x1, x2 and weight must be [N, A], [N, B] and [K, A, B], but are {}, {} and {}.",
-        x1._dims,
-        x2._dims,
-        weight._dims,
+        dims_of(x1),
+        dims_of(x2),
+        dims_of(weight),
     )
     out = _ops.assign(_ops.transpose(_ops.sum(_ops.matmul(x1, weight) * x2, -1), [1, 0]))
     return out if bias is None else out + bias
@@ -80,7 +80,7 @@ def label_smooth(
         raise ValueError(f"label_smooth: epsilon must be in [0, 1], but is {epsilon}.")
     if prior_dist is not None:
         return label * (1 - epsilon) + _ops.flatten(prior_dist) * epsilon
-    classes = label._dims[-1] if label.ndim else 1
+    classes = dims_of(label)[-1] if label.ndim else 1
     return label * (1 - epsilon) + epsilon / (classes + (classes == 0))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.nn.functional._spatial_arguments import (
     Padding,
@@ -36,7 +36,7 @@ def _checked_layout(function: str, axes: int, data_format: str, x: Tensor, weigh
 
 
 def _spatial_sizes(x: Tensor, channels_last: bool) -> list[Any]:
-    return x._dims[1:-1] if channels_last else x._dims[2:]
+    return dims_of(x)[1:-1] if channels_last else dims_of(x)[2:]
 
 
 def _same_padding(sizes: list[Any], kernel: list[Any], stride: list[int]) -> list[Any]:
@@ -69,7 +69,7 @@ def _window(
     if padding.upper() == "SAME":
         # Paddle drops the dilation here, and weights trained with it depend on that.
         undilated = [min(step, 1) for step in dilations]
-        return strides, _same_padding(_spatial_sizes(x, channels_last), weight._dims[2:], strides), undilated
+        return strides, _same_padding(_spatial_sizes(x, channels_last), dims_of(weight)[2:], strides), undilated
     raise ValueError(f"{function}: padding must be 'SAME' or 'VALID' if it is a string, but is {padding!r}.")
 
 
@@ -77,7 +77,7 @@ def _add_bias(out: Tensor, bias: Tensor | None, channels_last: bool) -> Tensor:
     if bias is None:
         return out
     if bias.ndim == 1 and not channels_last:
-        bias = _ops.reshape(bias, bias._dims + [1] * (out.ndim - 2))
+        bias = _ops.reshape(bias, dims_of(bias) + [1] * (out.ndim - 2))
     return out + (bias if _core.autocast() is None else bias.astype(out.dtype))
 
 
@@ -125,7 +125,7 @@ def _conv_transpose(
                 "(InvalidArgument) "
                 f"{function}: output_padding must be from 0 to below stride {strides}, but is {extra}."
             )
-        kernel: list[Any] = weight._dims[2:]
+        kernel: list[Any] = dims_of(weight)[2:]
         sizes = [
             (size - 1) * strides[i]
             + (kernel[i] - 1) * dilations[i]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import bool_
 from sampan.tensor._precision import narrowed, widened
@@ -40,6 +40,6 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The ``p``-norm distance of each pair of rows, in the order (0, 1), (0, 2), ..., (1, 2), ..."""
     if x.ndim != 2:
         raise AssertionError(f"pdist: x must be 2-D, but its shape is {list(x.shape)}.")
-    rows = x._dims[0]
+    rows = dims_of(x)[0]
     pairs = _ops.reshape(_ops.nonzero(_ops.triu(_ops.full([rows, rows], True, bool_), 1)), [rows * (rows - 1) // 2, 2])
     return pairwise_distance(_ops.gather(x, pairs[:, 0]), _ops.gather(x, pairs[:, 1]), p, 0.0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DTypeLike, int64, is_floating
 from sampan.nn.functional._checks import require_same_shape
 from sampan.tensor import diag_embed
@@ -45,7 +45,7 @@ def temporal_shift(
     """
     if data_format not in ("NCHW", "NHWC"):
         raise ValueError(f"temporal_shift: data_format must be 'NCHW' or 'NHWC', but is {data_format!r}.")
-    if x.ndim != 4 or seg_num < 1 or not may_be(x._dims[0] % seg_num, 0):
+    if x.ndim != 4 or seg_num < 1 or not may_be(dims_of(x)[0] % seg_num, 0):
         raise ValueError(
             "(InvalidArgument) "
             f"temporal_shift: x must be 4-D and hold clips of {seg_num} frames, but is {list(x.shape)}."
@@ -55,11 +55,11 @@ def temporal_shift(
             f"(InvalidArgument) temporal_shift: shift_ratio must lie between 0 and 0.5, but is {shift_ratio}."
         )
     axis = data_format.index("C") + 1
-    clips = _ops.reshape(x, [x._dims[0] // seg_num, seg_num, *x._dims[1:]])
-    channels = clips._dims[axis]
+    clips = _ops.reshape(x, [dims_of(x)[0] // seg_num, seg_num, *dims_of(x)[1:]])
+    channels = dims_of(clips)[axis]
     ends = [channels * shift_ratio, channels * 2 * shift_ratio]
     first, second = (_ops.item(_ops.cast(end, int64)) if isinstance(end, Tensor) else int(end) for end in ends)
     before, after, rest = _ops.split(clips, [first, second - first, channels - second], axis)
     others = [0] * 6
     shifted = [_ops.pad(before, [0, 0, 1, -1, *others], 0), _ops.pad(after, [0, 0, -1, 1, *others], 0), rest]
-    return _ops.reshape(_ops.concat(shifted, axis), x._dims)
+    return _ops.reshape(_ops.concat(shifted, axis), dims_of(x))

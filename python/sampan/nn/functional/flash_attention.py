@@ -8,7 +8,7 @@ from typing import Any
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import bool_, int64
 from sampan.nn.functional._attention import (
     attend,
@@ -71,7 +71,7 @@ def flash_attention(
     _refuse_own_randomness("flash_attention", dropout, fixed_seed_offset, rng_name)
     if not return_softmax:
         return attend_by_position(*by_head(query, key, value), None, softmax_scale, dropout, causal), None
-    mask = causal_mask(query._dims[1], key._dims[1]) if causal else None
+    mask = causal_mask(dims_of(query)[1], dims_of(key)[1]) if causal else None
     out, weights = attend(*by_head(query, key, value), mask, softmax_scale, dropout)
     return swap_heads(out), weights
 
@@ -102,7 +102,7 @@ class _Packing:
         lengths = (bounds[1:] - bounds[:-1]).unsqueeze(1)
         self.lengths = _ops.require(lengths, lengths <= longest, "attention: no sequence can be longer than max_seqlen")
         self.offsets = positions(longest).unsqueeze(0)
-        starts = positions(self.lengths._dims[0]) * longest if padded else bounds[:-1]
+        starts = positions(dims_of(self.lengths)[0]) * longest if padded else bounds[:-1]
         self.present = self.offsets < self.lengths
         # What is absent is read from, and written to, a spare row after the last.
         self.rows = _ops.where(self.present, starts.unsqueeze(1) + self.offsets, total)
@@ -111,7 +111,7 @@ class _Packing:
         return _ops.index_get(_ops.pad(x, [0, 1, 0, 0, 0, 0], 0), [self.rows], 0)
 
     def pack(self, x: Tensor) -> Tensor:
-        return _ops.index_sum(x, [self.rows], 0, [self.total + 1, *x._dims[2:]])[:-1]
+        return _ops.index_sum(x, [self.rows], 0, [self.total + 1, *dims_of(x)[2:]])[:-1]
 
 
 def _attend_packed(
@@ -151,8 +151,8 @@ def flash_attn_unpadded(
     check_operands("flash_attn_unpadded", query, key, value, (3,))
     dropout = dropout if training else 0.0
     _refuse_own_randomness("flash_attn_unpadded", dropout, fixed_seed_offset, rng_name)
-    queries = _Packing(cu_seqlens_q, max_seqlen_q, query._dims[0], False)
-    keys = _Packing(cu_seqlens_k, max_seqlen_k, key._dims[0], False)
+    queries = _Packing(cu_seqlens_q, max_seqlen_q, dims_of(query)[0], False)
+    keys = _Packing(cu_seqlens_k, max_seqlen_k, dims_of(key)[0], False)
     out, weights = _attend_packed((query, key, value), queries, keys, scale, dropout, causal)
     return out, weights if return_softmax else None
 
@@ -180,8 +180,8 @@ def flash_attn_varlen_qkvpacked(
     operands = _unpacked("flash_attn_varlen_qkvpacked", qkv, 4)
     dropout = dropout if training else 0.0
     _refuse_own_randomness("flash_attn_varlen_qkvpacked", dropout, fixed_seed_offset, rng_name)
-    queries = _Packing(cu_seqlens_q, max_seqlen_q, qkv._dims[0], varlen_padded)
-    keys = _Packing(cu_seqlens_k, max_seqlen_k, qkv._dims[0], varlen_padded)
+    queries = _Packing(cu_seqlens_q, max_seqlen_q, dims_of(qkv)[0], varlen_padded)
+    keys = _Packing(cu_seqlens_k, max_seqlen_k, dims_of(qkv)[0], varlen_padded)
     out, weights = _attend_packed(operands, queries, keys, scale, dropout, causal)
     return out, weights if return_softmax else None
 
@@ -231,9 +231,9 @@ def flashmask_attention(
     _refuse_own_randomness("flashmask_attention", dropout, fixed_seed_offset, rng_name)
     if return_seed_offset:
         raise NotImplementedError("flashmask_attention: return_seed_offset is not offered; use get_rng_state().")
-    heads = query._dims[2]
-    rows, columns = positions(query._dims[1]).unsqueeze(1), positions(key._dims[1])
-    allowed = columns <= rows if causal else _ops.full([query._dims[1], key._dims[1]], True, bool_)
+    heads = dims_of(query)[2]
+    rows, columns = positions(dims_of(query)[1]).unsqueeze(1), positions(dims_of(key)[1])
+    allowed = columns <= rows if causal else _ops.full([dims_of(query)[1], dims_of(key)[1]], True, bool_)
     if window_size is not None:
         back, ahead = (window_size, window_size) if isinstance(window_size, int) else window_size
         allowed = allowed & (columns >= rows - back) & (columns <= rows + ahead)

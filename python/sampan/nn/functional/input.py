@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.nn.functional.distance import vector_norm
 from sampan.tensor._sizes import Size, is_exactly
@@ -48,7 +48,7 @@ def embedding(
     """
     padding_row = -1
     if padding_idx is not None and weight.ndim == 2:
-        padding_row = padding_idx if padding_idx >= 0 else padding_idx + operator.index(weight._dims[0])
+        padding_row = padding_idx if padding_idx >= 0 else padding_idx + operator.index(dims_of(weight)[0])
         if padding_row < 0:
             raise ValueError(
                 f"embedding: padding_idx {padding_idx} is out of range for a weight of shape {list(weight.shape)}."

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.framework.dtype import is_floating
 from sampan.nn.functional._checks import require_same_shape
@@ -88,8 +88,8 @@ def _distribution_losses(input: Tensor, target: Tensor, axis: int, use_softmax: 
 
 def _one_hot(label: Tensor, like: Tensor, axis: int, ignore_index: int) -> Tensor:
     """Class numbers as distributions along ``axis`` of ``like``. An ignored label gives zeros."""
-    minus_ones = _ops.full(label._dims, -1.0, like.dtype)
-    return _ops.nll_loss_grad(minus_ones, label, None, like._dims, axis, ignore_index, "none")
+    minus_ones = _ops.full(dims_of(label), -1.0, like.dtype)
+    return _ops.nll_loss_grad(minus_ones, label, None, dims_of(like), axis, ignore_index, "none")
 
 
 def _general_cross_entropy(
@@ -116,15 +116,15 @@ def _general_cross_entropy(
     target = label.astype(x.dtype) if soft else _one_hot(label, x, axis, ignore_index)
     if label_smoothing:
         spread = label_smoothing if soft else _ops.sum(target, axis, True) * label_smoothing
-        target = target * (1 - label_smoothing) + spread / x._dims[axis]
+        target = target * (1 - label_smoothing) + spread / dims_of(x)[axis]
     losses = _distribution_losses(x, target, axis, use_softmax)
     if weight is not None:
         check_sizes(
-            same_shape(weight._dims, [x._dims[axis]]),
+            same_shape(dims_of(weight), [dims_of(x)[axis]]),
             "(InvalidArgument) cross_entropy: the weight must have an entry for each of the {} classes, "
             "but has shape {}.",
-            x._dims[axis],
-            weight._dims,
+            dims_of(x)[axis],
+            dims_of(weight),
         )
         target = target * _ops.reshape(weight.astype(x.dtype), [-1] + [1] * (x.ndim - 1 - axis % x.ndim))
         losses = losses * _ops.sum(target, axis, True)
@@ -132,7 +132,7 @@ def _general_cross_entropy(
         total = _ops.sum(target, (), False)
         result = _ops.sum(losses, (), False) / _ops.where(total == 0, 1.0, total)
     elif reduction == "none" and not soft and not label_smoothing:
-        result = _ops.reshape(losses, label._dims)
+        result = _ops.reshape(losses, dims_of(label))
     else:
         result = reduce("cross_entropy", losses, reduction)
     return result.astype(input.dtype)
@@ -204,7 +204,7 @@ def nll_loss(
     """
     check_reduction("nll_loss", reduction)
     if input.ndim < 2:
-        raise ValueError(f"nll_loss: the input needs a batch axis and a class axis, but its shape is {input._dims}.")
+        raise ValueError(f"nll_loss: the input needs a batch axis and a class axis, but its shape is {dims_of(input)}.")
     loss = _ops.nll_loss(input, label, weight, 1, ignore_index, reduction)
     return _ops.squeeze(loss, 1) if loss.ndim == input.ndim else loss
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.nn.functional._torch_order import or_torch_order
 from sampan.nn.functional.distance import vector_norm
@@ -118,7 +118,7 @@ def instance_norm(
             "(InvalidArgument) "
             f"instance_norm: x needs a batch axis and a channel axis, but its shape is {list(x.shape)}."
         )
-    return _ops.group_norm(x, x._dims[axis], weight, bias, eps, axis == -1)[0]
+    return _ops.group_norm(x, dims_of(x)[axis], weight, bias, eps, axis == -1)[0]
 
 
 def local_response_norm(
@@ -138,7 +138,7 @@ def local_response_norm(
     # Pooling along axis 1 of [outer, channels, inner].
     lines = _ops.flatten(wide, 2, -1) if axis == 1 else _ops.unsqueeze(_ops.flatten(wide, 0, -2), 2)
     means = _ops.avg_pool(lines * lines, [size], [1], [size // 2, (size - 1) // 2], "floor", True, False)
-    return narrowed(wide * _ops.scale(_ops.reshape(means, x._dims), alpha, k) ** -beta, x)
+    return narrowed(wide * _ops.scale(_ops.reshape(means, dims_of(x)), alpha, k) ** -beta, x)
 
 
 def rms_norm(
@@ -151,10 +151,10 @@ def rms_norm(
     """``input * scale * weight`` and each row's ``scale = 1 / sqrt(mean(input ** 2) + eps)``, over the last axes."""
     sizes = as_list(normalized_shape)
     check_sizes(
-        len(sizes) > 0 and same_shape(input._dims[-len(sizes) :], sizes),
+        len(sizes) > 0 and same_shape(dims_of(input)[-len(sizes) :], sizes),
         "rms_norm: the input's shape must end in normalized_shape {}, but is {}.",
         sizes,
-        input._dims,
+        dims_of(input),
     )
     wide = widened(input)
     scale = _ops.rsqrt(_ops.mean(wide * wide, list(range(-len(sizes), 0)), True) + eps)

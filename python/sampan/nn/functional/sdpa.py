@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.nn.functional._attention import attend_by_position, by_head, check_operands
 from sampan.tensor._size_checks import check_sizes, same_shape
 
@@ -35,13 +35,13 @@ def scaled_dot_product_attention(
     check_operands("scaled_dot_product_attention", query, key, value, (3, 4))
     if backend == "p2p":
         raise NotImplementedError("scaled_dot_product_attention: backend='p2p' spans processes, and is not offered.")
-    heads = query._dims[-2]
+    heads = dims_of(query)[-2]
     check_sizes(
-        enable_gqa or same_shape([key._dims[-2], value._dims[-2]], [heads, heads]),
+        enable_gqa or same_shape([dims_of(key)[-2], dims_of(value)[-2]], [heads, heads]),
         "scaled_dot_product_attention: without enable_gqa, query, key and value need as many heads, but their "
         "shapes are {}, {} and {}.",
-        query._dims,
-        key._dims,
-        value._dims,
+        dims_of(query),
+        dims_of(key),
+        dims_of(value),
     )
     return attend_by_position(*by_head(query, key, value), attn_mask, scale, dropout_p if training else 0.0, is_causal)

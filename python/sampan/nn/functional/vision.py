@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases
 from sampan.tensor._precision import narrowed, widened
 from sampan.tensor._size_checks import check_sizes, same_shape
@@ -26,7 +26,7 @@ def _image_sizes(function: str, x: Tensor, factor: int, data_format: str) -> lis
     check_shuffle(function, factor, data_format)
     if x.ndim != 4:
         raise ValueError(f"{function}: x must be 4-D, but its shape is {list(x.shape)}.")
-    return [x._dims[data_format.index(axis)] for axis in "NCHW"]
+    return [dims_of(x)[data_format.index(axis)] for axis in "NCHW"]
 
 
 def _divided(function: str, what: str, size: Size, divisor: int, x: Tensor) -> Size:
@@ -35,7 +35,7 @@ def _divided(function: str, what: str, size: Size, divisor: int, x: Tensor) -> S
         "(InvalidArgument) {}: the {} of shape {} must be a multiple of {}, not {}.",
         function,
         what,
-        x._dims,
+        dims_of(x),
         divisor,
         size,
     )
@@ -76,8 +76,8 @@ def channel_shuffle(x: Tensor, groups: int, data_format: str = "NCHW", name: str
     n, channels, h, w = _image_sizes("channel_shuffle", x, groups, data_format)
     members = _divided("channel_shuffle", "channels", channels, groups, x)
     if data_format == "NCHW":
-        return _rearranged(x, [n, groups, members, h, w], [0, 2, 1, 3, 4], x._dims)
-    return _rearranged(x, [n, h, w, groups, members], [0, 1, 2, 4, 3], x._dims)
+        return _rearranged(x, [n, groups, members, h, w], [0, 2, 1, 3, 4], dims_of(x))
+    return _rearranged(x, [n, h, w, groups, members], [0, 1, 2, 4, 3], dims_of(x))
 
 
 def affine_grid(theta: Tensor, out_shape: Sizes, align_corners: bool = True, name: str | None = None) -> Tensor:
@@ -89,16 +89,16 @@ def affine_grid(theta: Tensor, out_shape: Sizes, align_corners: bool = True, nam
     sizes = as_list(out_shape)[2:]
     axes = len(sizes)
     check_sizes(
-        axes in (2, 3) and same_shape(theta._dims[1:], [axes, axes + 1]),
+        axes in (2, 3) and same_shape(dims_of(theta)[1:], [axes, axes + 1]),
         "affine_grid: theta must be [N, 2, 3] for an out_shape of 4 sizes, or [N, 3, 4] for 5, but they are {} and {}.",
-        theta._dims,
+        dims_of(theta),
         out_shape,
     )
     maps = _ops.unsqueeze(widened(theta), list(range(1, axes + 1)))
     grid = maps[..., axes]
     for axis, size in enumerate(sizes):
         places = _ops.progression(size, 0, 2, grid.dtype)
-        count = places._dims[0]
+        count = dims_of(places)[0]
         places = (places - (count - 1)) / (count - 1 + (count == 1) if align_corners else count)
         grid = grid + _ops.reshape(places, [count] + [1] * (axes - axis)) * maps[..., axes - 1 - axis]
     return narrowed(grid, theta)
@@ -142,14 +142,14 @@ def grid_sample(
         )
     axes = x.ndim - 2
     check_sizes(
-        axes in (2, 3) and grid.ndim == x.ndim and same_shape([x._dims[0], axes], grid._dims[:: axes + 1]),
+        axes in (2, 3) and grid.ndim == x.ndim and same_shape([dims_of(x)[0], axes], dims_of(grid)[:: axes + 1]),
         "(InvalidArgument) grid_sample: x must be [N, C, H, W] and grid [N, rows, columns, 2], or the same with a "
         "depth, but their shapes are {} and {}.",
-        x._dims,
-        grid._dims,
+        dims_of(x),
+        dims_of(grid),
     )
-    points = _pixel_coordinates(widened(grid), x._dims[2:], padding_mode, align_corners)
+    points = _pixel_coordinates(widened(grid), dims_of(x)[2:], padding_mode, align_corners)
     values = _ops.sample_points(
         _ops.transpose(x, [0, *range(2, x.ndim), 1]), _ops.flatten(points, 1, -2), mode == "nearest"
     )
-    return _ops.reshape(_ops.assign(_ops.transpose(values, [0, 2, 1])), x._dims[:2] + grid._dims[1:-1])
+    return _ops.reshape(_ops.assign(_ops.transpose(values, [0, 2, 1])), dims_of(x)[:2] + dims_of(grid)[1:-1])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int64
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn import functional as F
@@ -36,7 +36,7 @@ def _run_fused(cell: Any, mode: str, inputs: Tensor, states: Any, is_reverse: bo
 def _run_stepwise(
     cell: Any, inputs: Any, states: Any, lengths: Tensor | None, is_reverse: bool, kwargs: dict[str, Any]
 ) -> tuple[Any, Any]:
-    steps = flatten(inputs)[0]._dims[0]
+    steps = dims_of(flatten(inputs)[0])[0]
     if is_exactly(steps, 0):
         raise ValueError("rnn: the sequences must have at least one step.")
 
@@ -221,7 +221,7 @@ class RNNBase(LayerList):
                 f"{type(self).__name__} takes a 3-D batch of sequences, but got shape {list(inputs.shape)}."
             )
         if initial_states is None:
-            rows = [self.num_layers * self.num_directions, inputs._dims[1 if self.time_major else 0]]
+            rows = [self.num_layers * self.num_directions, dims_of(inputs)[1 if self.time_major else 0]]
             sizes = [self.proj_size or self.hidden_size, self.hidden_size][: self.state_components]
             initial_states = [_ops.full([*rows, size], 0, inputs.dtype) for size in sizes]
         state = flatten(initial_states)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DTypeLike, as_dtype, get_default_dtype
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.nn import functional as F
@@ -43,7 +43,7 @@ class RNNCellBase(Layer):
         ``shape`` is one without the batch axis, or a nest of them, and is ``state_shape`` by default. ``dtype`` is one
         for all or a like nest, by default ``state_dtype`` or else the default dtype.
         """
-        batch = flatten(batch_ref)[0]._dims[batch_dim_idx]
+        batch = dims_of(flatten(batch_ref)[0])[batch_dim_idx]
         if dtype is None:
             try:
                 dtype = self.state_dtype

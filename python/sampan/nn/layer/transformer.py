@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DTypeLike, as_dtype, get_default_dtype, is_floating
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn import functional as F
@@ -105,7 +105,7 @@ class MultiHeadAttention(Layer):
     def _split_heads(self, x: Tensor) -> Tensor:
         if x.ndim != 3:
             raise ValueError(f"MultiHeadAttention takes [batch, positions, features], but got a {x.ndim}-D input.")
-        return swap_heads(_ops.reshape(x, [*x._dims[:2], self.num_heads, self.head_dim]))
+        return swap_heads(_ops.reshape(x, [*dims_of(x)[:2], self.num_heads, self.head_dim]))
 
     def compute_kv(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         """The projected keys and values, ``[batch, heads, positions, features]``."""
@@ -128,7 +128,7 @@ class MultiHeadAttention(Layer):
             return self.StaticCache(*self.compute_kv(key, key if value is None else value))
         if value is not None:
             return self.Cache(key, value)
-        shape = [key._dims[0], self.num_heads, 0, self.head_dim]
+        shape = [dims_of(key)[0], self.num_heads, 0, self.head_dim]
         return self.Cache(_ops.full(shape, 0, key.dtype), _ops.full(shape, 0, key.dtype))
 
     def forward(

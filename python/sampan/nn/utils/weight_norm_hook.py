@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.mode import at_build_time
 from sampan.nn.layer.layers import Layer
 from sampan.nn.utils._derived import derive, original_weight
@@ -41,7 +41,7 @@ class WeightNorm:
     def __call__(self, layer: Layer) -> Tensor:
         direction = getattr(layer, f"{self.name}_v")
         norms = _norms(direction, self.dim)
-        return narrowed(direction * (_ops.reshape(getattr(layer, f"{self.name}_g"), norms._dims) / norms), direction)
+        return narrowed(direction * (_ops.reshape(getattr(layer, f"{self.name}_g"), dims_of(norms)) / norms), direction)
 
 
 def weight_norm(layer: _L, name: str = "weight", dim: int | None = 0) -> _L:

@@ -10,7 +10,7 @@ import numpy as np
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import DTypeLike
 from sampan.framework.param_attr import ParamAttr, ParamAttrLike
 from sampan.nn._named_activations import activated
@@ -146,7 +146,9 @@ def layer_norm(
     layer = LayerParameters("layer_norm", name, input)
     weight = layer.weight(shape, param_attr, _constant(1.0)) if scale else None
     bias = layer.bias(shape, bias_attr) if shift else None
-    return activated(sampan.nn.functional.layer_norm(input, input._dims[begin_norm_axis:], weight, bias, epsilon), act)
+    return activated(
+        sampan.nn.functional.layer_norm(input, dims_of(input)[begin_norm_axis:], weight, bias, epsilon), act
+    )
 
 
 def group_norm(
@@ -178,7 +180,7 @@ def instance_norm(
     layer = LayerParameters("instance_norm", name, input)
     weight, bias = layer.weight(shape, param_attr, _constant(1.0)), layer.bias(shape, bias_attr)
     spatial = input if input.ndim > 2 else input.unsqueeze(-1)
-    return sampan.nn.functional.instance_norm(spatial, weight=weight, bias=bias, eps=epsilon).reshape(input._dims)
+    return sampan.nn.functional.instance_norm(spatial, weight=weight, bias=bias, eps=epsilon).reshape(dims_of(input))
 
 
 def spectral_norm(
@@ -236,7 +238,7 @@ def row_conv(
     shifts = range(future_context_size + 1)
     weight = LayerParameters("row_conv", None, input).weight([len(shifts), input.shape[-1]], param_attr)
     if input.ndim == 3:
-        batch, time, features = input._dims
+        batch, time, features = dims_of(input)
         padded = sampan.concat([input, sampan.zeros([batch, future_context_size, features], input.dtype)], 1)
         later = [padded[:, shift : shift + time] for shift in shifts]
     else:
@@ -296,7 +298,7 @@ def nce(
     layer, count = LayerParameters("nce", name, input), 10 if num_neg_samples is None else num_neg_samples
     weight = layer.weight([num_total_classes, input.shape[1]], param_attr)
     bias = layer.bias([num_total_classes, 1], bias_attr)
-    draws = sampan.rand([input._dims[0], count], "float64")
+    draws = sampan.rand([dims_of(input)[0], count], "float64")
     noise = sampan.searchsorted(sampan.to_tensor(shares.cumsum()[:-1]), draws, right=True)
 
     def cost(classes: Tensor, is_true: bool) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sampan import _core, _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import bool_, dtype_name, is_integer
 from sampan.framework.nest import map_leaves
 from sampan.static.effects import Assert
@@ -71,7 +71,7 @@ def _as_result(value: Tensor) -> Any:
 def _check_condition(function: str, condition: Any) -> None:
     if not isinstance(condition, (Tensor, bool, np.bool_)):
         raise TypeError(f"{function}: a condition must be a Tensor or a bool, but got {type(condition).__name__}.")
-    if isinstance(condition, Tensor) and any(isinstance(size, int) and size != 1 for size in condition._dims):
+    if isinstance(condition, Tensor) and any(isinstance(size, int) and size != 1 for size in dims_of(condition)):
         raise ValueError(f"{function}: a condition must have one element, but this one is {_outline(condition)}.")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import sampan
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn._named_activations import activated
 from sampan.static.nn._parameters import LayerParameters
@@ -41,7 +41,7 @@ class _Sequences:
         self.offsets = offsets
         self.starts, self.ends = offsets[:-1], offsets[1:]
         self.lengths = self.ends - self.starts
-        self.count = self.lengths._dims[0]
+        self.count = dims_of(self.lengths)[0]
 
     def numbers(self) -> Tensor:
         """For each row, the sequence that it is in."""
@@ -49,12 +49,12 @@ class _Sequences:
 
 
 def _as_column(values: Tensor, like: Tensor) -> Tensor:
-    return _ops.reshape(values, [values._dims[0], *[1] * (like.ndim - 1)])
+    return _ops.reshape(values, [dims_of(values)[0], *[1] * (like.ndim - 1)])
 
 
 def _rows_or(x: Tensor, positions: Tensor, present: Tensor, value: float) -> Tensor:
-    padded = _ops.concat([x, _ops.full([1, *x._dims[1:]], value, x.dtype)], 0)
-    return sampan.index_select(padded, _ops.where(present, positions, x._dims[0]), 0)
+    padded = _ops.concat([x, _ops.full([1, *dims_of(x)[1:]], value, x.dtype)], 0)
+    return sampan.index_select(padded, _ops.where(present, positions, dims_of(x)[0]), 0)
 
 
 def sequence_pool(input: Tensor, pool_type: str, is_test: bool = False, pad_value: float = 0.0) -> Tensor:
@@ -68,9 +68,9 @@ def sequence_pool(input: Tensor, pool_type: str, is_test: bool = False, pad_valu
     present = sequences.lengths > 0
     if kind in ("first", "last"):
         return _rows_or(input, sequences.starts if kind == "first" else sequences.ends - 1, present, pad_value)
-    pooled = _ops.full([sequences.count, *input._dims[1:]], 0, input.dtype)
+    pooled = _ops.full([sequences.count, *dims_of(input)[1:]], 0, input.dtype)
     if kind == "max":
-        numbers = _ops.expand(_as_column(sequences.numbers(), input), input._dims)
+        numbers = _ops.expand(_as_column(sequences.numbers(), input), dims_of(input))
         pooled = sampan.put_along_axis(pooled, numbers, input, 0, "amax", include_self=False, broadcast=False)
     else:
         pooled = _ops.index_add(pooled, sequences.numbers(), 0, input)
@@ -110,13 +110,13 @@ def sequence_expand(x: Tensor, y: Tensor, ref_level: int = -1, name: str | None 
     starts, lengths = (sampan.repeat_interleave(item, repeats.lengths, 0) for item in (source.starts, source.lengths))
     offsets = sampan.concat([sampan.zeros([1], "int64"), lengths.cumsum(0)])
     shifts = sampan.repeat_interleave(starts - offsets[:-1], lengths, 0)
-    return with_offsets(sampan.index_select(x, shifts + sampan.arange(shifts._dims[0]), 0), offsets)
+    return with_offsets(sampan.index_select(x, shifts + sampan.arange(dims_of(shifts)[0]), 0), offsets)
 
 
 def shifted_rows(function: str, x: Tensor, shifts: Sequence[int]) -> list[Tensor]:
     """For each shift, the rows that lie that much later in the same sequence, or zeros."""
     sequences = _Sequences(function, x)
-    numbers, rows = sequences.numbers(), sampan.arange(x._dims[0])
+    numbers, rows = sequences.numbers(), sampan.arange(dims_of(x)[0])
     starts, ends = sequences.starts[numbers], sequences.ends[numbers]
     return [_rows_or(x, rows + shift, (rows + shift >= starts) & (rows + shift < ends), 0) for shift in shifts]
 

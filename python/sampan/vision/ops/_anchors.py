@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.tensor import to_tensor
 from sampan.tensor._size_checks import check_sizes, same_shape, same_size
 from sampan.tensor._sizes import as_list
@@ -42,9 +42,9 @@ def box_coder(
     variance = [1.0] * 4 if prior_box_var is None else prior_box_var
     scales = variance.detach() if isinstance(variance, Tensor) else to_tensor(variance, priors.dtype)
     check_sizes(
-        same_shape(scales._dims, [4] if scales.ndim == 1 else priors._dims),
+        same_shape(dims_of(scales), [4] if scales.ndim == 1 else dims_of(priors)),
         "box_coder: prior_box_var must be 4 numbers, or 4 for each prior, not {}.",
-        scales._dims,
+        dims_of(scales),
     )
     if encoding:
         targets = _ops.unsqueeze(targets, 1)
@@ -52,12 +52,12 @@ def box_coder(
         shifts = ((targets[..., :2] + targets[..., 2:]) / 2 - (priors[:, :2] + sizes / 2)) / sizes
         return _ops.concat([shifts, _ops.log(abs(extents(targets, margin) / sizes))], 2) / scales
     check_sizes(
-        same_size(targets._dims[1 - axis], priors._dims[0]),
+        same_size(dims_of(targets)[1 - axis], dims_of(priors)[0]),
         "box_coder: with axis={}, axis {} of target_box {} must have an item for each of the {} priors.",
         axis,
         1 - axis,
-        targets._dims,
-        priors._dims[0],
+        dims_of(targets),
+        dims_of(priors)[0],
     )
     if axis == 1:
         priors, scales = _ops.unsqueeze(priors, -2), _ops.unsqueeze(scales, -2)
@@ -114,8 +114,8 @@ def prior_box(
     if len(as_list(steps)) != 2 or len(as_list(variance)) != 4:
         raise ValueError(f"prior_box: there must be 2 steps and 4 variances, but they are {steps} and {variance}.")
     sizes = to_tensor(_prior_sizes(smallest, largest, ratios, flip, min_max_aspect_ratios_order), input.dtype)
-    cells, pixels = (_ops.cast(_ops.from_dims(x._dims[:1:-1]), input.dtype) for x in (input, image))
+    cells, pixels = (_ops.cast(_ops.from_dims(dims_of(x)[:1:-1]), input.dtype) for x in (input, image))
     step = to_tensor(steps, input.dtype) if all(steps) else pixels / cells
-    centers = (cell_positions(input._dims[2], input._dims[3], input) + offset) * step
+    centers = (cell_positions(dims_of(input)[2], dims_of(input)[3], input) + offset) * step
     boxes = corners(_ops.unsqueeze(centers, 2) / pixels, sizes / pixels)
-    return _ops.clip(boxes, 0.0, 1.0) if clip else boxes, _ops.expand(to_tensor(variance, input.dtype), boxes._dims)
+    return _ops.clip(boxes, 0.0, 1.0) if clip else boxes, _ops.expand(to_tensor(variance, input.dtype), dims_of(boxes))

@@ -6,18 +6,18 @@ A ``margin`` of 1 says that coordinates number pixels, both ends included.
 from __future__ import annotations
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.tensor._size_checks import check_sizes
 
 
 def check_boxes(function: str, name: str, boxes: Tensor, rank: int) -> None:
     check_sizes(
-        boxes.ndim == rank and boxes._dims[-1] == 4,
+        boxes.ndim == rank and dims_of(boxes)[-1] == 4,
         "(InvalidArgument) {}: {} must be {}-D and end in 4 coordinates, but is {}.",
         function,
         name,
         rank,
-        boxes._dims,
+        dims_of(boxes),
     )
 
 

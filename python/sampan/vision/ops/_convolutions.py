@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from sampan import _ops, nn
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.param_attr import ParamAttrLike
 from sampan.nn.functional._spatial_arguments import Sizes, integers_per_axis
@@ -47,13 +47,13 @@ def deform_conv2d(
         )
     if x.ndim != 4 or weight.ndim != 4:
         raise ValueError(f"deform_conv2d: x and weight must be 4-D, but are {list(x.shape)} and {list(weight.shape)}.")
-    batch, channels, *size = x._dims
-    outputs, members, *kernel = weight._dims
+    batch, channels, *size = dims_of(x)
+    outputs, members, *kernel = dims_of(weight)
     check_sizes(
         same_shape([channels, outputs % groups, channels % deformable_groups], [members * groups, 0, 0]),
         "deform_conv2d: x of shape {} and weight of shape {} do not go with groups={} and deformable_groups={}.",
-        x._dims,
-        weight._dims,
+        dims_of(x),
+        dims_of(weight),
         groups,
         deformable_groups,
     )
@@ -63,7 +63,7 @@ def deform_conv2d(
         wanted = [batch, deformable_groups * taps * each, rows, columns]
         if operand is not None:
             message = "(InvalidArgument) deform_conv2d: {} must have the shape {}, but has {}."
-            check_sizes(same_shape(operand._dims, wanted), message, label, wanted, operand._dims)
+            check_sizes(same_shape(dims_of(operand), wanted), message, label, wanted, dims_of(operand))
 
     # Each group of channels that moves together counts as an image. Points are [images, rows, columns, taps, 2].
     images, depth = batch * deformable_groups, channels // deformable_groups

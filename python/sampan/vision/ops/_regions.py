@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int32, int64
 from sampan.nn import Layer
 from sampan.tensor._sizes import as_list, may_be, part_count
@@ -34,7 +34,7 @@ def _channels_first(x: Tensor) -> Tensor:
 
 
 def _boxes_and_counts(boxes: Tensor, boxes_num: Tensor | None) -> tuple[Tensor, Tensor]:
-    counts = _ops.from_dims(boxes._dims[:1]) if boxes_num is None else boxes_num.astype(int64)
+    counts = _ops.from_dims(dims_of(boxes)[:1]) if boxes_num is None else boxes_num.astype(int64)
     return boxes.detach(), counts
 
 
@@ -86,7 +86,7 @@ def psroi_pool(
 ) -> Tensor:
     """The position-sensitive pooling of R-FCN: bin ``k`` of result channel ``c`` averages channel ``c * bins + k``."""
     size = _bins("psroi_pool", x, output_size)
-    batch, channels, height, width = x._dims
+    batch, channels, height, width = dims_of(x)
     bins = size[0] * size[1]
     if not may_be(channels % bins, 0):
         raise ValueError(
@@ -125,9 +125,9 @@ def distribute_fpn_proposals(
     restore = _ops.cast(_ops.unsqueeze(_ops.sort(_ops.sort(levels)[1])[1], 1), int32)
     counts = None
     if rois_num is not None:
-        images = _ops.repeat_indices(rois_num, rois_num._dims[0])
+        images = _ops.repeat_indices(rois_num, dims_of(rois_num)[0])
         owners = [_ops.gather(images, rows) for rows in members]
-        counts = [_ops.index_sum(_ops.full(each._dims, 1, int32), [each], 0, rois_num._dims) for each in owners]
+        counts = [_ops.index_sum(_ops.full(dims_of(each), 1, int32), [each], 0, dims_of(rois_num)) for each in owners]
     return [_ops.gather(rois, rows) for rows in members], restore, counts
 
 

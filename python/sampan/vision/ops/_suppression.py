@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int32, int64
 from sampan.tensor import to_tensor
 from sampan.tensor._size_checks import check_sizes, same_shape
@@ -29,11 +29,11 @@ def nms(
     whose category is not among ``categories`` are dropped. At most ``top_k`` are kept.
     """
     check_boxes("nms", "boxes", boxes, 2)
-    count = boxes._dims[0]
+    count = dims_of(boxes)[0]
     for name, values in (("scores", scores), ("category_idxs", category_idxs)):
         if values is not None:
             message = "nms: {} must have an item for each of the {} boxes, but is {}."
-            check_sizes(same_shape(values._dims, [count]), message, name, count, values._dims)
+            check_sizes(same_shape(dims_of(values), [count]), message, name, count, dims_of(values))
     order = _ops.progression(count, 0, 1, int64) if scores is None else _ops.sort(scores.detach(), 0, True)[1]
     groups = _ops.full([count], 0, int64)
     if category_idxs is not None:
@@ -48,7 +48,7 @@ def nms(
 
 def _best(scores: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """The highest scores of each row and their places; all of them if the limit is negative."""
-    count = scores._dims[1]
+    count = dims_of(scores)[1]
     return _ops.topk(scores, count if limit < 0 else _ops.minimum(count, limit), 1, True)
 
 
@@ -80,7 +80,7 @@ def matrix_nms(
     boxes, margin = bboxes.detach(), int(not normalized)
     if scores.ndim != 3:
         raise ValueError(f"matrix_nms: scores must be [N, classes, M], but their shape is {list(scores.shape)}.")
-    batch, classes, count = scores._dims
+    batch, classes, count = dims_of(scores)
     background = _ops.unsqueeze(_ops.progression(classes, 0, 1, int64) == background_label, 1)
     offered = _ops.where(background, -math.inf, scores.detach())
     decayed = _ops.nms_decay(boxes, offered, score_threshold, nms_top_k, use_gaussian, gaussian_sigma, margin)
@@ -119,14 +119,15 @@ def generate_proposals(
     least ``max(min_size, 1)`` wide and high, `nms` keeps ``post_nms_top_n``. An image with none gets one of zeros.
     """
     check_sizes(
-        scores.ndim == 4 and same_shape(bbox_deltas._dims, [scores._dims[0], 4 * scores._dims[1], *scores._dims[2:]]),
+        scores.ndim == 4
+        and same_shape(dims_of(bbox_deltas), [dims_of(scores)[0], 4 * dims_of(scores)[1], *dims_of(scores)[2:]]),
         "generate_proposals: scores must be [N, A, H, W] and bbox_deltas [N, 4 * A, H, W], but they are {} and {}.",
-        scores._dims,
-        bbox_deltas._dims,
+        dims_of(scores),
+        dims_of(bbox_deltas),
     )
     margin = int(pixel_offset)
     flat = _ops.flatten(_ops.transpose(scores.detach(), [0, 2, 3, 1]), 1)
-    batch, count = flat._dims
+    batch, count = dims_of(flat)
     best, places = _best(flat, int(pre_nms_top_n) or -1)
     deltas = _ops.reshape(_ops.transpose(bbox_deltas.detach(), [0, 2, 3, 1]), [batch, count, 4])
     deltas = _ops.index_get(deltas, [_ops.unsqueeze(_ops.progression(batch, 0, 1, int64), 1), places])

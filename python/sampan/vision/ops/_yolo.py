@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import int64
 from sampan.tensor import to_tensor
 from sampan.tensor._size_checks import check_sizes, same_shape
@@ -23,23 +23,23 @@ def _anchor_sizes(function: str, anchors: Sequence[int], x: Tensor) -> Tensor:
 
 def _check_channels(function: str, x: Tensor, anchors: int, each: int) -> None:
     check_sizes(
-        x.ndim == 4 and x._dims[1] == anchors * each,
+        x.ndim == 4 and dims_of(x)[1] == anchors * each,
         "(InvalidArgument) {}: x must be [N, {} * {}, H, W] for the anchors and classes, but is {}.",
         function,
         anchors,
         each,
-        x._dims,
+        dims_of(x),
     )
 
 
 def _by_anchor(x: Tensor, anchors: int, each: int) -> Tensor:
     """``[N, anchors, H, W, each]``"""
-    return _ops.transpose(_ops.reshape(x, [x._dims[0], anchors, each, *x._dims[2:]]), [0, 1, 3, 4, 2])
+    return _ops.transpose(_ops.reshape(x, [dims_of(x)[0], anchors, each, *dims_of(x)[2:]]), [0, 1, 3, 4, 2])
 
 
 def _predicted_boxes(logits: Tensor, anchors: Tensor, downsample_ratio: int, scale_x_y: float) -> tuple[Tensor, Tensor]:
     """Centres and sizes, as shares of the image."""
-    height, width = logits._dims[2:4]
+    height, width = dims_of(logits)[2:4]
     cells = _ops.cast(_ops.from_dims([width, height]), logits.dtype)
     within = _ops.scale(_ops.sigmoid(logits[..., :2]), scale_x_y, (1 - scale_x_y) / 2)
     sizes = _ops.exp(logits[..., 2:4]) * _ops.unsqueeze(anchors, [1, 2]) / (cells * downsample_ratio)
@@ -69,10 +69,10 @@ def yolo_box(
     count = len(anchors) // 2
     _check_channels("yolo_box", x, count, 5 + class_num + iou_aware)
     check_sizes(
-        same_shape(img_size._dims, [x._dims[0], 2]),
+        same_shape(dims_of(img_size), [dims_of(x)[0], 2]),
         "yolo_box: img_size must be [{}, 2], but is {}.",
-        x._dims[0],
-        img_size._dims,
+        dims_of(x)[0],
+        dims_of(img_size),
     )
     x = x.detach()
     logits = _by_anchor(x[:, count * iou_aware :], count, 5 + class_num)
@@ -137,17 +137,17 @@ def yolo_loss(
     check_boxes("yolo_loss", "gt_box", gt_box, 3)
     if not all(0 <= anchor < len(anchors) // 2 for anchor in anchor_mask):
         raise ValueError(f"yolo_loss: anchor_mask must be among the {len(anchors) // 2} anchors, but is {anchor_mask}.")
-    batch, _, height, width = x._dims
+    batch, _, height, width = dims_of(x)
     check_sizes(
-        same_shape(gt_label._dims, [batch, gt_box._dims[1]]),
+        same_shape(dims_of(gt_label), [batch, dims_of(gt_box)[1]]),
         "yolo_loss: gt_label must be {}, but is {}.",
-        [batch, gt_box._dims[1]],
-        gt_label._dims,
+        [batch, dims_of(gt_box)[1]],
+        dims_of(gt_label),
     )
     grid = _by_anchor(x, len(anchor_mask), 5 + class_num)
     logits = _ops.flatten(grid, 1, 3)
     truth = gt_box.detach().astype(x.dtype)
-    weights = _ops.full(truth._dims[:2], 1, x.dtype) if gt_score is None else gt_score.detach().astype(x.dtype)
+    weights = _ops.full(dims_of(truth)[:2], 1, x.dtype) if gt_score is None else gt_score.detach().astype(x.dtype)
     real = _ops.all(truth[..., 2:] >= 1e-6, 2)
 
     # The prediction that answers for each box.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import sampan
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework.dtype import is_floating
 from sampan.nn import functional as F
 from sampan.vision.transforms._geometry import Matrix
@@ -62,7 +62,7 @@ def warp(img: Tensor, matrix: Matrix, size: tuple[int, int], interpolation: Any,
     places = sources[..., :2] / sources[..., 2:] / size_of(img) * 2 - 1
 
     def sample(batch: Tensor) -> Tensor:
-        grid = sampan.to_tensor(places, batch.dtype).expand([batch._dims[0], -1, -1, -1])
+        grid = sampan.to_tensor(places, batch.dtype).expand([dims_of(batch)[0], -1, -1, -1])
         pixels, covered = (
             F.grid_sample(each, grid, interpolation, align_corners=False)
             for each in (batch, sampan.ones_like(batch[:, :1]))

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sampan._core import MISSING, Tensor
+from sampan._core import MISSING, Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
@@ -50,7 +50,7 @@ from sampan.tensor.conversion import is_tensor
 
 def _length(value: Any) -> Any:
     if isinstance(value, Dense) and value.ndim > 0:
-        return value._dims[0]
+        return dims_of(value)[0]
     if type(value) is iteration.Indexed and not value.is_iterator:
         return value.length()
     return lists.length(value) if has_runs(value) else (attributes.special_method(value, "__len__") or value.__len__)()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from sampan import _core, _ops
+from sampan._core import dims_of
 from sampan.framework import dtype as dtypes
 from sampan.framework.effects import raise_if
 from sampan.jit.dense import Dense
@@ -61,7 +62,7 @@ def by_position(items: Any) -> Indexed:
             _use_up(items)
         return items
     if isinstance(items, Dense):
-        size = items._dims[0]
+        size = dims_of(items)[0]
         return Indexed(lambda: size, items.__getitem__)
     if type(items) is range:
         return _steps(items.start, items.step, len(items))

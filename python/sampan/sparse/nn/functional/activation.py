@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.geometric.math import reduce_rows
 from sampan.nn import functional as F
 from sampan.sparse._coordinates import distinct
@@ -40,7 +40,7 @@ def softmax(x: SparseTensor, axis: int = -1, name: str | None = None) -> SparseT
     lines, groups = distinct([places * (i != axis) for i, places in enumerate(x._coordinates)], x._sparse_dims)
 
     def over_line(terms: Tensor, reduction: str) -> Tensor:
-        return _ops.gather(reduce_rows(terms, groups, lines[0]._dims[0], reduction), groups, 0)
+        return _ops.gather(reduce_rows(terms, groups, dims_of(lines[0])[0], reduction), groups, 0)
 
     weights = _ops.exp(values - over_line(values.detach(), "max"))
     return x._with_values(weights / over_line(weights, "sum"))
@@ -63,11 +63,11 @@ def attention(
     if not query.ndim == key.ndim == value.ndim == 4:
         raise ValueError(f"sparse attention needs 4-D tensors, but got {[list(x.shape) for x in (query, key, value)]}.")
     q, k, v = (_ops.flatten(x, 0, 1) for x in (query, key, value))
-    scores = masked_matmul(q / query._dims[-1] ** 0.5, transposed(k), sparse_mask)
+    scores = masked_matmul(q / dims_of(query)[-1] ** 0.5, transposed(k), sparse_mask)
     matrices, rows, columns = scores._coordinates
-    for mask, first in ((key_padding_mask, matrices // query._dims[1]), (attn_mask, rows)):
+    for mask, first in ((key_padding_mask, matrices // dims_of(query)[1]), (attn_mask, rows)):
         if mask is not None:
             scores = scores._with_values(
                 _ops.where(_ops.index_get(mask, [first, columns]) != 0, scores.values(), -math.inf)
             )
-    return _ops.reshape(dense_product(softmax(scores), v), [*query._dims[:-1], value._dims[-1]])
+    return _ops.reshape(dense_product(softmax(scores), v), [*dims_of(query)[:-1], dims_of(value)[-1]])

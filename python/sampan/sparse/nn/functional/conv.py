@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sampan import _ops
-from sampan._core import Tensor
+from sampan._core import Tensor, dims_of
 from sampan.framework import dtype as dtypes
 from sampan.nn.functional._spatial_arguments import Padding, Sizes, padding_sides
 from sampan.sparse._coordinates import distinct, flat_keys, from_flat_keys
@@ -52,14 +52,14 @@ class _Windows:
         for place, offsets, stride, size in zip(places, self.offsets, self.strides, sizes, strict=True):
             found.append((place - offsets) // stride)
             valid = valid & ((place - offsets) % stride == 0) & (found[-1] >= 0) & (found[-1] < size)
-        coordinates = [_ops.expand(part, valid._dims)[valid] for part in (batch, *found)]
-        return distinct(coordinates, [x._dims[0], *sizes])[0]
+        coordinates = [_ops.expand(part, dims_of(valid))[valid] for part in (batch, *found)]
+        return distinct(coordinates, [dims_of(x)[0], *sizes])[0]
 
     def contents(self, x: SparseTensor, windows: Sequence[Tensor], missing: float) -> Tensor:
         """``[windows, taps, channels]``."""
         batch, *places = map(as_column, windows)
         inside, covered = _ops.full([], True, dtypes.bool_), []
-        for place, offsets, stride, size in zip(places, self.offsets, self.strides, x._dims[1:-1], strict=True):
+        for place, offsets, stride, size in zip(places, self.offsets, self.strides, dims_of(x)[1:-1], strict=True):
             covered.append(place * stride + offsets)
             inside = inside & (covered[-1] >= 0) & (covered[-1] < size)
         stored, wanted = flat_keys(x._coordinates, x._sparse_dims), flat_keys([batch, *covered], x._sparse_dims)
@@ -77,7 +77,7 @@ def _sliding(
     dilations: Sequence[int],
     ceil_mode: bool = False,
 ) -> tuple[_Windows, list[Size]]:
-    dims, extents = len(kernel), x._dims[1:-1]
+    dims, extents = len(kernel), dims_of(x)[1:-1]
     strides = per_axis(function, "stride", stride, dims)
     reaches = [step * (size - 1) + 1 for size, step in zip(kernel, dilations, strict=True)]
     if isinstance(padding, str) and padding.upper() == "SAME":
@@ -116,19 +116,21 @@ def convolve(
     x = _sites(function, x, dims, data_format)
     if groups != 1:
         raise AssertionError(f"{function}: groups must be 1, but is {groups}.")
-    if weight.ndim != dims + 2 or not may_be(weight._dims[-2], x._dims[-1]):
-        raise ValueError(f"{function}: weight must be [*kernel, {x._dims[-1]}, out], but is {list(weight.shape)}.")
-    kernel, dilations = weight._dims[:dims], per_axis(function, "dilation", dilation, dims)
+    if weight.ndim != dims + 2 or not may_be(dims_of(weight)[-2], dims_of(x)[-1]):
+        raise ValueError(f"{function}: weight must be [*kernel, {dims_of(x)[-1]}, out], but is {list(weight.shape)}.")
+    kernel, dilations = dims_of(weight)[:dims], per_axis(function, "dilation", dilation, dims)
     if submanifold:
         windows = _Windows(
             kernel, [1] * dims, dilations, [n // 2 * step for n, step in zip(kernel, dilations, strict=True)]
         )
-        sizes, coordinates = x._dims[1:-1], x._coordinates
+        sizes, coordinates = dims_of(x)[1:-1], x._coordinates
     else:
         windows, sizes = _sliding(function, x, kernel, stride, padding, dilations)
         coordinates = windows.touching(x, sizes)
     values = _ops.linear(_ops.flatten(windows.contents(x, coordinates, 0), 1), _ops.flatten(weight, 0, dims), bias)
-    return x._with_values(values) if submanifold else x._with_entries(coordinates, values, [x._dims[0], *sizes], True)
+    return (
+        x._with_values(values) if submanifold else x._with_entries(coordinates, values, [dims_of(x)[0], *sizes], True)
+    )
 
 
 def conv2d(
@@ -211,5 +213,5 @@ def max_pool3d(
     windows, sizes = _sliding(function, x, kernel, kernel if stride is None else stride, padding, [1, 1, 1], ceil_mode)
     coordinates = windows.touching(x, sizes)
     return x._with_entries(
-        coordinates, _ops.max(windows.contents(x, coordinates, -math.inf), [1]), [x._dims[0], *sizes], True
+        coordinates, _ops.max(windows.contents(x, coordinates, -math.inf), [1]), [dims_of(x)[0], *sizes], True
     )
