@@ -222,7 +222,7 @@ def histogramdd(
     if len(each) != rank or (ranges is not None and len(ranges) != 2 * rank):
         raise AssertionError(f"histogramdd: {rank} coordinates do not fit {len(each)} bins and the ranges {ranges}.")
     count = math.prod(dims_of(x)[:-1])
-    places, inside, volumes = _ops.full([count], 0, int64), _ops.full([count], True, "bool"), _ops.full([], 1, float64)
+    places, inside = _ops.full([count], 0, int64), _ops.full([count], True, "bool")
     all_edges = []
     for axis, given in enumerate(each):
         values = _flat(_ops.select(x, -1, axis))
@@ -234,10 +234,13 @@ def histogramdd(
             edges = _ops.linspace(*_span("histogramdd", values, bounds, 0.5), given + 1, x.dtype)
         places = places * (dims_of(edges)[0] - 1) + _ops.searchsorted(edges[1:-1], values, True)
         inside = inside & (values >= edges[0]) & (values <= edges[-1])
-        volumes = _ops.unsqueeze(volumes, [-1]) * (edges[1:] - edges[:-1]).astype(float64)
         all_edges.append(edges)
     amounts = None if weights is None else _weights("histogramdd", weights, dims_of(x)[:-1])
-    totals = _ops.reshape(_totals(places, inside, math.prod(dims_of(volumes)), amounts), dims_of(volumes)).astype(
-        float64
-    )
-    return (totals / _ops.sum(totals) / volumes if density else totals).astype(x.dtype), all_edges
+    shape = [dims_of(edges)[0] - 1 for edges in all_edges]
+    totals = _ops.reshape(_totals(places, inside, math.prod(shape), amounts), shape).astype(float64)
+    if density:
+        volumes = _ops.full([], 1, float64)
+        for edges in all_edges:
+            volumes = _ops.unsqueeze(volumes, [-1]) * (edges[1:] - edges[:-1]).astype(float64)
+        totals = totals / _ops.sum(totals) / volumes
+    return totals.astype(x.dtype), all_edges

@@ -187,7 +187,10 @@ STATISTICS_OPS = [
         Case(rand(3, 5, 2, known=(-1,)), [2, 3], [-1, 2, -2, 1], True, positive(3, 5)),
         Case(rand(0, 1, known=(-1,)), [values([0, 1, 3])]),
         grad_order=0,
-        errors=[Raises(AssertionError, "do not fit", rand(3, 2), [2])],
+        errors=[
+            Raises(AssertionError, "do not fit", rand(3, 2), [2]),
+            Raises(ValueError, "64 bits", rand(3, 20, known=(-1,))),
+        ],
     ),
     *(
         composed(
