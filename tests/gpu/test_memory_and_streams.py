@@ -1,5 +1,6 @@
 """The allocator, and the order of work. A simulated card does work only when it must, which shows a missing wait."""
 
+import ctypes
 import gc
 import threading
 import time
@@ -7,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
 import sampan
 from sampan import device
@@ -129,6 +131,47 @@ def test_the_cache_gives_way_when_memory_runs_out():
     one = sampan.ones([1], "uint8")
     for share in (0.3, 0.8):
         assert sampan.zeros([int(free * share)], "uint8").place == one.place
+
+
+@pytest.fixture
+def full_card(counted):
+    """The address of the only room that is left: an idle block of 64 MB."""
+    start = sampan.empty([64 * MEGABYTE], "uint8").data_ptr()
+    driver, filler = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert driver.cuMemAlloc_v2(ctypes.byref(filler), ctypes.c_size_t(cuda.mem_get_info()[0])) == 0
+    yield start
+    assert driver.cuMemFree_v2(filler) == 0
+
+
+def test_a_full_card_refuses_only_what_fits_in_no_gap(full_card):
+    first = sampan.empty([8 * MEGABYTE], "uint8")  # keeps the block from the driver
+    assert first.data_ptr() == full_card
+    allocated, reserved = cuda.memory_allocated(), cuda.memory_reserved()
+
+    @given(st.lists(st.integers(-4, 16), max_size=30))
+    @example([1, 16, 16, 16, 8, 0, -1, 16])
+    def follows_a_map_of_megabytes(steps):
+        live, taken = [], np.arange(64) < 8
+
+        def megabytes_of(tensor):
+            start = (tensor.data_ptr() - full_card) // MEGABYTE
+            return taken[start : start + tensor.size // MEGABYTE]
+
+        for size in steps:
+            if size <= 0:
+                if live:
+                    megabytes_of(live.pop(size % len(live)))[:] = False
+            elif sliding_window_view(~taken, size).all(1).any():
+                live.append(sampan.empty([size * MEGABYTE], "uint8"))
+                assert megabytes_of(live[-1]).tolist() == [False] * size
+                megabytes_of(live[-1])[:] = True
+            else:
+                with pytest.raises(MemoryError, match=f" {reserved - cuda.memory_allocated()} are cached in pieces"):
+                    sampan.empty([size * MEGABYTE], "uint8")
+            assert cuda.memory_allocated() == allocated + taken[8:].sum() * MEGABYTE
+            assert cuda.memory_reserved() == reserved
+
+    follows_a_map_of_megabytes()
 
 
 def test_a_stream_waits_for_another():

@@ -32,13 +32,14 @@ class CardAllocator final : public Allocator {
     void* block = bytes <= total ? try_allocate(rounded(bytes), stream) : nullptr;
     if (block == nullptr && bytes <= total && !is_capturing()) {
       trim();
-      block = try_allocate(rounded(bytes), stream);
+      block = try_allocate(rounded(bytes), stream, true);
     }
     if (block != nullptr) return block;
+    const gpu::MemoryStatistics now = memory();
     fail(ErrorKind::out_of_memory,
-         "cannot allocate {} bytes on gpu:{}: of its {} bytes, tensors hold {} and {} are free. Use a smaller batch, "
-         "or let go of tensors.",
-         bytes, card_, total, memory().allocated, gpu::free_bytes(card_));
+         "cannot allocate {} bytes on gpu:{}: of its {} bytes, tensors hold {}, {} are cached in pieces, and {} are "
+         "free. Use a smaller batch, or let go of tensors.",
+         bytes, card_, total, now.allocated, now.reserved - now.allocated, gpu::free_bytes(card_));
   }
 
   void deallocate(void* address, size_t) noexcept override {
@@ -88,7 +89,7 @@ class CardAllocator final : public Allocator {
     return memory_;
   }
 
-  void reset_peak(size_t gpu::MemoryStatistics::*peak, size_t gpu::MemoryStatistics::*now) {
+  void reset_peak(size_t gpu::MemoryStatistics::* peak, size_t gpu::MemoryStatistics::* now) {
     const std::lock_guard lock(mutex_);
     memory_.*peak = memory_.*now;
   }
@@ -159,12 +160,22 @@ class CardAllocator final : public Allocator {
     auto found = idle.lower_bound(size);
     const bool splits = found != idle.end() && std::min(size, found->first - size) >= kSmallestPart &&
                         found->first <= kMostParts * size;
-    if (!splits) found = find_whole(idle, size);
-    if (found == idle.end()) return nullptr;
-    void* const address = found->second;
+    if (splits) return take_first(found->second, size);
+    found = find_whole(idle, size);
+    return found != idle.end() ? take_first(found->second, found->first) : nullptr;
+  }
+
+  // For a full card. What is idle then are the rests of blocks in use, which the driver cannot take back.
+  void* take_any(BySize& idle, size_t size) {
+    const auto found = idle.lower_bound(size);
+    return found != idle.end() ? take_first(found->second, size) : nullptr;
+  }
+
+  // The first `size` bytes of an idle block.
+  void* take_first(void* address, size_t size) {
     Block& block = blocks_.at(address);
     withdraw(block);
-    if (splits) {
+    if (size < block.size) {
       void* const rest = static_cast<std::byte*>(address) + size;
       blocks_.emplace(rest, Block{std::exchange(block.size, size) - size, block.home, true});
       retire(rest);
@@ -186,13 +197,14 @@ class CardAllocator final : public Allocator {
     blocks_.erase(second);
   }
 
-  void* try_allocate(size_t size, const gpu::Stream& stream) {
+  void* try_allocate(size_t size, const gpu::Stream& stream, bool is_last_try = false) {
     const std::lock_guard lock(mutex_);
     PrivatePool* const pool = open_pool != nullptr && open_pool->card == card_ ? open_pool : nullptr;
     if (!pending_.empty() && pool == nullptr) collect_pending();
     void* address = pool != nullptr ? take(*pool, size) : nullptr;
     if (address == nullptr) address = take(idle_[&stream], size);
     if (address == nullptr) address = allocate_fresh(size, stream);
+    if (address == nullptr && is_last_try) address = take_any(idle_[&stream], size);
     if (address == nullptr) return nullptr;
     Block& block = blocks_.at(address);
     block.pool = pool != nullptr ? pool->serial : 0;
