@@ -64,6 +64,14 @@ def test_a_freed_block_serves_again_without_a_wait(counted):
     assert (len(addresses), counted("allocations"), counted("waits")) == (1, 1, 0)
 
 
+def test_a_simulated_card_uses_its_addresses_again(counted):
+    addresses = set()
+    for _ in range(3):
+        addresses.add(sampan.empty([64 * MEGABYTE], "uint8").data_ptr())
+        cuda.empty_cache()
+    assert (len(addresses), counted("allocations")) == (1, 3)
+
+
 def test_shorter_sequences_use_the_blocks_of_longer_ones():
     before = cuda.memory_reserved()
     for megabytes in (16, 9, 5, 3, 16):

@@ -13,8 +13,6 @@ using namespace simulator;
 
 namespace {
 
-constexpr size_t kAddressSpace = size_t{1} << 38;
-
 thread_local CUctx_st* current = nullptr;
 
 long setting(const char* name, long otherwise) {

@@ -37,14 +37,16 @@ struct CUstream_st {
 
 struct CUctx_st {
   int card = 0;
-  std::byte* memory = nullptr;  // addresses are never used twice
-  size_t extent = 0;
+  std::byte* memory = nullptr;
+  size_t extent = 0;  // of the addresses that have ever been used
   size_t used = 0;
   std::map<const std::byte*, size_t> allocations;
   std::vector<CUstream_st*> streams;  // the default one first
 };
 
 namespace simulator {
+
+inline constexpr size_t kAddressSpace = size_t{1} << 38;  // of each card
 
 struct Machine {
   std::recursive_mutex mutex;

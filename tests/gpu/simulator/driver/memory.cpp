@@ -30,6 +30,16 @@ bool holds(const std::map<const std::byte*, size_t>& blocks, const void* address
   return bytes <= block->second && begin + bytes <= block->first + block->second;
 }
 
+// The lowest that is free, so that an address comes back as soon as a real driver's might.
+size_t find_offset(const CUctx_st& card, size_t room) {
+  size_t offset = 0;
+  for (const auto& [block, bytes] : card.allocations) {
+    if (card.memory + offset + room <= block) break;
+    offset = block - card.memory + whole_granules(bytes);
+  }
+  return offset;
+}
+
 CUresult check_range(const CUctx_st& card, CUdeviceptr address, size_t bytes) {
   if (holds(card.allocations, pointer(address), bytes)) return CUDA_SUCCESS;
   return refuse(CUDA_ERROR_INVALID_VALUE,
@@ -73,13 +83,15 @@ SIMULATED CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
   return in_context([&](CUctx_st& card) {
     if (bytes == 0) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of no bytes");
     if (bytes > machine().card_bytes - card.used) return CUDA_ERROR_OUT_OF_MEMORY;
-    std::byte* const block = card.memory + card.extent;
     const size_t room = whole_granules(bytes);
+    const size_t offset = find_offset(card, room);
+    if (offset + room > kAddressSpace) return CUDA_ERROR_OUT_OF_MEMORY;
+    std::byte* const block = card.memory + offset;
     // Fresh memory reads as NaN, so that a kernel which counts on zeros fails.
     mprotect(block, room, PROT_READ | PROT_WRITE);
     std::memset(block, 0xff, std::min(bytes, kMostPoisoned));
     mprotect(block, room, PROT_NONE);
-    card.extent += room;
+    card.extent = std::max(card.extent, offset + room);
     card.used += bytes;
     card.allocations[block] = bytes;
     *address = reinterpret_cast<CUdeviceptr>(block);
