@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import sampan
@@ -138,6 +138,23 @@ def test_sorting_is_stable(shape_and_axis, descending):
         return _ops.sort(x, axis, descending), _ops.topk(x, (shape[axis] + 2) // 3, axis, descending)
 
     assert_agrees(function, x, allowance=0)
+
+
+@settings(max_examples=8)
+@given(st.integers(1025, 5000), st.integers(1, 600), st.sampled_from([0, 1]), st.booleans())
+@example(4097, 512, 1, True)
+@example(1025, 513, 0, False)
+def test_the_first_few_of_a_long_line(size, k, axis, largest):
+    x = np.moveaxis(numbers([size, 2], low=-200, high=200).round(), 0, axis).copy()
+    x[x == 3] = np.nan
+    assert_agrees(lambda x: _ops.topk(x, k, axis, largest), x, allowance=0)
+
+
+def test_the_first_few_of_a_vocabulary_take_few_launches(counted):
+    x = numbers([20_000])
+    indices = sampan.to_tensor(x, place="gpu:0").topk(40)[1]
+    np.testing.assert_array_equal(indices.numpy(), np.argsort(-x, kind="stable")[:40])
+    assert counted("launches") == 5  # 32,768 entries are made, 2,048 and then 128 are left, and those sorted and read
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "prod", "all", "any"])

@@ -33,6 +33,8 @@ struct SortCall {
   Size span;
   Size distance;
   Size last_span;
+  SortEntry* winners;  // where the first `kept` of each tile go
+  int kept;
 };
 
 struct SearchCall {
@@ -92,7 +94,8 @@ inline void sort_steps(const SortCall& call) {
         __syncthreads();
       }
     }
-    for (int i = threadIdx.x; i < size; i += kThreads) call.entries[origin + i] = tile[i];
+    for (int i = threadIdx.x; i < lesser(size, call.kept); i += kThreads)
+      call.winners[origin / kSortTile * call.kept + i] = tile[i];
   }
 }
 

@@ -12,7 +12,7 @@ void run_network(Device device, device::SortEntry* entries, int64_t count, int64
   const auto run = [&](int64_t span, int64_t distance, int64_t last_span) {
     launch(device, {"sort.cuh", "sort_steps"},
            distance < kSortTile ? divide_up(count, kSortTile) : blocks_for(count / 2),
-           device::SortCall{entries, count, padded, span, distance, last_span});
+           device::SortCall{entries, count, padded, span, distance, last_span, entries, kSortTile});
   };
   run(2, 1, std::min<int64_t>(padded, kSortTile));
   for (int64_t span = int64_t{2} * kSortTile; span <= padded; span *= 2) {
@@ -20,13 +20,23 @@ void run_network(Device device, device::SortEntry* entries, int64_t count, int64
   }
 }
 
+// The first `kept` of each tile, which is a part of one line. `kept` is a power of two.
+Tensor winners_of_tiles(const Tensor& entries, int kept) {
+  const int64_t tiles = entries.numel() / kSortTile;
+  Tensor winners = Tensor::empty({tiles * kept}, entries.dtype(), entries.device());
+  launch(entries.device(), {"sort.cuh", "sort_steps"}, tiles,
+         device::SortCall{entries.data<device::SortEntry>(), entries.numel(), kSortTile, 2, 1, kSortTile,
+                          winners.data<device::SortEntry>(), kept});
+  return winners;
+}
+
 // Fills each line of the outputs with the first elements of that line of `x` in order.
 bool sort(const KernelCall& call, const Tensor& x, int64_t axis, bool descending) {
   if (!are_on_card({x})) return false;
   const Tensor& out = call.outputs[0];
   const auto [outer, size, inner] = around(x, axis);
-  const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size)));
-  const Tensor entries = Tensor::empty({outer * inner * padded}, DType::complex128, call.device);
+  auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size)));
+  Tensor entries = Tensor::empty({outer * inner * padded}, DType::complex128, call.device);
   device::EntriesCall move{entries.numel(),
                            x.bytes(),
                            size,
@@ -37,7 +47,13 @@ bool sort(const KernelCall& call, const Tensor& x, int64_t axis, bool descending
                            divisor(around(out, axis).size)};
   const std::string function = instance("sort_entries", {x.dtype()});
   launch(call.device, {"sort.cuh", function}, blocks_for(move.count), move);
-  run_network(call.device, move.entries, move.count, padded);
+  const auto kept = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(move.kept.value)));
+  for (; padded > kSortTile && kept < kSortTile; padded = padded / kSortTile * kept) {
+    entries = winners_of_tiles(entries, static_cast<int>(kept));
+  }
+  move.entries = entries.data<device::SortEntry>();
+  move.padded = divisor(padded);
+  run_network(call.device, move.entries, entries.numel(), padded);
   move.count = out.numel();
   move.out = out.bytes();
   move.indices = call.outputs[1].data<device::Size>();
