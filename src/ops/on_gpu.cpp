@@ -39,6 +39,7 @@ const std::unordered_map<std::string_view, Role>& named_roles() {
       {"randperm", {.creates = true}},
       {"list_read_or_zeros", {.creates = true, .takes_any_device = true}},
       {"dim_size", {.takes_any_device = true}},
+      {"cast_together", {.takes_any_device = true}},
       {"to_device", {.takes_any_device = true}},
       {"random_key", {.is_host_only = true}},
       {"from_dims", {.is_host_only = true}},

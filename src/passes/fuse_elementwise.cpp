@@ -49,7 +49,16 @@ class RegionFuser {
 
   const Shape& shape_of(size_t node) const { return graph_.type(nodes_[node].results[0]).shape; }
 
+  bool is_half_cast(const ir::Node& node) const {
+    if (!takes_halves_ || node.op->name != "cast") return false;
+    const TensorMeta& from = graph_.type(std::get<ir::Value>(node.operands[0]));
+    const DType to = graph_.type(node.results[0]).dtype;
+    const auto fits = [](DType dtype) { return dtype == DType::float32 || is_half(dtype); };
+    return !from.weak && from.dtype != to && fits(from.dtype) && fits(to);
+  }
+
   bool is_fusable(const ir::Node& node) const {
+    if (is_half_cast(node)) return true;
     if (!node.regions.empty() || !ops::operator_of(node).elementwise) return false;
     const cpu::ElementwiseKernel* kernel = cpu::find_fusable_kernel(node.op->name);
     const std::optional<DType> dtype = kernel != nullptr ? dtype_of_operands(node, *kernel) : std::nullopt;
@@ -135,8 +144,12 @@ class RegionFuser {
     };
     for (const size_t member : group.members) {
       const ir::Node& node = nodes_[member];
-      cpu::FusedProgram::Step step{cpu::find_fusable_kernel(node.op->name), {}, {}, position(results, node.results[0])};
-      step.dtype = dtype_of_operands(node, *step.kernel).value_or(DType::float32);
+      cpu::FusedProgram::Step step{&cpu::kHalfCast, {}, {}, position(results, node.results[0])};
+      step.dtype = graph_.type(node.results[0]).dtype;
+      if (!is_half_cast(node)) {
+        step.kernel = cpu::find_fusable_kernel(node.op->name);
+        step.dtype = dtype_of_operands(node, *step.kernel).value_or(DType::float32);
+      }
       for (const ir::Operand& operand : node.operands) {
         if (const auto* attribute = std::get_if<double>(&operand)) step.attributes.push_back(*attribute);
         if (const auto* value = std::get_if<ir::Value>(&operand)) step.inputs.push_back(position(values, *value));

@@ -15,6 +15,10 @@ void accumulate_in_products(ir::Graph& graph);
 // graph can then only be run.
 void finish_norms(ir::Graph& graph);
 
+// Mixed precision casts each weight to a half, and its gradient back. This joins such casts of arguments, and those
+// that only make results. The graph can then only be run.
+void gather_casts(ir::Graph& graph);
+
 // cuBLAS takes heads only if they are evenly spaced, so each product copies those that were split off the features.
 // This copies them once instead, where at least `readers` products read them. The graph can still be differentiated.
 void share_head_copies(ir::Graph& graph, int readers);

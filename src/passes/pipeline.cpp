@@ -68,6 +68,7 @@ ir::Graph prepare_to_run(ir::Graph& graph, std::span<const ir::Value> weights, D
   if (choice.has("select")) select_numbers(graph);
   if (choice.has("hoist")) hoist_invariants(graph);
   if (choice.has("fuse")) fuse_elementwise(graph, device);
+  if (device == DeviceType::gpu && choice.has("fuse")) gather_casts(graph);
   if (!weights.empty() && choice.has("feed")) feed_pointwise(graph);
   return preparation;
 }

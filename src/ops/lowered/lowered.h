@@ -56,5 +56,7 @@ extern const Operator kFinishedLinear;
 extern const Operator kFinishedConv;
 // The same for `batch_norm_training`, whose first result then goes through a ReLU. A channel is never one number.
 extern const Operator kRectifiedNorm;
+// (Tensor[] inputs, DType dtype) -> Tensor[], for a GPU. The inputs have one dtype.
+extern const Operator kCastTogether;
 
 }  // namespace sampan::ops::lowered

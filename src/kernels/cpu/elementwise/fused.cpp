@@ -26,6 +26,12 @@ void run_step_by_step(const Context& context, const FusedProgram& program, std::
                       std::span<const Tensor> outputs) {
   std::vector<Tensor> values(inputs.begin(), inputs.end());
   for (const FusedProgram::Step& step : program.steps) {
+    if (step.kernel == &kHalfCast) {
+      const Tensor source = values[step.inputs[0]];
+      values.push_back(step.output >= 0 ? outputs[step.output] : Tensor::empty(source.shape(), step.dtype));
+      copy(context, source, values.back());
+      continue;
+    }
     FusedProgram single{static_cast<int>(step.inputs.size()), 0, {{step.kernel, {}, step.attributes, 0}}};
     TensorList operands;
     Shape shape;
@@ -61,7 +67,8 @@ const ElementwiseKernel* find_fusable_kernel(std::string_view name) {
 }
 
 bool FusedProgram::has_halves() const {
-  return std::any_of(steps.begin(), steps.end(), [](const Step& step) { return is_half(step.dtype); });
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return is_half(step.dtype) || step.kernel == &kHalfCast; });
 }
 
 void FusedProgram::assign_buffers() {

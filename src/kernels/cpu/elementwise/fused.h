@@ -19,6 +19,9 @@ const ElementwiseKernel* find_elementwise_kernel(std::string_view name);
 // Null unless the operator is elementwise and has a loop over float32 vectors.
 const ElementwiseKernel* find_fusable_kernel(std::string_view name);
 
+// Stands for `cast` from or to a half in a graph for a GPU. It has no loops, and its step's dtype is the result's.
+inline constexpr ElementwiseKernel kHalfCast{.name = "cast"};
+
 // Its values are numbered: first the inputs, then the result of each step.
 struct FusedProgram {
   static constexpr int kMaxSteps = 32;

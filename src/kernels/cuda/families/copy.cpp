@@ -84,6 +84,22 @@ bool copy_together(const KernelCall& call, const TensorList& sources) {
   return true;
 }
 
+// The sources are contiguous, of one dtype, and not empty.
+bool cast_together(const KernelCall& call, const TensorList& sources) {
+  using device::CastsCall;
+  const std::string function = instance("cast_together", {sources[0].dtype(), call.outputs[0].dtype()});
+  for (size_t done = 0; done < sources.size();) {
+    CastsCall some{};
+    for (; done < sources.size() && some.count < CastsCall::kRoom; ++done) {
+      const int64_t size = sources[done].numel();
+      some.casts[some.count++] = {address(sources[done]), address(call.outputs[done]), size, some.pieces};
+      some.pieces += divide_up(size, int64_t{CastsCall::kPack} * device::kThreads);
+    }
+    launch(call.device, {"copies.cuh", function}, some.pieces, some);
+  }
+  return true;
+}
+
 }  // namespace
 
 void copy(const Tensor& source, const Tensor& target) {
@@ -115,6 +131,7 @@ Tensor on_card(const Tensor& source, DType dtype, Device device) {
 void add_copy_kernels() {
   add_kernel("copy", typed<copy_into_output>);
   add_kernel("copy_together", typed<copy_together>);
+  add_kernel("cast_together", typed<cast_together>);
 }
 
 }  // namespace sampan::cuda

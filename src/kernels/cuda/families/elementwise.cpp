@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "kernels/cpu/elementwise/fused.h"
+#include "kernels/cuda/families/copy.h"
 #include "kernels/cuda/families/families.h"
 #include "kernels/cuda/families/faults.h"
 #include "kernels/cuda/families/map.h"
@@ -86,10 +87,10 @@ std::string fused_statements(const cpu::FusedProgram& program) {
     std::vector<std::string> values;
     for (const int input : step.inputs) values.push_back(format_text("x{}", input));
     for (const double attribute : step.attributes) values.push_back(literal(attribute));
-    const Expression& expression = expression_of(step.kernel->name);
+    const Expression* const expression = step.kernel == &cpu::kHalfCast ? nullptr : &expression_of(step.kernel->name);
     // A half is rounded after each step, as it would be on its way to memory.
     text += format_text("\n    const auto x{} = convert<{}>({});", number, type_name(step.result_dtype()),
-                        applied(expression, expression.floating, values));
+                        expression != nullptr ? applied(*expression, expression->floating, values) : values[0]);
     if (step.output >= 0) text += format_text(" const auto y{} = x{};", step.output, number);
     ++number;
   }
@@ -120,7 +121,11 @@ void run_step_by_step(const KernelCall& call, const cpu::FusedProgram& program, 
     for (const double attribute : step.attributes) inputs.push_back(Tensor::number(attribute));
     const DType dtype = step.result_dtype();
     values.push_back(step.output >= 0 ? call.outputs[step.output] : Tensor::empty(shape, dtype, call.device));
-    run_expression(expression_of(step.kernel->name), inputs, values.back());
+    if (step.kernel == &cpu::kHalfCast) {
+      copy(inputs[0], values.back());
+    } else {
+      run_expression(expression_of(step.kernel->name), inputs, values.back());
+    }
   }
 }
 
