@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/brief_lock.h"
+#include "kernels/short_copies.h"
 #include "ops/on_gpu.h"
+#include "ops/plain_calls.h"
 #include "passes/gpu_passes.h"
 #include "runtime/gradient_program.h"
 #include "sampan/autograd/replay.h"
@@ -44,6 +46,11 @@ bool builds_on_output(const ir::Graph& graph, size_t count) {
 
 bool needs_gradients(const TensorList& arguments) {
   return ops::grad_enabled() && std::any_of(arguments.begin(), arguments.end(), ops::requires_grad);
+}
+
+// Whether `set_value_` would only copy, and may do so after the other writes.
+bool is_plain_write(const Tensor& target, const Tensor& value) {
+  return !ops::requires_grad(value) && !target.impl().view && !target.storage()->is_foreign();
 }
 
 std::shared_ptr<const ir::Graph> laid_out_for_gpu(const std::shared_ptr<const ir::Graph>& graph) {
@@ -143,9 +150,15 @@ TensorList Function::replay(TensorList arguments) const {
 }
 
 void Function::write_back(const TensorList& arguments, TensorList& results) const {
+  std::optional<ShortCopies> together;
+  if (gpu_in_use() && std::ssize(written_) >= ShortCopies::kLeastJoined && ops::calls_are_plain()) together.emplace();
   for (size_t i = 0; i < written_.size(); ++i) {
     const Tensor& target = arguments[written_[i]];
     const Tensor& value = results[output_count() + i];
+    if (together && hidden_writes_[i] && is_plain_write(target, value) && together->add(value, target)) {
+      target.storage()->note_write(false);
+      continue;
+    }
     if (hidden_writes_[i] && (!ops::requires_grad(value) || (ops::requires_grad(target) && ops::is_leaf(target)))) {
       ops::set_value_(target, value);
       continue;
@@ -155,6 +168,7 @@ void Function::write_back(const TensorList& arguments, TensorList& results) cons
     const ops::GradMode mode(ops::grad_enabled() && !(ops::requires_grad(root) && ops::is_leaf(root)));
     ops::assign_(target, value);
   }
+  if (together) together->run();
   results.resize(output_count());
 }
 

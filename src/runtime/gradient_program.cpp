@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/brief_lock.h"
+#include "kernels/short_copies.h"
+#include "ops/plain_calls.h"
 #include "sampan/autograd/backward_observer.h"
 #include "sampan/autograd/graph_gradient.h"
 #include "sampan/autograd/replay.h"
@@ -39,6 +41,16 @@ std::vector<T> split_off(std::vector<T>& items, size_t from) {
   std::vector<T> tail(std::make_move_iterator(first), std::make_move_iterator(items.end()));
   items.resize(from);
   return tail;
+}
+
+void unshare_on_card(TensorList& tensors, const std::vector<int>& positions) {
+  ShortCopies copies;
+  for (const int position : positions) {
+    Tensor& tensor = tensors[position];
+    const Tensor copy = ShortCopies::is_short(tensor) ? Tensor::empty(tensor.meta(), tensor.device()) : Tensor();
+    tensor = copy.defined() && copies.add(tensor, copy) ? copy : unshared(tensor);
+  }
+  copies.run();
 }
 
 }  // namespace
@@ -200,7 +212,11 @@ TensorList GradientProgram::call(const TensorList& arguments, const std::vector<
 
   // The gradient reads the values from before the writes.
   TensorList before = arguments;
-  for (const int position : written) before[position] = unshared(before[position]);
+  if (device_ == DeviceType::gpu && ops::calls_are_plain()) {
+    unshare_on_card(before, written);
+  } else {
+    for (const int position : written) before[position] = unshared(before[position]);
+  }
   TensorList results = forward_->run(before, context);
 
   const size_t result_count = graph_->body.results.size();

@@ -120,3 +120,27 @@ def test_an_operator_that_goes_through_the_cpu_warns_once_at_the_users_line(grap
         print([(item.filename, "on the CPU" in str(item.message)) for item in caught])
     """
     assert run(code).splitlines() == ["Place(gpu:0) [[0.5, 0.0], [0.0, 0.25]]", "[('<string>', True)]"]
+
+
+def test_recordings_for_several_lengths_share_an_allowance(counted):
+    """The allowance is 2 MiB here, and a call needs a little more than the kilobytes that name it."""
+    code = """
+        sampan.set_device("gpu")
+        spec = [sampan.static.InputSpec([None])]
+        doubled = sampan.jit.to_static(lambda x: x.clone()[:2].flip(0) * 2, spec, full_graph=True)
+        inputs = {kilobytes: sampan.full([kilobytes * 256], float(kilobytes)) for kilobytes in (8, 16, 4000, 5000)}
+
+        def replayed(*sizes):
+            flags = []
+            for size in sizes:
+                before = sampan._core.replays_of_thread()
+                assert doubled(inputs[size]).tolist() == [2 * size] * 2
+                flags.append(sampan._core.replays_of_thread() - before)
+            return flags
+
+        print(replayed(*list(inputs) * 5)[-4:])
+        print(replayed(*[4000] * 10, *inputs)[-5:])
+        print(replayed(*[5000] * 10, *inputs)[-5:])
+    """
+    mixed, first, second = run(code, SIMULATED_CARD_MEGABYTES="64").splitlines()
+    assert (mixed, first, second) == ("[1, 1, 0, 0]", "[1, 1, 1, 1, 0]", "[1, 1, 1, 0, 1]")

@@ -183,3 +183,23 @@ def test_a_network_of_many_norms_settles_into_two_graphs(counted):
         step()
     for _ in range(10):
         assert work_of(step, counted, ["graph launches", "captures", "cudnn runs", "waits"]) == [2, 0, 0, 0]
+    assert work_of(step, counted, ["copies"]) == [0]  # the running statistics go and come back together
+
+
+@pytest.mark.parametrize("trains", [True, False])
+def test_running_statistics_that_are_written_together(trains):
+    plain = nn.Sequential(*(nn.BatchNorm2D(3, momentum=0.1 * (i + 1)) for i in range(5)))
+    converted = to_static(copy.deepcopy(plain), full_graph=True)
+    for seed in range(5):
+        x = normal(5, 3, 3, 3, seed=seed)
+        if trains:
+            assert_same_bits(train_once(converted, x), train_once(plain, x))
+            continue
+        with sampan.no_grad():
+            assert_same_bits([converted(on("gpu:0", x))], [plain(on("gpu:0", x))])
+        assert_same_bits(converted.state_dict().values(), plain.state_dict().values())
+        # What was folded from the statistics must be seen to be out of date.
+        converted.eval(), plain.eval()
+        with sampan.no_grad():
+            assert_close(converted(on("gpu:0", x)), plain(on("gpu:0", x)))
+        converted.train(), plain.train()

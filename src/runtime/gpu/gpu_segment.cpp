@@ -5,6 +5,7 @@
 #include <list>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "ops/kernel_watch.h"
 #include "ops/on_gpu.h"
@@ -19,6 +20,8 @@ namespace {
 using Kind = PlacedNode::Kind;
 
 constexpr size_t kVariantsPerSegment = 8;
+constexpr size_t kAllowancesPerCard = 32;
+constexpr int64_t kSteadyRuns = 8;
 
 bool replays_are_allowed() {
   const char* const setting = std::getenv("SAMPAN_CUDA_GRAPHS");
@@ -26,6 +29,17 @@ bool replays_are_allowed() {
 }
 
 const gpu::Stream* stream_of(Device device) { return is_gpu(device) ? &gpu::current_stream(device.index) : nullptr; }
+
+// The memory on a card that these values hold, and nothing else does.
+int64_t own_bytes(std::span<const ir::Value> values, Frame& frame) {
+  int64_t bytes = 0;
+  for (const ir::Value value : values) {
+    const Tensor& tensor = frame[value];
+    if (!tensor.defined() || !is_gpu(tensor.device()) || tensor.storage().use_count() != 1) continue;
+    bytes += static_cast<int64_t>(tensor.storage()->bytes());
+  }
+  return bytes;
+}
 
 // For a node that has just run. `known` has the values that are the same in every run.
 Kind kind_of(const ir::Node& node, Frame& frame, Device device, const std::unordered_set<ir::Value>& known) {
@@ -52,6 +66,8 @@ Kind kind_of(const ir::Node& node, Frame& frame, Device device, const std::unord
 // The segment for one set of input shapes and places, on one stream.
 class GpuSegment::Variant {
  public:
+  enum class Room : uint8_t { none, in_allowance, any };
+
   Variant(const GpuSegment& owner, Frame& frame, Device device)
       : segment_(owner.segment_), device_(device), stream_(stream_of(device)), replays_(replays_are_allowed()) {
     for (const ir::Value input : segment_.inputs) {
@@ -72,9 +88,20 @@ class GpuSegment::Variant {
     return device == device_ && stream_of(device) == stream_;
   }
 
+  bool has_stretches() const { return !stretches_.empty(); }
+  bool has_lost_recording() const { return std::ranges::any_of(stretches_, &Stretch::has_lost_recording); }
+  Room room() const { return room_; }
+  int64_t peak_bytes() const { return peak_bytes_; }
+  Device device() const { return device_; }
+
+  void set_room(Room room) {
+    room_ = room;
+    if (room == Room::none) std::ranges::for_each(stretches_, &Stretch::drop_recording);
+  }
+
   void run(Frame& frame, const Context& context) {
     if (!has_run_) return run_first(frame, context);
-    if (!replays_ || ops::kernels_are_watched()) return run_plainly(nodes_, frame, context);
+    if (!replays_ || room_ == Room::none || ops::kernels_are_watched()) return run_plainly(nodes_, frame, context);
     const PlacedNode* next = nodes_.data();
     for (auto stretch = stretches_.begin(); stretch != stretches_.end();) {
       const std::span<PlacedNode> nodes = stretch->nodes();
@@ -114,15 +141,21 @@ class GpuSegment::Variant {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (segment_.keyed[i]) known.insert(segment_.inputs[i]);
     }
+    int64_t live_bytes = 0;
     for (PlacedNode& placed : nodes_) {
       const int64_t fallbacks = ops::fallbacks_of_thread();
       placed.run(frame, context);
+      live_bytes += own_bytes(placed.node->results, frame);
+      peak_bytes_ = std::max(peak_bytes_, live_bytes);
       if (ops::fallbacks_of_thread() == fallbacks) placed.kind = kind_of(*placed.node, frame, device_, known);
       if (placed.kind == Kind::known) {
         known.insert(placed.node->results.begin(), placed.node->results.end());
         for (const ir::Value result : placed.node->results) placed.known.push_back(frame[result]);
       }
-      placed.release(frame);
+      for (const ir::Value& value : placed.dying) {
+        live_bytes -= own_bytes({&value, 1}, frame);
+        frame[value] = {};
+      }
     }
     add_stretches(nodes_, stretches_.end());
     has_run_ = true;
@@ -147,6 +180,8 @@ class GpuSegment::Variant {
   std::vector<PlacedNode> nodes_;
   std::list<Stretch> stretches_;
   bool has_run_ = false;
+  int64_t peak_bytes_ = 0;  // in its first run, which is about what its recordings keep
+  Room room_ = Room::none;
 };
 
 bool involves_gpu(const Segment& segment, Frame& frame, const Context& context) {
@@ -167,14 +202,36 @@ GpuSegment::GpuSegment(const Segment& segment) : segment_(segment), dying_(segme
 
 GpuSegment::~GpuSegment() = default;
 
+void GpuSegment::find_room(Variant& variant) {
+  using enum Variant::Room;
+  // Most likely the card was full, and would be so again as soon as other shapes came.
+  if (variant.room() == any && variant.has_lost_recording()) variant.set_room(none);
+  if (variant.room() != none) return;
+  int64_t bytes = variant.peak_bytes();
+  Variant* exempt = nullptr;
+  for (const std::unique_ptr<Variant>& other : variants_) {
+    if (other->device() != variant.device()) continue;
+    if (other->room() == in_allowance) bytes += other->peak_bytes();
+    if (other->room() == any) exempt = other.get();
+  }
+  if (std::cmp_less_equal(bytes, gpu::properties(variant.device().index).total_bytes / kAllowancesPerCard)) {
+    variant.set_room(in_allowance);
+  } else if (variants_.size() == 1 || runs_in_a_row_ >= kSteadyRuns) {
+    if (exempt != nullptr) exempt->set_room(none);
+    variant.set_room(any);
+  }
+}
+
 void GpuSegment::run(Frame& frame, const Context& context) {
   auto found =
       std::ranges::find_if(variants_, [&](const auto& variant) { return variant->fits(frame, context.device); });
+  runs_in_a_row_ = found == variants_.begin() ? runs_in_a_row_ + 1 : 1;
   if (found == variants_.end()) {
     if (variants_.size() == kVariantsPerSegment) variants_.pop_back();
     found = variants_.insert(variants_.end(), std::make_unique<Variant>(*this, frame, context.device));
   }
   std::rotate(variants_.begin(), found, found + 1);
+  if (variants_.front()->has_stretches()) find_room(*variants_.front());
   const ops::LongWork work;
   variants_.front()->run(frame, context);
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "kernels/short_copies.h"
 #include "kernels/transfer.h"
 #include "ops/on_gpu.h"
 #include "runtime/run_node.h"
@@ -24,9 +25,6 @@ constexpr int64_t kRunsPerRecording = 64;
 // A card copies about this much in the time that replaying saves on one kernel.
 constexpr int64_t kCopiedBytesPerKernel = int64_t{2} << 20;
 constexpr size_t kHostAlignment = 16;
-// Inputs of up to so many bytes, such as a norm's running statistics, are staged by one kernel if there are enough.
-constexpr int64_t kShortInputBytes = int64_t{16} << 10;
-constexpr int64_t kLeastShortInputs = 8;
 
 thread_local int64_t thread_replays = 0;
 
@@ -40,11 +38,6 @@ std::shared_ptr<Storage> copy_of(const Storage& storage) {
   auto copy = std::make_shared<Storage>(storage.bytes(), storage.device());
   gpu::copy_bytes(copy->data(), copy->device(), storage.data(), storage.device(), storage.bytes());
   return copy;
-}
-
-bool is_short(const Tensor& input) {
-  return is_gpu(input.device()) && input.nbytes() <= kShortInputBytes && input.is_contiguous() &&
-         item_size(input.dtype()) % sizeof(uint32_t) == 0;
 }
 
 std::vector<ops::Argument> arguments_in(const ir::Node& node, Frame& frame) {
@@ -109,7 +102,9 @@ Stretch::Stretch(std::span<PlacedNode> nodes) : nodes_(nodes) {
   }
 }
 
-Stretch::~Stretch() {
+Stretch::~Stretch() { drop_recording(); }
+
+void Stretch::drop_recording() {
   if (const std::shared_ptr<Recorded> recorded = recorded_.lock()) gpu::forget(recorded.get());
 }
 
@@ -183,7 +178,8 @@ bool Stretch::still_holds(const Recorded& recorded) {
       if (history.calm == 0) surprise(history);
     } else if (inputs_[i].may_be_built_in && history.is_reliable(kCalmToBuildIn) && recordings_ < kFreeRecordings) {
       // A short one is not worth a recording if it shares a launch, or is likely to move again.
-      holds = holds && is_short(recorded.staged[i]) && (recorded.joins_short_inputs || history.surprises >= 2);
+      holds =
+          holds && ShortCopies::is_short(recorded.staged[i]) && (recorded.joins_short_inputs || history.surprises >= 2);
     }
   }
   for (const Recorded::Buffer& buffer : recorded.buffers) {
@@ -207,8 +203,8 @@ void Stretch::stage_inputs(Recorded& recorded, Frame& frame, Device device) cons
     if (is_staged(input) && !is_gpu(frame[input.value].device())) host_bytes += room(input);
   }
   recorded.from_host = Tensor::empty({static_cast<int64_t>(host_bytes)}, DType::uint8, device);
-  recorded.joins_short_inputs = kLeastShortInputs <= std::ranges::count_if(inputs_, [&](const Input& input) {
-                                  return is_staged(input) && is_short(frame[input.value]);
+  recorded.joins_short_inputs = ShortCopies::kLeastJoined <= std::ranges::count_if(inputs_, [&](const Input& input) {
+                                  return is_staged(input) && ShortCopies::is_short(frame[input.value]);
                                 });
   size_t offset = 0;
   for (const Input& input : inputs_) {
@@ -306,27 +302,20 @@ void Stretch::keep_outputs(Recorded& recorded, Frame& frame) const {
 void Stretch::replay(Recorded& recorded, Frame& frame, Device device) const {
   const gpu::Stream& stream = gpu::current_stream(device.index);
   std::string from_host(recorded.from_host.numel(), '\0');
-  TensorList short_inputs;
-  TensorList their_places;
+  ShortCopies short_inputs;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Tensor& given = frame[inputs_[i].value];
     const Tensor& staged = recorded.staged[i];
     if (!is_gpu(given.device())) {
       const std::string& bytes = inputs_[i].bytes;
       if (staged.defined()) from_host.replace(staged.bytes() - recorded.from_host.bytes(), bytes.size(), bytes);
-    } else if (staged.defined() && recorded.joins_short_inputs && is_short(given) && given.device() == device) {
-      short_inputs.push_back(given);
-      their_places.push_back(staged);
     } else if (staged.defined()) {
-      copy_anywhere(given, staged);
+      if (!short_inputs.add(given, staged)) copy_anywhere(given, staged);
     } else {
       gpu::note_use(given.bytes(), stream);
     }
   }
-  if (!short_inputs.empty()) {
-    const gpu::Argument sources = std::move(short_inputs);
-    gpu::run_kernel({"copy_together", device, {&sources, 1}, their_places});
-  }
+  short_inputs.run();
   if (from_host != recorded.uploaded) {
     gpu::copy_bytes(recorded.from_host.bytes(), device, from_host.data(), {}, from_host.size());
     recorded.uploaded = std::move(from_host);

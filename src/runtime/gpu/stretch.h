@@ -50,6 +50,9 @@ class Stretch {
 
   // Returns false if one of its nodes has turned out to be a barrier, and is now marked so. It has run all the same.
   bool run(Frame& frame, const Context& context);
+  // Results that it has lent stay with their holders.
+  void drop_recording();
+  bool has_lost_recording() const { return was_replayed_ && recorded_.expired(); }
 
  private:
   struct Recorded;
