@@ -49,7 +49,20 @@ def test_a_pipeline_of_one_stage_takes_the_step_of_the_whole_batch(parts, recomp
     np.testing.assert_allclose(net.state_dict()["1.weight"], middle - 0.1 * gradient, atol=1e-5)
 
 
+@pytest.mark.parametrize("cut", [lambda parts: [parts, parts], lambda parts: zip(parts, parts, strict=True)])
+def test_a_pipeline_takes_parts_that_were_cut_beforehand(cut):
+    net, parts = tied(), [sampan.to_tensor(X[:1]), sampan.to_tensor(X[1:])]
+    wanted = [((net(x) - x) ** 2).mean().item() for x in parts]
+    optimizer = sampan.optimizer.SGD(0.1, net.parameters())
+    losses = wrapped(net, 2).train_batch(cut(parts), optimizer, return_micro_batch_loss=True)
+    np.testing.assert_allclose(losses, wanted, rtol=1e-5)
+
+
 def test_what_a_pipeline_refuses():
+    with pytest.raises(TypeError, match="NumPy"):
+        wrapped(tied(), 2).eval_batch([X, X])
+    with pytest.raises(ValueError, match="ends after 1 parts"):
+        wrapped(tied(), 2).eval_batch(iter([[sampan.to_tensor(X)] * 2]))
     with pytest.raises(NotImplementedError, match="2 stages"):
         PipelineLayer([], num_stages=2)
     with pytest.raises(NotImplementedError, match="3 stages"):

@@ -7,6 +7,8 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 import sampan
 from sampan._core import Tensor
 from sampan.distributed.fleet.base.distributed_strategy import DistributedStrategy
@@ -127,12 +129,25 @@ class PipelineParallel(DataParallel):
         super().__init__(layers, group=hcg._replicas)
         self.accumulate_steps: int = strategy.pipeline_configs.get("accumulate_steps", 1)
 
-    def _parts(self, data: Any) -> Iterator[Any]:
-        def part(x: Any) -> Any:
-            return x.split(self.accumulate_steps)[index] if isinstance(x, Tensor) else x
+    def _part(self, value: Any, index: int) -> Any:
+        if isinstance(value, list) and len(value) == self.accumulate_steps:  # the parts, cut beforehand
+            return value[index]
+        if isinstance(value, np.ndarray):
+            raise TypeError("A pipeline's batch must hold tensors, but it has a NumPy array.")
+        if isinstance(value, dict):
+            return {key: self._part(item, index) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return type(value)(self._part(item, index) for item in value)
+        return value.split(self.accumulate_steps)[index] if isinstance(value, Tensor) else value
 
-        for index in range(self.accumulate_steps):  # noqa: B007  # `part` reads it
-            yield map_structure(part, data)
+    def _parts(self, data: Any) -> Iterator[Any]:
+        for index in range(self.accumulate_steps):
+            if not isinstance(data, Iterator):
+                yield [self._part(value, index) for value in data]
+            elif (part := next(data, None)) is not None:
+                yield part
+            else:
+                raise ValueError(f"accumulate_steps is {self.accumulate_steps}, but the data ends after {index} parts.")
 
     def _loss(self, part: Any, loss_fn_idx: int) -> Tensor:
         if (loss_fn := self._layers._loss_fn[loss_fn_idx]) is None:
@@ -149,7 +164,10 @@ class PipelineParallel(DataParallel):
         loss_fn_idx: int = 0,
         return_micro_batch_loss: bool = False,
     ) -> Tensor:
-        """Take one step on ``data``, a pair of inputs and labels. Return the parts' mean loss, or each one's."""
+        """Take one step on ``data``, and return the parts' mean loss, or each one's.
+
+        ``data`` is a pair of inputs and labels, in which a list has an item for each part, or an iterator over pairs.
+        """
         self.train()
         losses = []
         for count, part in enumerate(self._parts(data), 1):
