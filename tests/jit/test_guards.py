@@ -200,7 +200,7 @@ class Pair:
         return iter((self.first, 0))
 
     def __eq__(self, other):
-        return self.first == other.first
+        return self.first == getattr(other, "first", other)
 
     def __hash__(self):
         return 0
@@ -222,6 +222,11 @@ def unpacks_in_a_generator(pair):
         yield first
 
 
+def unpacks_under_a_star(pair):
+    _, *(_, (first, _)) = 0, 0, pair
+    return first
+
+
 def sorts_in_place(pair):
     pairs = [Pair(2), pair]
     pairs.sort()
@@ -231,7 +236,7 @@ def sorts_in_place(pair):
 @pytest.mark.parametrize(
     "read",
     [
-        *(unpacks_in_with, sorts_in_place),
+        *(unpacks_in_with, unpacks_under_a_star, sorts_in_place),
         lambda pair: next(unpacks_in_a_generator(pair)),
         lambda pair: sum(first for _, (first, _) in enumerate([pair])),
         lambda pair: {0: first for first, _ in [pair]}[0],  # noqa: B035
@@ -240,6 +245,9 @@ def sorts_in_place(pair):
         lambda pair: [pair].count(Pair(3)),
         lambda pair: {(Pair(3),): 2}.get((pair,), 1),
         lambda pair: Pair(3) in {pair},
+        lambda pair: [pair].count(3),
+        lambda pair: 3 in [pair],
+        lambda pair: len({*[pair, Pair(3)]}),
     ],
 )
 def test_special_method_that_python_itself_calls(read):

@@ -28,7 +28,7 @@ from sampan.jit.dy2static.converters.access import (
     updating as Update,
     writing as Into,
 )
-from sampan.jit.dy2static.converters.subscripts import key as Key
+from sampan.jit.dy2static.converters.subscripts import key as Key, keys as Keys
 from sampan.jit.dy2static.converters.operators import chain as Chain, operate as Op, unary as Unary
 from sampan.jit.dy2static.converters.calls import convert as Call
 from sampan.jit.dy2static.converters.exceptions import (

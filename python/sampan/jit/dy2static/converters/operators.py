@@ -212,6 +212,7 @@ def _contains(trace: Trace, container: Any, item: Any) -> Any:
         and isinstance(container, (range, list, tuple))
         and not text.shows_tensors(container)
     ):
+        unseen.guard_search(trace, item, container)
         return item in container
     return builtin_functions.some(loops.Generator(container, lambda each: equals(each, item)))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,11 @@ def key(value: Any, container: Any = ()) -> Any:
             refuse("which tensor this is differs from run to run.", "Look it up in the caller, and pass the result in.")
     unseen.guard_search(trace, value, container)
     return value
+
+
+def keys(values: Iterable[Any]) -> Iterator[Any]:
+    """What ``*values`` puts in a set."""
+    return map(key, values)
 
 
 def _depends_on_tensor(index: Any) -> bool:

@@ -168,7 +168,9 @@ def _compares_in_python(value: Any) -> bool:
 
 def guard_search(trace: Trace, item: Any, container: Iterable[Any]) -> None:
     """Guard what ``__eq__`` and ``__hash__`` may read, as a built-in container looks for ``item``."""
-    if _compares_in_python(item):
+    # A sequence asks each of its elements, whatever the item is. A table asks only those with the item's hash.
+    is_sequence = isinstance(container, (list, tuple, collections.deque))
+    if _compares_in_python(item) or (is_sequence and any(map(_compares_in_python, container))):
         guard_reachable(trace, [item, *filter(_compares_in_python, container)])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import Any
 
 from sampan.jit.dy2static.rewriters.syntax import Rewriter, call, is_converter
@@ -28,7 +29,7 @@ class Access(Rewriter):
     def visit_Assign(self, node: ast.Assign) -> Any:
         self.generic_visit(node)
         unpacking = [target for target in node.targets if isinstance(target, _UNPACKING)]
-        is_nested = any(isinstance(part, _UNPACKING) for target in unpacking for part in target.elts)
+        is_nested = any(isinstance(part, _UNPACKING) for target in unpacking for part in _parts_of(target))
         if not unpacking or (isinstance(node.value, ast.Tuple) and not is_nested):
             return node
         if len(node.targets) == 1:
@@ -99,9 +100,18 @@ class Access(Rewriter):
         return node
 
 
+def _parts_of(target: ast.Tuple | ast.List) -> Iterator[ast.expr]:
+    """``a, *(b, c)`` takes the items as ``a, b, c`` does."""
+    for part in target.elts:
+        if isinstance(part, ast.Starred) and isinstance(part.value, _UNPACKING):
+            yield from _parts_of(part.value)
+        else:
+            yield part
+
+
 def _layout(target: ast.expr) -> Any:
     if isinstance(target, _UNPACKING):
-        return tuple(map(_layout, target.elts))
+        return tuple(map(_layout, _parts_of(target)))
     return "*" if isinstance(target, ast.Starred) else None
 
 
@@ -110,4 +120,6 @@ def _unpacking(converter: str, value: ast.expr, target: ast.expr | None) -> ast.
 
 
 def _key(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.Starred):
+        node.value = call(node, "Keys", node.value)
     return node if isinstance(node, (ast.Constant, ast.Starred)) else call(node, "Key", node)
