@@ -11,6 +11,7 @@
 #include "bindings/module.h"
 #include "bindings/stable_abi.h"
 #include "sampan/core/placement.h"
+#include "sampan/core/random.h"
 #include "sampan/ops/autocast.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/tape.h"
@@ -22,7 +23,7 @@ namespace {
 // These three follow jit/guards.py, jit/arguments.py and jit/program_cache.py.
 enum class Guard : uint8_t { attribute, item, cell, contents, tensor, query };
 enum class Pattern : uint8_t { value, tensor, repeat, sequence, mapping, instance, test };
-enum EntryField : uint8_t { kPattern, kGuards, kDirectCall, kRun, kReused };
+enum EntryField : uint8_t { kPattern, kGuards, kDirectCall, kRun, kReused, kRedo };
 
 // Stands for an attribute, an item or a variable that is not there.
 PyObject* missing = nullptr;
@@ -220,6 +221,16 @@ void move_to_front(PyObject* list, Py_ssize_t position) {
   PyList_SetItem(list, 0, moved);
 }
 
+// Null if the graph fails, with the random generator as it was: eager code may catch the error, or write before it.
+nb::object attempt(const runtime::CapturedCall& call, const TensorList& tensors) {
+  const RandomKey start = random_state();
+  if (PyObject* result = guarded([&] { return wrap(call.call(tensors).front()); })) return nb::steal(result);
+  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
+  PyErr_Clear();
+  set_random_state(start);
+  return {};
+}
+
 nb::object run_cached(PyObject* entries, PyObject* args, PyObject* kwargs) {
   Matcher matcher;
   for (Py_ssize_t i = 0; i < NB_LIST_GET_SIZE(entries) && Tracer::active() == nullptr; ++i) {
@@ -231,7 +242,11 @@ nb::object run_cached(PyObject* entries, PyObject* args, PyObject* kwargs) {
     if (i > 0 && i < NB_LIST_GET_SIZE(entries)) move_to_front(entries, i);
     if (field(kDirectCall) != Py_None) {
       const auto& call = *nb::inst_ptr<runtime::CapturedCall>(field(kDirectCall));
-      if (call.accepts_aliasing(matcher.tensors)) return wrap(call.call(matcher.tensors).front());
+      if (call.accepts_aliasing(matcher.tensors)) {
+        if (field(kRedo) == Py_None) return wrap(call.call(matcher.tensors).front());
+        if (nb::object result = attempt(call, matcher.tensors); result.is_valid()) return result;
+        return call_python(field(kRedo), nb::handle(args), nb::handle(kwargs));
+      }
     }
     return call_python(field(kRun), wrap_all(matcher.tensors), nb::handle(args), nb::handle(kwargs));
   }

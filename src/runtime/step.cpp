@@ -26,6 +26,25 @@ class StepCall final : public cpu::BoundCall {
   Step& step_;
 };
 
+// A check of one bool, which all but always passes.
+class CheckCall final : public cpu::BoundCall {
+ public:
+  explicit CheckCall(Step& step) : step_(step), condition_(as<Tensor>(step.arguments[0])) {}
+  void run(const Context& context) override {
+    if (*condition_.bytes() != std::byte{0}) step_.run(context);
+  }
+
+ private:
+  Step& step_;
+  Tensor condition_;
+};
+
+bool checks_one_bool(const Step& step) {
+  if (step.op->name != "raise_if") return false;
+  const Tensor& condition = as<Tensor>(step.arguments[0]);
+  return condition.numel() == 1 && condition.dtype() == DType::boolean && condition.device() == Device{};
+}
+
 bool bind_elementwise(const Step& step, cpu::BoundCalls& calls) {
   const Tensor& out = step.outputs.front();
   if (out.is_weak() && std::ranges::count(kUncheckedOnNumbers, step.op->name) == 0) return false;
@@ -99,7 +118,11 @@ void Step::run(const Context& context) {
 cpu::BoundCalls bind_steps(std::span<Step> steps) {
   cpu::BoundCalls calls;
   for (Step& step : steps) {
-    if (!bind(step, calls)) calls.add(std::make_unique<StepCall>(step));
+    if (checks_one_bool(step)) {
+      calls.add(std::make_unique<CheckCall>(step));
+    } else if (!bind(step, calls)) {
+      calls.add(std::make_unique<StepCall>(step));
+    }
   }
   return calls;
 }

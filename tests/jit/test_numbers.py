@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import sampan
 from sampan import jit
 from tests.jit.harness import tensor
 
@@ -118,3 +119,46 @@ def test_integers_raise_where_python_s_do(converted, a, b):
 def test_a_graph_has_no_complex_power():
     with pytest.raises(ValueError, match="complex number"):
         jit.to_static(lambda x: float(x) ** 0.5, full_graph=True)(tensor(-4.0))
+
+
+def counts_up(a, b):
+    total = int(a)
+    for i in range(int(b) % 5):
+        total = i + total - i + i
+    return total
+
+
+ON_LARGE_INTEGERS = [
+    lambda a, b: int(a) + int(b),
+    lambda a, b: int(a) - int(b),
+    lambda a, b: 2**62 + int(a),
+    lambda a, b: -(2**62) + int(a),
+    lambda a, b: int(a) - 2**62,
+    lambda a, b: int(a) - -(2**62),
+    lambda a, b: 2**62 - int(a),
+    counts_up,
+]
+EXTREMES = st.sampled_from([-(2**63), 1 - 2**63, -(2**62) - 1, -(2**62), -1, 0, 1, 4, 2**62 - 1, 2**62, 2**63 - 1])
+
+
+@pytest.mark.parametrize("converted", [jit.to_static(function, full_graph=True) for function in ON_LARGE_INTEGERS])
+@given(a=EXTREMES, b=EXTREMES)
+@example(a=2**63 - 1, b=4)
+def test_a_sum_raises_exactly_where_it_would_wrap_around(converted, a, b):
+    wanted = converted.dygraph_function(a, b)
+    assert outcome(converted, tensor(a), tensor(b)) == (wanted if -(2**63) <= wanted < 2**63 else OverflowError)
+
+
+def test_a_cached_graph_that_fails_gives_way_to_eager_code_with_the_same_random_numbers():
+    def noisy(x):
+        return sampan.rand([3]) * float(int(x) % 7 + 1)
+
+    converted = jit.to_static(noisy)
+    for value in (3.0, 4.0, 1e30, 5.0):
+        sampan.seed(1)
+        got = converted(tensor(value)).tolist()
+        sampan.seed(1)
+        assert got == noisy(tensor(value)).tolist()
+    with pytest.raises(ValueError, match="NaN"):
+        converted(tensor(math.nan))
+    assert converted.get_traced_count() == 1

@@ -66,15 +66,21 @@ class Record:
 
 
 class Entry(list[Any]):
-    """A list, for src/bindings/guards.cpp: pattern, guards, a graph to call directly, what to call else, and whether
-    it has been used again."""
+    """A list, for src/bindings/guards.cpp: pattern, guards, a graph to call directly, what to call else, whether it
+    has been used again, and what to call if the direct call fails."""
 
     record: Record
 
     def __init__(
-        self, pattern: Any, guards: tuple[Guard, ...], direct: _core.CapturedCall | None, run: Run, record: Record
+        self,
+        pattern: Any,
+        guards: tuple[Guard, ...],
+        direct: _core.CapturedCall | None,
+        run: Run,
+        record: Record,
+        redo: Callable[[tuple[Any, ...], dict[str, Any]], Any] | None = None,
     ) -> None:
-        super().__init__((pattern, guards, direct, run, False))
+        super().__init__((pattern, guards, direct, run, False, redo))
         self.record = record
 
     def matches(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -141,7 +141,7 @@ class StaticFunction:
     def _add_entry(self, arguments: Arguments, args: _Args, kwargs: _Kwargs, can_fix_sizes: bool = False) -> Run:
         record = Record(self.program_cache.cause_of_miss(arguments, args, kwargs), arguments.summary)
         logs.log(logs.CONVERSIONS, f"Tracing {self._name}, because {record.cause}.")
-        capture, direct = Capture(arguments), None
+        capture, direct, redo = Capture(arguments), None, False
         try:
             program = record.program = self._trace(capture)
         except NeedsStopGradient as needed:
@@ -164,9 +164,9 @@ class StaticFunction:
             can_redo = not self._full_graph and not trace.prints
             may_fail = trace.may_fail_alone or trace.may_lack_number or trace.guesses_sizes
             redo = can_redo and (may_fail or bool(_core.written_inputs(program._call)))
-            direct = program._call if program._template.is_one_tensor and not redo else None
+            direct = program._call if program._template.is_one_tensor else None
             run = functools.partial(self._run_graph, program, redo)
-        self._keep(Entry(arguments.pattern, capture.guards(), direct, run, record))
+        self._keep(Entry(arguments.pattern, capture.guards(), direct, run, record, self._redo if redo else None))
         return run
 
     def _keep(self, entry: Entry) -> None:
@@ -214,6 +214,9 @@ class StaticFunction:
             template = program._template
             return template.fill(outputs, list(containers_in((args, kwargs))) if template.uses_arguments else ())
         _core.set_random_state(*random_state)
+        return self._redo(args, kwargs)
+
+    def _redo(self, args: _Args, kwargs: _Kwargs) -> Any:
         return self._function(*args, **kwargs)
 
     def _set_flag_and_call(

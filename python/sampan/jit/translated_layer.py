@@ -21,6 +21,8 @@ from sampan.jit.results import list_elements
 from sampan.nn import Layer
 from sampan.tensor.conversion import to_tensor
 
+_PLAIN = frozenset({Tensor})
+
 
 class _Method(NamedTuple):
     model: _core.Model
@@ -65,20 +67,24 @@ class TranslatedLayer(Layer):
         return self._run(self._forward, *inputs, **named)
 
     def _run(self, method: _Method, /, *inputs: Any, **named: Any) -> Any:
-        values = list(_in_saved_order(inputs, list(method.input_keys)))
-        given = [value for value in values if _is_data(value)]
-        given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
-        if named or len(given) != len(method.input_names):
-            raise ValueError(
-                f"the model takes the tensors {method.input_names}, but got {len(given)}, and {list(named)}."
-            )
-        if others := [value for value in values if value is not None and not _is_data(value)]:
-            warnings.warn(f"the model reads tensors only, and not {others}: saving fixed all else.", stacklevel=2)
-        tensors = [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
-        outputs = method.model.call(tensors + [getattr(self, key) for key in method.weight_keys])
+        is_plain = not named and len(inputs) == len(method.input_names) and _PLAIN.issuperset(map(type, inputs))
+        tensors = inputs if is_plain else _matched(method, inputs, named)
+        outputs = method.model.call([*tensors, *[getattr(self, key) for key in method.weight_keys]])
         if len(outputs) == 1 and not outputs[0]._is_list:
             return outputs[0]
         return [item for output in outputs for item in (_elements(output) if output._is_list else [output])]
+
+
+def _matched(method: _Method, inputs: tuple[Any, ...], named: dict[str, Any]) -> list[Tensor]:
+    """The tensors that the graph takes, from arguments that are nested, named or arrays."""
+    values = list(_in_saved_order(inputs, list(method.input_keys)))
+    given = [value for value in values if _is_data(value)]
+    given += [named.pop(name) for name in method.input_names[len(given) :] if name in named]
+    if named or len(given) != len(method.input_names):
+        raise ValueError(f"the model takes the tensors {method.input_names}, but got {len(given)}, and {list(named)}.")
+    if others := [value for value in values if value is not None and not _is_data(value)]:
+        warnings.warn(f"the model reads tensors only, and not {others}: saving fixed all else.", stacklevel=3)
+    return [value if isinstance(value, Tensor) else to_tensor(value) for value in given]
 
 
 def _is_data(value: object) -> bool:

@@ -139,6 +139,8 @@ def _count_through(
 
     def step() -> None:
         nonlocal position
+        if isinstance(position, Dense):
+            trace.counters[id(position)] = position
         body(items.item(position))
         position = position + 1
 

@@ -34,10 +34,26 @@ def _raise_unless_eager(condition: Any, error: type[Exception], message: str) ->
     raise_if(condition, error, message)
 
 
+def _check_outgrown(condition: Any) -> None:
+    _raise_unless_eager(condition, OverflowError, "this integer outgrows the 64 bits that it has in a graph.")
+
+
 def check_fits(estimate: Any) -> None:
     """``estimate`` is an integer, computed in floats."""
-    message = "this integer outgrows the 64 bits that it has in a graph."
-    _raise_unless_eager(abs(estimate) >= 2.0**63, OverflowError, message)
+    _check_outgrown(abs(estimate) >= 2.0**63)
+
+
+def _is_negative(number: Any) -> Any:
+    return id(number) not in current().counters and number < 0
+
+
+def _has_wrapped(left: Any, symbol: str, right: Any, answer: Tensor) -> Any:
+    """A sum or a difference that has wrapped around lies on the wrong side of its first term."""
+    if symbol == "+" and (not is_weak(left) or id(left) in current().counters):
+        left, right = right, left
+    if isinstance(is_negative := _is_negative(right), Dense):
+        return (answer < left if symbol == "+" else answer > left) != is_negative
+    return answer < left if (symbol == "+") != is_negative else answer > left
 
 
 def _is_finite(number: Any) -> Any:
@@ -81,7 +97,7 @@ def _check_integer(left: Any, symbol: str, right: Any, answer: Tensor) -> None:
     elif symbol == "*" and any(is_large):
         check_fits(left * 1.0 * right)
     elif symbol in ("+", "-") and all(is_large):
-        check_fits(left * 1.0 + right if symbol == "+" else left * 1.0 - right)
+        _check_outgrown(_has_wrapped(left, symbol, right, answer))
     if any(is_large) or symbol == "<<" or (symbol == "**" and is_weak(right)):
         current().unbounded[id(answer)] = answer
 

@@ -62,6 +62,7 @@ class Trace:
         self.asked_for_gradient: dict[int, Tensor] = {}
         self.merged: dict[int, Tensor] = {}  # one tensor in some runs, and another in others
         self.widened: dict[int, Tensor] = {}  # of another Python type in some runs
+        self.counters: dict[int, Tensor] = {}  # of a loop's passes, and so never negative
         self.unbounded: dict[int, Tensor] = {}  # integers that come from data, or may grow from pass to pass
         self.negations: dict[int, tuple[Tensor, Tensor]] = {}  # a flag, and the one that it is the opposite of
         self.element_counts: dict[int, tuple[Tensor, Tensor]] = {}  # an unknown `x.size`, and its `x`
@@ -81,7 +82,8 @@ class Trace:
             refuse(
                 f"this changes a {type(target).__name__} that a variable names in some runs only, after a branch or a "
                 "loop on a tensor.",
-                "Change a copy of it, or change one object in the branches instead of choosing between two.",
+                "Change a copy of it, or change one object in the branches instead of choosing between two. To store "
+                "a list and begin another, store a copy, as in `groups.append(list(rows))`.",
             )
 
 
