@@ -197,6 +197,22 @@ def flushes_a_buffer(x):
     return sums, buffer
 
 
+def refills_a_list_of_lists(x):
+    pairs, groups = [], []
+    for row in x:
+        pairs.append([row, row * 2])
+        if len(pairs) == 2 or row.sum() > 2:
+            groups.append(list(pairs))
+            pairs = []
+    return groups, pairs
+
+
+def lengthens_inner_lists(x):
+    groups = [[i, i + 1] for i in range(len(x))]
+    groups.append([len(x) / 2] * len(x))
+    return groups
+
+
 def carries_slices(x):
     window, total = slice(0, 1), 0
     for i in range(len(x)):
@@ -278,6 +294,7 @@ def test_inner_lists_are_read_only(function):
         *(indexes_with_a_list, searches_a_list, reduces, more_math, replaces_none, copies_what_a_branch_chose),
         *(queue_grows_as_it_is_read, truth_of_a_range, returns_a_slice, deletes_slices, chooses_a_member),
         *(unpacks_from_left_to_right, keeps_a_window, shows_what_holds_itself, flushes_a_buffer, carries_slices),
+        *(refills_a_list_of_lists, lengthens_inner_lists),
         *(counts_on_a_function, picks_operator_methods, return_is_called_off),
     ],
 )
@@ -294,6 +311,20 @@ def test_a_list_that_changes_under_another_iterator_is_refused():
         return sampan.stack(queue)
 
     check_refused(numbered, *INPUTS, match="length of a list that it reads", line="in enumerate(queue)")
+
+
+def test_a_list_that_is_stored_and_refilled_is_refused_at_its_line():
+    def groups_of_pairs(x):
+        pairs, groups = [], []
+        for row in x:
+            pairs.append([row, row * 2])
+            if row.sum() > 2:
+                groups.append(pairs)
+                pairs = []
+        return groups, pairs
+
+    with pytest.raises(RuntimeError, match=r"(?s)list\(rows\).*In user code.*pairs.append"):
+        jit.to_static(groups_of_pairs, [sampan.static.InputSpec([None, 2])], full_graph=True)(sampan.ones([3, 2]))
 
 
 def test_an_endless_iterator_beside_an_unknown_length_is_refused():

@@ -442,6 +442,19 @@ def leaves_of(form: Form) -> list[Leaf]:
     return [inner for inner in _all_forms(form) if isinstance(inner, Leaf)]
 
 
+def have_same_columns(first: Form, second: Form, is_packed: bool = False) -> bool:
+    """Whether each column of a run of the one means the same for the other, once its numbers are converted."""
+    if first is second:
+        return True
+    if isinstance(first, Leaf) and isinstance(second, Leaf):
+        return not is_packed or (first.dtype, len(first.sizes)) == (second.dtype, len(second.sizes))
+    if isinstance(first, Packed) and isinstance(second, Packed):
+        return have_same_columns(first.element, second.element, True)
+    if isinstance(first, Compound) and isinstance(second, Compound) and first.outline == second.outline:
+        return all(have_same_columns(*pair, is_packed) for pair in zip(first.parts, second.parts, strict=True))
+    return False
+
+
 def link_records(run: Run, element: Form) -> Run:
     """A record that is put in a run or read from it is a copy, for as long as the run lives."""
     for form in _all_forms(element):

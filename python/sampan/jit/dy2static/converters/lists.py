@@ -73,14 +73,27 @@ def _element_of(sequence: Sequence[Any]) -> forms.Form:
     return forms.element_form(forms.Same(UNSET), sequence, State(current()))
 
 
+def _columns(run: Run, element: forms.Form) -> list[Tensor]:
+    """Those of a run, for elements of a wider form, as when lists of two have come to have any length."""
+    forms.link_records(run, element)
+    if forms.have_same_columns(run.element, element):
+        return run.columns
+
+    def one_pass(values: list[Tensor]) -> list[Any]:
+        position, *columns = values
+        return [position + 1 < count, position + 1, *map(_appended, columns, _fields(element, _item_at(run, position)))]
+
+    count = length([run])
+    _, *columns = _core.while_loop(count > 0, [0, *map(_empty, forms.leaves_of(element))], one_pass, [])
+    return [holding(column, *run.columns) for column in columns]
+
+
 def to_run(sequence: Sequence[Any], element: forms.Form | None = None) -> Run:
     """The whole sequence as values of the graph."""
     element = element or _element_of(sequence)
     if isinstance(element, forms.Clash):
         load(element.build(iter(()), State(current()), "this list"))
-    rows = [
-        forms.link_records(item, element).columns if type(item) is Run else _fields(element, item) for item in sequence
-    ]
+    rows = [_columns(item, element) if type(item) is Run else _fields(element, item) for item in sequence]
     fields = forms.leaves_of(element)
     return forms.run_of([_joined_column([row[i] for row in rows], field) for i, field in enumerate(fields)], element)
 
