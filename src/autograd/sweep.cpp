@@ -45,11 +45,11 @@ Tensor moved_for(const GradNode& node, Tensor grad) {
   return ops::to_device(grad, card_number(node.device));
 }
 
-// Rules pass gradients along unchanged, and the user's code must be free to write to what it is given.
+// Rules pass gradients along unchanged, and the user's code must be free to write to what it is given. That is always
+// contiguous, whether a rule or a graph made it.
 void make_writable(Tensor& grad) {
-  if (grad.defined() && grad.has_data() && (grad.use_count() > 1 || grad.storage().use_count() > 1)) {
-    grad = ops::assign(grad);
-  }
+  if (!grad.defined() || !grad.has_data()) return;
+  if (grad.use_count() > 1 || grad.storage().use_count() > 1 || !grad.is_contiguous()) grad = ops::assign(grad);
 }
 
 // Sweeps on several threads may end at one leaf, and a long sum lets go of the host language's lock.

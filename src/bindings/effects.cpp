@@ -5,6 +5,7 @@
 #include "bindings/gil.h"
 #include "bindings/host_reference.h"
 #include "bindings/module.h"
+#include "ops/eager_strides.h"
 #include "sampan/core/host.h"
 #include "sampan/ops/views.h"
 
@@ -50,6 +51,8 @@ void bind_effects(nb::module_& module) {
   host_text() = {describe, write};
   module.def("host_function",
              [](const nb::callable& function) { return make_host_handle(std::make_unique<PythonFunction>(function)); });
+  module.def("assign_with_strides",
+             [](const Tensor& tensor) { return ops::assign_with_strides(ops::current(tensor)); });
   module.def("count_writes", count_writes);
   module.def("dtype_number", [](nb::handle dtype) { return static_cast<int>(to_dtype(dtype)); });
 }

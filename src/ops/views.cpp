@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/transfer.h"
+#include "ops/eager_strides.h"
 #include "ops/tracing/value_origin.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/dispatch.h"
@@ -204,6 +205,7 @@ void write(const Tensor& target, const Tensor& value, bool visible_to_autograd) 
     }
   }
   if (target.is_traced()) {
+    values.back() = laid_out_as_root(tensors.back(), values.back());
     target.impl().tracer->note_write();
     if (!target.is_list()) target.impl().tracer->lose_aliases(tensors.back());
   } else {

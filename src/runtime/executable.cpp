@@ -12,6 +12,7 @@
 #include "runtime/plan_cache.h"
 #include "runtime/prepared_weights.h"
 #include "runtime/run_node.h"
+#include "runtime/unshared_results.h"
 #include "sampan/core/allocator.h"
 #include "sampan/ops/execution.h"
 #include "sampan/ops/node_call.h"
@@ -207,8 +208,7 @@ TensorList Executable::run(const TensorList& arguments, const Context& given) co
 void Executable::set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 Tensor unshared(Tensor tensor) {
-  const bool is_alone = tensor.use_count() == 1 && tensor.storage().use_count() == 1 && !tensor.storage()->is_foreign();
-  if (is_alone && !tensor.impl().edge.node && tensor.impl().stop_gradient) return tensor;
+  if (is_alone(tensor)) return tensor;
   if (tensor.is_list()) return ops::snapshot(tensor);  // no list is ever written to
   static const ops::Operator* const assign = ops::find_operator("assign");
   const ops::Argument argument = tensor;

@@ -4,10 +4,12 @@
 
 #include "core/brief_lock.h"
 #include "kernels/short_copies.h"
+#include "ops/eager_strides.h"
 #include "ops/on_gpu.h"
 #include "ops/plain_calls.h"
 #include "passes/gpu_passes.h"
 #include "runtime/gradient_program.h"
+#include "runtime/unshared_results.h"
 #include "sampan/autograd/replay.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/gradient_tools.h"
@@ -126,7 +128,7 @@ TensorList Function::compute(const TensorList& arguments, const Context& context
     return program.call(arguments, written_, context);
   }
   TensorList results = inference(on_gpu).run(arguments, context);
-  for (Tensor& result : results) result = unshared(std::move(result));
+  for (Tensor& result : results) result = unshared_with_strides(std::move(result));
   return results;
 }
 
@@ -144,7 +146,7 @@ TensorList Function::replay(TensorList arguments) const {
     const bool is_own = result.has_data() && ops::requires_grad(result) && !ops::is_leaf(result) &&
                         std::none_of(arguments.begin(), arguments.end(), shares) &&
                         std::none_of(results.begin(), &result, shares);
-    if (!is_own && !result.is_weak() && !result.is_list()) result = ops::assign(result);
+    if (!is_own && !result.is_weak() && !result.is_list()) result = ops::assign_with_strides(result);
   }
   return results;
 }

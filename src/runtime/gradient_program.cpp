@@ -5,6 +5,7 @@
 #include "core/brief_lock.h"
 #include "kernels/short_copies.h"
 #include "ops/plain_calls.h"
+#include "runtime/unshared_results.h"
 #include "sampan/autograd/backward_observer.h"
 #include "sampan/autograd/graph_gradient.h"
 #include "sampan/autograd/replay.h"
@@ -224,7 +225,7 @@ TensorList GradientProgram::call(const TensorList& arguments, const std::vector<
   node->residuals = std::vector<ops::SavedTensor>(results.begin() + result_count, results.end());
   results.resize(result_count);
   for (size_t i = 0; i < result_count; ++i) {
-    results[i] = unshared(std::move(results[i]));
+    results[i] = unshared_with_strides(std::move(results[i]));
     ops::attach_output(node, results[i], std::binary_search(seeded_.begin(), seeded_.end(), i));
   }
   return results;

@@ -203,3 +203,12 @@ def test_running_statistics_that_are_written_together(trains):
         with sampan.no_grad():
             assert_close(converted(on("gpu:0", x)), plain(on("gpu:0", x)))
         converted.train(), plain.train()
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_graph_that_keeps_channels_last_gives_contiguous_gradients(create_graph):
+    conv, x = nn.Conv2D(3, 8, 3), sampan.rand([2, 3, 4, 5])
+    x.stop_gradient = False
+    y = to_static(lambda x: conv(x), full_graph=True)(x)
+    (grad,) = sampan.grad(y.square().sum(), x, create_graph=create_graph)
+    assert y.is_contiguous() and grad.strides == [60, 20, 5, 1]

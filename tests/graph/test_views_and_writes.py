@@ -1,15 +1,23 @@
 """A graph is pure, and must still see every write through every view as eager code does."""
 
+import tempfile
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import sampan
+from sampan import jit
+from sampan.static import InputSpec
 from tests.graph.tracing import leaf, traced
+from tests.jit.harness import strides_of
 
 # Each is the same call on a NumPy array and on a tensor, and takes any 2-D one.
-VIEWS = [lambda x: x.T, lambda x: x[1:], lambda x: x[:, ::2], lambda x: x[0][None], lambda x: x[:, -1:]]
+VIEWS = [
+    *(lambda x: x.T, lambda x: x[1:], lambda x: x[:, ::2], lambda x: x[0][None], lambda x: x[:, -1:]),
+    lambda x: x[::-1],
+]
 STEPS = st.lists(
     st.tuples(st.sampled_from(["view", "view", "scale", "fill", "square"]), st.integers(0, 99), st.integers(0, 99)),
     max_size=8,
@@ -17,13 +25,13 @@ STEPS = st.lists(
 START = np.arange(1.0, 13.0).reshape(3, 4) / 10
 
 
-def run_steps(steps, root):
+def run_steps(steps, root, keeps_empty=False):
     pool = [root]
     for kind, first, second in steps:
         target, other = pool[first % len(pool)], pool[second % len(pool)]
         if kind == "view":
             view = VIEWS[second % len(VIEWS)](target)
-            pool += [view] if 0 not in view.shape else []
+            pool += [view] if keeps_empty or 0 not in view.shape else []
         elif kind == "scale":
             target[...] = target * 0.5 + other.sum() / 10
         elif kind == "fill":
@@ -54,6 +62,95 @@ def test_gradients_follow_the_writes(steps, as_graph):
     (traced(loss, x)(x)[0] if as_graph else loss(x)).backward()
     slope = (loss(START + 1e-6 * direction) - loss(START - 1e-6 * direction)) / 2e-6
     assert (x.grad.numpy() * direction).sum() == pytest.approx(slope, rel=1e-5, abs=1e-5)
+
+
+def loaded(function, x):
+    with tempfile.TemporaryDirectory() as folder:
+        jit.save(function, f"{folder}/model", [InputSpec([None] * x.ndim, x.dtype)])
+        layer = jit.load(f"{folder}/model")
+    return lambda x: result if isinstance(result := layer(x), list) else [result]
+
+
+def in_a_branch(function, x):
+    def branching(x):
+        return function(x) if x.sum() > 0 else function(x + 1)
+
+    return jit.to_static(branching, full_graph=True)
+
+
+WAYS = [
+    traced,
+    lambda function, x: traced(function, x, unknown_sizes=True),
+    loaded,
+    lambda function, x: traced(loaded(function, x), x),
+    in_a_branch,
+]
+
+
+@pytest.mark.parametrize("as_graph", WAYS)
+@given(steps=STEPS, pick=st.integers(0, 99), training=st.booleans())
+@example(steps=[("view", 0, 0), ("fill", 1, 0)], pick=0, training=False)
+@example(steps=[("view", 0, 0), ("fill", 1, 0)], pick=1, training=True)
+@example(steps=[("view", 0, 2), ("scale", 1, 0)], pick=1, training=False)
+@example(steps=[("view", 0, 5), ("view", 1, 0)], pick=2, training=True)
+def test_results_and_gradients_have_their_eager_strides(as_graph, steps, pick, training):
+    def function(x):
+        pool = run_steps(steps, x * 2 if any(kind in ("scale", "fill") for kind, *_ in steps) else x.exp(), True)
+        return [pool[pick % len(pool)]]
+
+    # With open sizes, nothing tells that a view is empty.
+    assume(len(run_steps(steps, START.copy())) == 1 + sum(kind in ("view", "square") for kind, *_ in steps))
+    x = sampan.to_tensor(START, stop_gradient=not training)
+    results = [call(x)[0] for call in (function, as_graph(function, x))]
+    grads = [sampan.grad((y * y).sum(), x)[0] for y in results] if training else results
+    for wanted, got in (results, grads):
+        assert strides_of(got) == strides_of(wanted)
+        np.testing.assert_allclose(got.numpy(), wanted.numpy(), rtol=1e-12)
+
+
+def test_writes_in_a_loop_keep_the_strides():
+    def fill(x, count):
+        y = x * 2
+        for i in range(count):
+            y.transpose([0, 2, 3, 1])[0] = i
+        return y
+
+    assert jit.to_static(fill, full_graph=True)(sampan.ones([2, 3, 4, 5]), sampan.to_tensor(2)).strides == [
+        60,
+        20,
+        5,
+        1,
+    ]
+
+
+def test_a_loaded_model_keeps_the_strides_of_results_that_it_copies():
+    x = leaf(START)
+    for function in (lambda x: [x.T, x[:, ::2]], lambda x: [y := x * 2, y.T, y.sum()]):
+        got, wanted = loaded(function, x)(x), function(x)
+        assert [(y.strides, y.tolist()) for y in got] == [(y.strides, y.tolist()) for y in wanted]
+        assert sampan.grad(total(got), x)[0].tolist() == sampan.grad(total(wanted), x)[0].tolist()
+
+
+@pytest.mark.parametrize("rows", [3, 100])
+def test_the_views_in_a_list_of_unknown_length_keep_their_layout(rows):
+    def columns(x):
+        return [column[::-1] for column in x.exp().transpose([1, 2, 0])]
+
+    x = leaf(np.arange(rows * 60.0).reshape(rows, 30, 2) / 1e4)
+    got, wanted = jit.to_static(columns, [InputSpec([None, None, 2], "float64")], full_graph=True)(x), columns(x)
+    assert [y.tolist() for y in got] == [y.tolist() for y in wanted]
+    assert got[1].strides == (wanted[1].strides if rows == 3 else [-1, 3])  # not 30 times the memory
+    np.testing.assert_allclose(*(sampan.grad(total(results), x)[0].numpy() for results in (got, wanted)))
+
+
+def test_a_written_view_still_leads_to_another_result():
+    def function(x):
+        view = (x * 1).T.add_(x.T)
+        return view, (view * view).sum()
+
+    x = leaf(START)
+    view, loss = traced(function, x)(x)
+    np.testing.assert_allclose(sampan.grad(loss, view)[0].numpy(), 4 * START.T)
 
 
 def test_results_share_memory_as_they_do_eagerly():

@@ -39,6 +39,11 @@ def leaves(value):
     return [value]
 
 
+def strides_of(tensor):
+    """Those that lead anywhere."""
+    return [stride for stride, size in zip(tensor.strides, tensor.shape, strict=True) if size > 1 and tensor.size]
+
+
 def assert_same(got, wanted):
     """A Python number may come back as a 0-D tensor."""
     if isinstance(got, sampan.Tensor) and isinstance(wanted, (int, float)):
@@ -47,6 +52,7 @@ def assert_same(got, wanted):
     assert type(got) is type(wanted)
     if isinstance(wanted, sampan.Tensor):
         np.testing.assert_allclose(got.numpy(), wanted.numpy(), rtol=1e-4, atol=1e-5, strict=True)
+        assert strides_of(got) == strides_of(wanted)
     elif dataclasses.is_dataclass(wanted):
         assert_same(vars(got), vars(wanted))
     elif isinstance(wanted, dict):

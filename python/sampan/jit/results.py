@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sampan import _ops
+from sampan import _core, _ops
 from sampan._core import MISSING, Tensor
 from sampan.jit.dense import Dense
 from sampan.jit.dy2static.converters.placeholders import OneOf, Partial, Placeholder, Run
@@ -25,7 +25,7 @@ def list_elements(items: Tensor) -> list[Any]:
     """A graph's list as Python's."""
     elements = [_ops.list_read(items, index) for index in range(_ops.list_length(items).item())]
     # An element may be a constant of the graph.
-    return [element.item() if element._is_weak else _ops.assign(element) for element in elements]
+    return [element.item() if element._is_weak else _core.assign_with_strides(element) for element in elements]
 
 
 def _may_be_widened(trace: Trace, number: Tensor) -> bool:

@@ -3,6 +3,7 @@
 
 #include "autograd/control_flow/control_node.h"
 #include "autograd/control_flow/region_values.h"
+#include "ops/eager_strides.h"
 #include "sampan/ops/gradient_tools.h"
 #include "sampan/ops/list.h"
 #include "sampan/ops/node_call.h"
@@ -144,7 +145,7 @@ TensorList Branches::finish(const TensorList& if_true, const TensorList& if_fals
     const InBlock there(*tracer_, *blocks_[side]);
     for (const size_t i : carried) {
       const Tensor value = ops::current(given[side][i]);
-      values[side].push_back(frozen(value));
+      values[side].push_back(frozen(ops::laid_out_as_view(value)));
       roots[side].push_back(ops::root_of(value));
     }
   }

@@ -3,6 +3,7 @@
 
 #include "autograd/control_flow/control_node.h"
 #include "autograd/control_flow/region_values.h"
+#include "ops/eager_strides.h"
 #include "sampan/ops/arithmetic.h"
 #include "sampan/ops/basic.h"
 #include "sampan/ops/elementwise.h"
@@ -175,7 +176,7 @@ class LoopTracer {
   };
 
   void add_slot(const Tensor& initial) {
-    slots_.push_back({initial, frozen(initial), initial.meta(), ops::requires_grad(initial)});
+    slots_.push_back({initial, frozen(ops::laid_out_as_view(initial)), initial.meta(), ops::requires_grad(initial)});
   }
   bool is_cell(size_t slot) const { return slot >= given_count_; }
 
@@ -237,7 +238,7 @@ class LoopTracer {
     const bool settled = type == slot.type && differentiable == slot.differentiable;
     slot.type = type;
     slot.differentiable = differentiable;
-    slot.next = frozen(converted(next, type));
+    slot.next = frozen(converted(ops::laid_out_as_view(next), type));
     slot.next_root = ops::root_of(next);
     return settled;
   }
