@@ -3,7 +3,7 @@
     python examples/sentence_search.py "How do I get to the station?" "Turn left at the bridge." "I like soup."
 
 The weights are those of sentence-transformers/all-MiniLM-L6-v2 (Apache-2.0), fetched from Hugging Face on first use.
-It needs the packages huggingface_hub and tokenizers (1.0 or later).
+It needs the packages huggingface_hub and tokenizers (1.0 or later, which needs Python 3.11).
 """
 
 import argparse

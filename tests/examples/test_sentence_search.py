@@ -10,8 +10,12 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.testing import assert_allclose
 
 import sampan
-from examples import sentence_search
 from sampan.static import InputSpec
+
+if sys.version_info < (3, 11):
+    pytest.skip("tokenizers needs Python 3.11", allow_module_level=True)
+
+from examples import sentence_search
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

@@ -154,7 +154,7 @@ def test_a_palette_survives_padding():
 def test_a_seed_gives_paddles_augmentations(transform, total):
     random.seed(1)
     np.random.seed(1)
-    assert np.array(transform(Image.fromarray(PIXELS))).sum() == pytest.approx(total, rel=1e-4)
+    assert np.array(transform(Image.fromarray(PIXELS)), "int64").sum() == pytest.approx(total, rel=1e-4)
 
 
 @each_kind
