@@ -86,6 +86,7 @@ def test_functions_with_an_unknown_batch(tmp_path, function, reference):
         (nn.AvgPool1D(2, 2, 1, exclusive=False, ceil_mode=True), [0.5, 2.5, 0]),
     ],
 )
+@pytest.mark.skipif(onnxruntime.__version__.startswith("1.23."), reason="it folds the Pad into a pool that it refuses")
 def test_a_window_that_lies_wholly_in_the_padding(tmp_path, pool, expected):
     run = exported(tmp_path, pool, ([1, 1, None],))
     assert_outputs(run(np.array([[[1, 2, 3]]], "float32")), [np.array([[expected]], "float32")])

@@ -137,4 +137,4 @@ def test_memory_stays_flat(tmp_path, work, count):
         print(f"grew by {resident_after - resident} bytes and {objects_after - objects} objects")
         assert resident_after - resident < 1 << 20 and objects_after - objects < (count - warm) / 2
 
-    print(run_child(tmp_path, child, work, count if LONG else count // 40).stdout)
+    print(run_child(tmp_path, child, work, count if LONG else count // 20).stdout)

@@ -96,7 +96,12 @@ def _roll(g: Builder, x: Operand, shifts: list[Size], axis: list[int]) -> Operan
 
 @translates()
 def _pad(g: Builder, x: Value, paddings: list[Size], value: Value) -> str:
-    return g.node("Pad", x, g.sizes(paddings[::2] + paddings[1::2]), g.scalar(value, g.dtype))
+    sizes = paddings[::2] + paddings[1::2]
+    # Cutting comes last, since onnxruntime 1.23 does not pad an axis that the same node cuts to nothing.
+    cuts = [min(size, 0) if isinstance(size, int) else 0 for size in sizes]
+    kept = [0 if cut else size for size, cut in zip(sizes, cuts, strict=True)]
+    padded = g.node("Pad", x, g.sizes(kept), g.scalar(value, g.dtype))
+    return g.node("Pad", padded, g.constant(cuts)) if any(cuts) else padded
 
 
 @translates()

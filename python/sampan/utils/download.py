@@ -141,7 +141,7 @@ def _is_archive(path: str) -> bool:
     # A file of zeros passes for an empty tar archive.
     if tarfile.is_tarfile(path):
         with tarfile.open(path) as archive:
-            return archive.next() is not None
+            return any(archive)
     return zipfile.is_zipfile(path)
 
 
