@@ -27,6 +27,13 @@ TensorList views_up_from(const Tensor& tensor) {
   return views;
 }
 
+// Whether it would show if a gradient went past this view, straight to its root.
+bool is_gradient_watched(const Tensor& view) {
+  if (!requires_grad(view)) return false;
+  const TensorImpl& impl = view.impl();
+  return &impl.tracer->block_of(view) != &impl.tracer->block() || !impl.edge.node || !impl.edge.node->hooks.empty();
+}
+
 // How many elements lie between the first and the last, and at them.
 int64_t extent_of(const Tensor& tensor, const IntList& strides) {
   int64_t extent = 1;
@@ -65,9 +72,11 @@ Tensor laid_out_as_root(const Tensor& root, const Tensor& value) {
 }
 
 Tensor laid_out_as_view(const Tensor& tensor) {
-  if (!tensor.is_traced() || tensor.is_contiguous() || tensor.impl().tracer->hand_built) return tensor;
+  if (!tensor.is_traced() || tensor.impl().tracer->hand_built) return tensor;
   const TensorList views = views_up_from(tensor);
+  if (std::ranges::all_of(views, &Tensor::is_contiguous)) return tensor;
   if (std::ranges::all_of(views, [](const Tensor& view) { return view.impl().generation == 0; })) return tensor;
+  if (std::ranges::any_of(views, is_gradient_watched)) return tensor;
   const GradMode on(true);
   Tensor again = root_of(tensor);
   for (size_t i = views.size(); i-- > 0;) again = repeat_view(*views[i].impl().view, again);

@@ -29,25 +29,17 @@ bool has_root_gradient(const Tensor& tensor) {
   return ops::requires_grad(tensor) == (passes && ops::requires_grad(ops::root_of(tensor)));
 }
 
-// Whether the caller might ask for the gradient of another output for this view, which then has to stay the very value
-// that the graph went on with. One that was written has been read once, by its write-back.
-bool may_lead_to_another(Tracer& tracer, const Tensor& view, const TensorList& outputs) {
-  if (!ops::requires_grad(view) || std::ranges::count_if(outputs, ops::requires_grad) < 2) return false;
-  int uses = view.impl().generation != 0 ? -1 : 0;
-  ir::for_each_use({nullptr, {}, {}, {tracer.assemble(tracer.body())}},
-                   [&](ir::Value use) { uses += use == static_cast<ir::Value>(view.impl().value) ? 1 : 0; });
-  return uses > 0;
-}
-
 }  // namespace
 
 TracedGraph finish_trace(Tracer& tracer, TensorList outputs) {
   // Returning is no operator: a result keeps the history that it has.
   const ops::GradMode on(true);
   for (Tensor& output : outputs) output = ops::current(output);
+  // The caller may ask for the gradient of one output for another, so those stay the values that the graph went on
+  // with.
+  const bool may_be_linked = std::ranges::count_if(outputs, ops::requires_grad) > 1;
   for (Tensor& output : outputs) {
-    Tensor view = ops::laid_out_as_view(output);
-    if (!view.is(output) && !may_lead_to_another(tracer, output, outputs)) output = std::move(view);
+    if (!may_be_linked || !ops::requires_grad(output)) output = ops::laid_out_as_view(output);
   }
   TracedGraph traced;
   for (size_t i = 0; i < tracer.inputs().size(); ++i) {

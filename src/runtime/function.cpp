@@ -153,7 +153,11 @@ TensorList Function::replay(TensorList arguments) const {
 
 void Function::write_back(const TensorList& arguments, TensorList& results) const {
   std::optional<ShortCopies> together;
-  if (gpu_in_use() && std::ssize(written_) >= ShortCopies::kLeastJoined && ops::calls_are_plain()) together.emplace();
+  // A loaded model may be given one tensor twice, and then the order of the writes matters.
+  if (gpu_in_use() && std::ssize(written_) >= ShortCopies::kLeastJoined && ops::calls_are_plain() &&
+      accepts_aliasing(arguments)) {
+    together.emplace();
+  }
   for (size_t i = 0; i < written_.size(); ++i) {
     const Tensor& target = arguments[written_[i]];
     const Tensor& value = results[output_count() + i];

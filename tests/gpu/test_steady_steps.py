@@ -205,6 +205,18 @@ def test_running_statistics_that_are_written_together(trains):
         converted.train(), plain.train()
 
 
+def test_a_loaded_model_that_is_given_one_tensor_many_times_writes_in_order(tmp_path):
+    def numbered(*tensors):
+        for number, tensor in enumerate(tensors):
+            tensor.set_value(sampan.full([3], float(number)))
+        return tensors[-1] + 1
+
+    sampan.jit.save(numbered, str(tmp_path / "model"), [sampan.static.InputSpec([3])] * 9)
+    shared = sampan.zeros([3])
+    assert sampan.jit.load(str(tmp_path / "model"))(*[shared] * 9).tolist() == [9] * 3
+    assert shared.tolist() == [8] * 3
+
+
 @pytest.mark.parametrize("create_graph", [False, True])
 def test_a_graph_that_keeps_channels_last_gives_contiguous_gradients(create_graph):
     conv, x = nn.Conv2D(3, 8, 3), sampan.rand([2, 3, 4, 5])

@@ -108,6 +108,18 @@ def test_results_and_gradients_have_their_eager_strides(as_graph, steps, pick, t
         np.testing.assert_allclose(got.numpy(), wanted.numpy(), rtol=1e-12)
 
 
+@pytest.mark.parametrize("as_graph", WAYS)
+def test_a_contiguous_part_of_a_written_transpose_stays_contiguous(as_graph):
+    def function(x):
+        return [(x * 2).T.scale_(3.0)[:, -1]]
+
+    x = leaf(START)
+    (row,) = as_graph(function, x)(x)
+    assert row.strides == [1]
+    np.testing.assert_allclose(row.numpy(), 6 * START[-1])
+    assert sampan.grad(row.sum(), x)[0].tolist() == [[0] * 4, [0] * 4, [6] * 4]
+
+
 def test_writes_in_a_loop_keep_the_strides():
     def fill(x, count):
         y = x * 2
@@ -151,6 +163,56 @@ def test_a_written_view_still_leads_to_another_result():
     x = leaf(START)
     view, loss = traced(function, x)(x)
     np.testing.assert_allclose(sampan.grad(loss, view)[0].numpy(), 4 * START.T)
+
+
+@pytest.mark.parametrize("part", [lambda y: y.T, lambda y: y.T[:, -1]])
+@pytest.mark.parametrize("writes_view", [True, False])
+def test_a_view_leads_to_another_result_whichever_side_was_written(part, writes_view):
+    def function(x):
+        view = part(root := x * 2)
+        written, read = (view, root) if writes_view else (root, view)
+        written.scale_(3.0)
+        return view, read.sum()
+
+    x = leaf(START)
+    view, loss = traced(function, x)(x)
+    np.testing.assert_array_equal(sampan.grad(loss, view)[0].numpy(), np.ones(part(START).shape))
+
+
+def through_a_branch(view, count):
+    return view if count > 0 else view * 2
+
+
+def into_a_loop(view, count):
+    for _ in range(count):
+        view = view * 1
+    return view
+
+
+def out_of_a_loop(view, count):
+    result = view * 0
+    for _ in range(count):
+        result = view
+    return result
+
+
+@pytest.mark.parametrize("route", [lambda view, count: view, through_a_branch, into_a_loop, out_of_a_loop])
+@pytest.mark.parametrize("has_hook", [True, False])
+def test_a_gradient_passes_through_a_view_whose_root_was_written(route, has_hook):
+    def function(x, count):
+        root = x * 2
+        view = root.T
+        root.scale_(3.0)
+        if has_hook:
+            view.register_hook(lambda grad: grad * 5)
+            return route(view, count)
+        return sampan.grad(view.sum() + route(view, count).sum(), view)[0]
+
+    x = leaf(START)
+    result = jit.to_static(function, full_graph=True)(x, sampan.to_tensor(2))
+    np.testing.assert_array_equal(
+        (sampan.grad(result.sum(), x)[0] if has_hook else result).numpy(), 30 if has_hook else 2
+    )
 
 
 def test_results_share_memory_as_they_do_eagerly():

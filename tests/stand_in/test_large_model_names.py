@@ -1,5 +1,6 @@
 """What libraries of language models import, whether or not a run is parallel."""
 
+import collections
 import random
 
 import numpy as np
@@ -56,6 +57,14 @@ def test_a_pipeline_takes_parts_that_were_cut_beforehand(cut):
     optimizer = sampan.optimizer.SGD(0.1, net.parameters())
     losses = wrapped(net, 2).train_batch(cut(parts), optimizer, return_micro_batch_loss=True)
     np.testing.assert_allclose(losses, wanted, rtol=1e-5)
+
+
+def test_a_pipeline_cuts_the_fields_of_a_named_tuple():
+    x = sampan.to_tensor(X)
+    labels = collections.namedtuple("Labels", "target weight")(x, 2 * x)
+    net = PipelineLayer([nn.Tanh()], 1, loss_fn=lambda y, labels: ((y - labels.target) * labels.weight).mean())
+    loss = wrapped(net, 2).eval_batch([x, labels], compute_loss=True)
+    np.testing.assert_allclose(loss, ((np.tanh(X) - X) * 2 * X).mean(), rtol=1e-5)
 
 
 def test_what_a_pipeline_refuses():

@@ -176,7 +176,10 @@ class LoopTracer {
   };
 
   void add_slot(const Tensor& initial) {
-    slots_.push_back({initial, frozen(ops::laid_out_as_view(initial)), initial.meta(), ops::requires_grad(initial)});
+    // Code after the loop may ask for the gradient for this very tensor.
+    const bool differentiable = ops::requires_grad(initial);
+    const Tensor start = differentiable ? initial : ops::laid_out_as_view(initial);
+    slots_.push_back({initial, frozen(start), initial.meta(), differentiable});
   }
   bool is_cell(size_t slot) const { return slot >= given_count_; }
 

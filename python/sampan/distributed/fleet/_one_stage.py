@@ -137,7 +137,7 @@ class PipelineParallel(DataParallel):
         if isinstance(value, dict):
             return {key: self._part(item, index) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
-            return type(value)(self._part(item, index) for item in value)
+            return getattr(value, "_make", type(value))(self._part(item, index) for item in value)
         return value.split(self.accumulate_steps)[index] if isinstance(value, Tensor) else value
 
     def _parts(self, data: Any) -> Iterator[Any]:
