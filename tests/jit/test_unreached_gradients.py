@@ -78,3 +78,32 @@ def test_the_same_arguments_get_gradients_as_eagerly(statements):
     for passes in range(4):
         call = *(floats(2, seed=5 * passes + k) for k in range(5)), count(passes)
         assert_same(observe(converted, call, True), observe(scope["f"], call, True))
+
+
+def flagged(x):
+    leaf = sampan.ones_like(x)
+    leaf.stop_gradient = False
+    return leaf
+
+
+@pytest.mark.parametrize("make", [flagged, lambda x: sampan.to_tensor([1.0, 1.0], stop_gradient=False)])
+def test_a_leaf_that_the_function_makes_gets_its_gradient(make):
+    def function(x):
+        leaf = make(x)
+        return leaf, (leaf * x).sum()
+
+    with pytest.warns(UserWarning, match="runs eagerly: it returns a leaf"):
+        leaf, loss = jit.to_static(function)(tensor([2.0, 3.0]))
+    loss.backward()
+    assert leaf.grad.tolist() == [2, 3]
+
+
+@pytest.mark.filterwarnings("error")
+def test_given_leaves_are_returned_from_a_graph():
+    net, x = nn.Linear(2, 2), sampan.to_tensor([1.0, 2.0], stop_gradient=False)
+
+    def function(x):
+        return x, net.weight, net.parameters()[1], x if x.sum() > 0 else net.bias, x[0], x.astype("float32")
+
+    sum(result.sum() for result in jit.to_static(function)(x)).backward()
+    assert (x.grad.tolist(), net.bias.grad.tolist()) == ([4, 3], [1, 1])

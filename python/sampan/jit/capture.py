@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sampan import _core
-from sampan._core import MISSING, TraceError
+from sampan._core import MISSING, Tensor, TraceError
 from sampan.jit.arguments import Arguments
 from sampan.jit.dy2static.converters import calls, exceptions
 from sampan.jit.dy2static.converters.trace import MODES, Trace, Unreachable, activated
@@ -65,6 +65,11 @@ class Capture:
                 f"the function changes {changed.label}, which lives outside it, and a graph would not do so again. "
                 "Make that change in the caller."
             )
+
+    def is_new_leaf(self, tensor: Tensor) -> bool:
+        """Whether the function made this tensor, and `backward` would end at it."""
+        is_given = id(tensor) in self.trace.arguments or self.trace.guards.is_outside(tensor)
+        return not is_given and not tensor._is_list and not tensor.stop_gradient and tensor.is_leaf
 
     def _undo_unseen_writes(self) -> Guard | None:
         """The first guard that the trace has itself broken, through code that no converter saw."""

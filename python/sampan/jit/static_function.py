@@ -143,7 +143,7 @@ class StaticFunction:
         logs.log(logs.CONVERSIONS, f"Tracing {self._name}, because {record.cause}.")
         capture, direct, redo = Capture(arguments), None, False
         try:
-            program = record.program = self._trace(capture)
+            program = record.program = self._trace(capture, checks_leaves=not self._full_graph)
         except NeedsStopGradient as needed:
             run: Run = functools.partial(self._set_flag_and_call, needed.position, needed.value)
         except Exception as error:
@@ -177,10 +177,12 @@ class StaticFunction:
             line = f"\n  {place}\n    {place.source()}" if place else ""
             self._warn_once(place and place[:2], f"{self._name} runs eagerly: {record.refusal}{line}")
 
-    def _trace(self, capture: Capture) -> ConcreteProgram:
+    def _trace(self, capture: Capture, checks_leaves: bool = False) -> ConcreteProgram:
         capture.trace.can_run_eagerly = not self._full_graph
         with capture.tracing(self._function) as result:
             template = Template(capture.trace, result, capture.arguments.copies)
+            if checks_leaves and any(map(capture.is_new_leaf, template.tensors)):
+                raise TraceError("it returns a leaf that it gave stop_gradient=False, whose grad a graph cannot fill.")
             outputs = [InputSpec(_core.known_sizes(tensor), tensor.dtype) for tensor in template.tensors]
             call = capture.tracer.finish(template.tensors)
             template.tensors = []
