@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import itertools
 import pickle
 import threading
 import warnings
@@ -134,6 +135,24 @@ def test_input_spec_makes_one_graph_for_all_sizes():
     assert converted.get_traced_count() == 1
     with pytest.warns(UserWarning, match=r"x is float32\[5\], but its input_spec says float32\[-1, 2\]"):
         assert_same(converted(tensor(positive(5))), tensor(positive(5) * 2))
+
+
+@pytest.mark.parametrize("ranks", list(itertools.product([1, 2, 3], repeat=2)))
+def test_inner_with_open_sizes_is_refused_only_where_its_shape_would_be_wrong(ranks):
+    specs = [InputSpec([None] * rank) for rank in ranks]
+    converted = jit.to_static(lambda x, y: sampan.inner(x, y), specs, full_graph=True)
+    lenient = jit.to_static(lambda x, y: sampan.inner(x, y), specs)
+    for shapes in itertools.product(*(itertools.product([1, 2], repeat=rank) for rank in ranks)):
+        x, y = (floats(*shape, seed=seed) for seed, shape in enumerate(shapes))
+        fits = x.shape[-1] == y.shape[-1]
+        if 1 in (x.size, y.size) and not (fits and np.inner(x, y).shape == (x * y).shape):
+            with pytest.raises(ValueError, match="one has a single element" if fits else "These must be equal"):
+                converted(x, y)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                assert_same(lenient(tensor(x), tensor(y)), tensor(x * y))
+        elif fits:
+            assert_same(converted(x, y), tensor(np.inner(x, y)))
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,6 +11,7 @@ from sampan._core import Tensor, dims_of
 from sampan.framework.aliases import aliases, write_out
 from sampan.tensor._matrices import check_matrix, transposed
 from sampan.tensor._size_checks import (
+    Truth,
     all_of,
     any_of,
     broadcasts_to,
@@ -20,7 +21,7 @@ from sampan.tensor._size_checks import (
     same_shape,
     same_size,
 )
-from sampan.tensor._sizes import axis_position
+from sampan.tensor._sizes import Size, axis_position
 from sampan.tensor.methods import tensor_method
 
 __all__ = [
@@ -110,13 +111,20 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     return write_out(_ops.reshape(products, dims_of(x)[:1]), out)
 
 
+def _inner_equals_product(x: Sequence[Size], y: Sequence[Size]) -> Truth:
+    """Whether ``y`` is a single element, and summing over the last axes gives the shape that broadcasting does."""
+    return min(len(x), len(y)) == 2 and holds_one([*y, *(x[-1:] if len(y) == 2 else x)])
+
+
 @tensor_method
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Sum products over the last axes, giving ``x.shape[:-1] + y.shape[:-1]``. A single element just multiplies."""
     just_multiplies = any_of(holds_one(dims_of(x)), holds_one(dims_of(y)))
     if just_multiplies is True:
         return x * y
-    rule_out(just_multiplies, "inner: of the shapes {} and {}, one has a single element.", dims_of(x), dims_of(y))
+    if isinstance(just_multiplies, Tensor):
+        differs = just_multiplies ^ _inner_equals_product(dims_of(x), dims_of(y))
+        rule_out(differs, "inner: of the shapes {} and {}, one has a single element.", dims_of(x), dims_of(y))
     *leading, depth = dims_of(y)
     rows = _ops.reshape(y, [math.prod(leading), depth])
     return _ops.reshape(_ops.matmul(x, rows, False, True), [*dims_of(x)[:-1], *leading])
