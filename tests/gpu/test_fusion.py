@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sampan
-from sampan import _core, amp, nn
+from sampan import amp, nn
 from sampan.nn import functional as F
 from tests.gpu.libraries.comparing import normal, on
+from tests.graph.kernel_names import kernel_names
 
 HALVES = ["float16", "bfloat16"]
 STEPS = {
@@ -32,10 +33,8 @@ def bits(tensor):
 
 
 def kernels_of(function):
-    _core.record_kernels(True, True)
-    function()
-    names = [run[0] for run in _core.take_kernel_runs()]
-    _core.record_kernels(False, False)
+    with kernel_names() as names:
+        function()
     return [name for name in names if name != "constant"]
 
 

@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sampan
-from sampan import _core, nn
+from sampan import nn
 from sampan.jit import to_static
 from sampan.nn import functional as F
 from tests.gpu.libraries.comparing import assert_close, normal, on
+from tests.graph.kernel_names import kernel_names
 
 pytestmark = pytest.mark.usefixtures("gpu", "no_fallback")
 
@@ -52,13 +53,6 @@ def train_once(net, array, place="gpu:0"):
     return [y, x.grad, *net.state_dict().values(), *(it.grad for it in net.parameters() if it.grad is not None)]
 
 
-def kernels_of(function):
-    _core.record_kernels(True, False)
-    function()
-    _core.record_kernels(False, False)
-    return [run[0] for run in _core.take_kernel_runs()]
-
-
 def work_of(function, counted, names):
     before = [counted(name) for name in names]
     function()
@@ -94,7 +88,8 @@ def test_a_norm_does_the_sum_and_the_relu_and_passes_a_nan_on(step):
     expected = plain(on("cpu", x))
     assert np.isnan(expected.numpy()).any(axis=(0, 2, 3)).tolist() == [True, False, False]
     assert_close(converted(on("gpu:0", x)), expected)
-    names = kernels_of(lambda: converted(on("gpu:0", x)))
+    with kernel_names() as names:
+        converted(on("gpu:0", x))
     assert names.count("rectified_norm") == 1 and not {"add", "relu", "fused"} & set(names)
     assert names.count("set_value") == (4 if step == "two norms" else 2)  # only to write the statistics back
 

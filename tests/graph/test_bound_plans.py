@@ -12,6 +12,7 @@ import sampan
 from sampan import _core
 from sampan.nn import functional as F
 from tests.graph.compiling import compiled, normal
+from tests.graph.kernel_names import kernel_names
 
 
 def converted(function, *inputs, passes=""):
@@ -179,12 +180,8 @@ def test_invariant_work_runs_once_and_only_if_the_loop_is_entered():
 
     state, table, picks = normal(2, 3), normal(4, 3), sampan.to_tensor([3, 1])
     graph = converted(loop, state, table, picks, times(1))
-    _core.record_kernels(True, False)
-    try:
+    with kernel_names() as names:
         result = graph(state, table, picks, times(5))
-    finally:
-        _core.record_kernels(False, False)
-    names = [run[0] for run in _core.take_kernel_runs()]
     assert names.count("fused") == 5 and names.count("gather") == 1
     assert_same([result, graph(state, table, picks + 9, times(0))], [loop(state, table, picks, 5), state])
 
@@ -206,12 +203,8 @@ def test_invariant_work_passes_a_check_of_sizes_but_not_one_of_data():
     specs = [sampan.static.InputSpec([None, 3])] * 2
     graph = sampan.jit.to_static(loop, specs, full_graph=True)
     graph(state, table, picks, times(1))
-    _core.record_kernels(True, False)
-    try:
+    with kernel_names() as names:
         result = graph(state, table, picks, times(5))
-    finally:
-        _core.record_kernels(False, False)
-    names = [run[0] for run in _core.take_kernel_runs()]
     assert (names.count("raise_if"), names.count("gather")) == (5, 1)
     assert_same([result, graph(state[:1], table, picks, times(0))], [loop(state, table, picks, 5), state[:1]])
     with pytest.raises(ValueError, match="add_n"):

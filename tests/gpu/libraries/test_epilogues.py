@@ -10,6 +10,7 @@ from sampan import nn
 from sampan.nn import functional as F
 from tests.gpu.libraries.comparing import assert_close, normal, on
 from tests.graph.compiling import batch_norm
+from tests.graph.kernel_names import kernel_names
 
 STEPS = {
     "relu": lambda y, x: F.relu(y),
@@ -69,11 +70,9 @@ def test_a_residual_block_is_one_call_and_follows_its_weights(counted, product, 
             assert_close(function(on("gpu:0", x)), plain(on("cpu", x)))
         plain.parameters()[0].set_value(normal(*plain.parameters()[0].shape, seed=change))
     assert counted(f"{library} epilogues") > 0
-    sampan._core.record_kernels(True, True)
-    function(on("gpu:0", x))
-    names = {run[0] for run in sampan._core.take_kernel_runs()}
-    sampan._core.record_kernels(False, False)
-    assert names - {"assign", "transpose"} == {f"finished_{product.split()[0]}"}
+    with kernel_names() as names:
+        function(on("gpu:0", x))
+    assert set(names) - {"assign", "transpose"} == {f"finished_{product.split()[0]}"}
 
 
 @sampan.no_grad()
