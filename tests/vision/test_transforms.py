@@ -147,7 +147,8 @@ def test_a_palette_survives_padding():
         (T.ColorJitter(0.4, 0.4, 0.4, 0.2), 236956),
         (T.RandomRotation(40), 199665),
         (T.RandomAffine(30, (0.2, 0.2), (0.8, 1.2), (-5, 5, -9, 9)), 161716),
-        (T.RandomPerspective(1, interpolation="bilinear"), 111718),
+        # No pixel lands exactly on the image's edge here, where each CPU's rounding would decide whether it is filled.
+        (T.RandomPerspective(1, 0.8, "bilinear"), 49682),
         (T.RandomErasing(1), 203938),
     ],
 )
